@@ -1,0 +1,49 @@
+# In an operation's folder, cpu*.cpp is compiled for each instruction set, portable*.cu in every build, any other .cu
+# only for a GPU, and any other .cpp once.
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+add_library(shoal_settings INTERFACE)
+target_include_directories(shoal_settings INTERFACE . ../include)
+target_compile_options(shoal_settings INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-psabi;-fno-math-errno;-ffp-contract=fast;-fno-strict-aliasing>")
+
+file(GLOB host_sources CONFIGURE_DEPENDS core/*.cpp cpu/isa.cpp cpu/threads.cpp providers/lapack.cpp)
+shoal_glob(operation_sources ops/@/*.cpp)
+shoal_glob(lane_sources ops/@/cpu*.cpp)
+list(REMOVE_ITEM operation_sources "" ${lane_sources})
+if(SHOAL_BACKEND STREQUAL "none")
+  shoal_glob(gpu_sources ops/@/portable*.cu)
+  list(APPEND host_sources gpu/absent.cpp)
+else()
+  shoal_glob(gpu_sources ops/@/*.cu)
+  list(APPEND host_sources gpu/runtime.cpp providers/cusolver.cpp)
+endif()
+shoal_gpu_sources(${gpu_sources})
+
+add_library(shoal SHARED ${host_sources} ${operation_sources} ${gpu_sources})
+add_library(shoal::shoal ALIAS shoal)
+target_include_directories(shoal PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_link_libraries(shoal PRIVATE shoal_settings shoal_gpu OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+target_link_options(shoal PRIVATE LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_source_files_properties(core/context.cpp PROPERTIES COMPILE_DEFINITIONS SHOAL_VERSION="${PROJECT_VERSION}")
+set_target_properties(shoal PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+if(NOT SKBUILD)
+  set_target_properties(shoal PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+endif()
+
+# The narrowest set comes first, so that its copy of any inline function that the sets share is the one linked.
+set(instruction_sets scalar baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND instruction_sets avx2 avx512)
+endif()
+set(avx2_flags -mavx2 -mfma)
+set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512vl)
+foreach(isa IN LISTS instruction_sets)
+  add_library(shoal_${isa} OBJECT cpu/transfer.cpp ${lane_sources})
+  target_link_libraries(shoal_${isa} PRIVATE shoal_settings)
+  target_compile_definitions(shoal_${isa} PRIVATE SHOAL_ISA=${isa})
+  # The kernels are vectors already, and -O3 only multiplies their loops.
+  target_compile_options(shoal_${isa} PRIVATE ${${isa}_flags} $<$<CONFIG:Release>:$<IF:$<STREQUAL:${isa},scalar>,-O3,-O2>>)
+  target_link_libraries(shoal PRIVATE $<TARGET_OBJECTS:shoal_${isa}>)
+endforeach()

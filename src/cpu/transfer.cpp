@@ -1,0 +1,171 @@
+// Compiled for each instruction set.
+#include "cpu/transfer.hpp"
+
+#include <utility>
+
+namespace shoal::impl::cpu {
+inline namespace SHOAL_ISA {
+namespace {
+
+// A matrix seen as `lines` lines of `length` elements, along the axis whose neighbours lie closer in memory.
+// Steps count real numbers.
+struct Walk {
+  int parts;  // 2 for complex elements
+  int lines, length;
+  Index memory_line, memory_step;
+  Index lanes_line, lanes_step;
+  bool from_diagonal, to_diagonal;
+
+  int begin(int line) const { return from_diagonal ? smaller(line, length) : 0; }
+  int end(int line) const { return to_diagonal ? smaller(line + 1, length) : length; }
+};
+
+template <class R>
+Walk plan_walk(LaneMatrix<R> lanes, const Batch& batch, Part part) {
+  const int parts = is_complex(batch.dtype) ? 2 : 1;
+  const Index col = Index{lanes.lanes} * parts, row = col * lanes.stride;
+  const bool lower = part == Part::lower, upper = part == Part::upper;
+  if (batch.row_major())
+    return {parts, batch.rows, batch.cols, batch.row_stride * parts, batch.col_stride * parts, row, col, upper, lower};
+  return {parts, batch.cols, batch.rows, batch.col_stride * parts, batch.row_stride * parts, col, row, lower, upper};
+}
+
+template <bool kLoad, class R>
+void transfer_one(R* lane, int lanes, R* matrix, const Walk& walk, R imaginary_sign) {
+  for (int line = 0; line < walk.lines; ++line) {
+    for (int i = walk.begin(line), end = walk.end(line); i < end; ++i) {
+      R *x = lane + line * walk.lanes_line + i * walk.lanes_step,
+        *y = matrix + line * walk.memory_line + i * walk.memory_step;
+      if constexpr (kLoad) {
+        x[0] = y[0];
+        if (walk.parts == 2) x[lanes] = y[1] * imaginary_sign;
+      } else {
+        y[0] = x[0];
+        if (walk.parts == 2) y[1] = x[lanes] * imaginary_sign;
+      }
+    }
+  }
+}
+
+// log2(width) rounds of zipping row i with row i + width / 2 transpose a square tile.
+template <class Vec, int... I>
+SHOAL_INLINE void transpose(Vec* tile, std::integer_sequence<int, I...> /*lanes*/) {
+  constexpr int kWidth = sizeof...(I), kHalf = kWidth / 2;
+#pragma GCC unroll 4
+  for (int round = 1; round < kWidth; round *= 2) {
+    const Vec old[] = {tile[I]...};
+#pragma GCC unroll 8
+    for (Index i = 0; i < kHalf; ++i) {
+      tile[2 * i] = __builtin_shufflevector(old[i], old[i + kHalf], (I / 2 + I % 2 * kWidth)...);
+      tile[2 * i + 1] = __builtin_shufflevector(old[i], old[i + kHalf], (kHalf + I / 2 + I % 2 * kWidth)...);
+    }
+  }
+}
+
+// Moves `count` consecutive numbers at `offset` of each matrix to or from the registers at lanes + places[k].
+template <bool kLoad, bool kWhole, class R>
+SHOAL_INLINE void transfer_tile(R* lanes, const Index* places, R* const* matrices, Index offset, int count,
+                                bool conjugate) {
+  using Reg = Register<R>;
+  using Vec = typename Reg::Vec;
+  constexpr int kWidth = Reg::kWidth;
+  Vec tile[kWidth];
+  const auto flip = [&]() __attribute__((always_inline)) {
+#pragma GCC unroll 8
+    for (int k = 1; k < kWidth; k += 2) tile[k] = -tile[k];
+  };
+#pragma GCC unroll 16
+  for (int k = 0; k < kWidth; ++k) {
+    if constexpr (!kLoad) {
+      tile[k] = *reinterpret_cast<const Vec*>(lanes + places[kWhole || k < count ? k : 0]);
+    } else if constexpr (kWhole) {
+      __builtin_memcpy(&tile[k], matrices[k] + offset, sizeof(Vec));
+    } else {
+      tile[k] = Reg::load_part(matrices[k] + offset, count);
+    }
+  }
+  if (!kLoad && conjugate) flip();
+  transpose(tile, std::make_integer_sequence<int, kWidth>{});
+  if (kLoad && conjugate) flip();
+#pragma GCC unroll 16
+  for (int k = 0; k < kWidth; ++k) {
+    if constexpr (kLoad) {
+      if (kWhole || k < count) *reinterpret_cast<Vec*>(lanes + places[k]) = tile[k];
+    } else if constexpr (kWhole) {
+      __builtin_memcpy(matrices[k] + offset, &tile[k], sizeof(Vec));
+    } else {
+      Reg::store_part(matrices[k] + offset, tile[k], count);
+    }
+  }
+}
+
+template <bool kLoad, class R>
+void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Walk& walk, bool joined, bool conjugate) {
+  constexpr int kWidth = Register<R>::kWidth;
+  for (int line = 0; line < (joined ? 1 : walk.lines); ++line) {
+    int i = walk.begin(line);
+    Index place = line * walk.lanes_line + i * walk.lanes_step,
+          offset = line * walk.memory_line + Index{i} * walk.parts;
+    Index left = (joined ? Index{walk.lines} * walk.length : walk.end(line) - i) * walk.parts;
+    for (; left > 0; left -= kWidth, offset += kWidth) {
+      const auto count = static_cast<int>(smaller<Index>(left, kWidth));
+      Index places[kWidth + 1];
+      for (int k = 0; k < count; k += walk.parts) {
+        places[k] = place, places[k + 1] = place + lanes.lanes;
+        place += walk.lanes_step;
+        if (++i == walk.length) i = 0, place += walk.lanes_line - walk.length * walk.lanes_step;
+      }
+      for (int l = 0; l < used; l += kWidth) {
+        if (count == kWidth) {
+          transfer_tile<kLoad, true>(lanes.data + l, places, matrices + l, offset, count, conjugate);
+        } else {
+          transfer_tile<kLoad, false>(lanes.data + l, places, matrices + l, offset, count, conjugate);
+        }
+      }
+    }
+  }
+}
+
+template <class R>
+void find_matrices(R** matrices, int lanes, const Batch& batch, Group group) {
+  if (batch.rank == 1 && !batch.indirect) {
+    const Index parts = is_complex(batch.dtype) ? 2 : 1, step = batch.strides[0] * parts;
+    R* first = static_cast<R*>(batch.data) + (batch.offset(group.first) + batch.corner) * parts;
+    for (int l = 0; l < group.count; ++l) matrices[l] = first + l * step;
+  } else {
+    for (int l = 0; l < group.count; ++l)
+      matrices[l] =
+          is_complex(batch.dtype) ? &batch.pointer<Complex<R>>(group.first + l)->re : batch.pointer<R>(group.first + l);
+  }
+  for (int l = group.count; l < lanes; ++l) matrices[l] = matrices[group.count - 1];
+}
+
+}  // namespace
+
+template <bool kLoad, class R>
+void transfer(LaneMatrix<R> lanes, const Batch& batch, Group group, Part part) {
+  constexpr int kWidth = Register<R>::kWidth;
+  if (batch.rows == 0 || batch.cols == 0) return;
+  R* matrices[4 * kWidth];
+  find_matrices(matrices, lanes.lanes, batch, group);
+  const bool conjugate = batch.conjugated && is_complex(batch.dtype);
+  const int used = kLoad ? lanes.lanes : group.count;
+  // Short lines fill tiles only if they are joined, which costs a load less than skipping a triangle saves.
+  const bool joined = batch.compact() && (part == Part::all || (kLoad && kIsa != Isa::scalar && batch.rows <= kWidth));
+  const Walk walk = plan_walk(lanes, batch, joined ? Part::all : part);
+  const Index run = Index{walk.length} * walk.parts * (joined ? walk.lines : 1);
+  if constexpr (kIsa != Isa::scalar) {
+    if ((walk.memory_step == walk.parts || walk.length == 1) && run > kWidth / 8)
+      return transfer_tiles<kLoad>(lanes, matrices, used, walk, joined, conjugate);
+  }
+  for (int l = 0; l < used; ++l)
+    transfer_one<kLoad>(lanes.data + l, lanes.lanes, matrices[l], walk, R(conjugate ? -1 : 1));
+}
+
+template void transfer<true, float>(LaneMatrix<float>, const Batch&, Group, Part);
+template void transfer<false, float>(LaneMatrix<float>, const Batch&, Group, Part);
+template void transfer<true, double>(LaneMatrix<double>, const Batch&, Group, Part);
+template void transfer<false, double>(LaneMatrix<double>, const Batch&, Group, Part);
+
+}  // namespace SHOAL_ISA
+}  // namespace shoal::impl::cpu

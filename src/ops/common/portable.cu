@@ -1,0 +1,106 @@
+#include "ops/common/elementwise.hpp"
+#include "ops/common/for_each.hpp"
+
+namespace shoal::impl {
+namespace {
+
+template <class From, class To>
+struct Copy {
+  Batch from, to;
+  Part part;
+  bool clear_rest;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [x = from.matrix<From>(m), y = to.matrix<To>(m), part = part, clear = clear_rest](int row, int col) {
+      if (in_part(part, row, col)) {
+        y.set(row, col, convert<To>(x.get(row, col)));
+      } else if (clear) {
+        y(row, col) = To(0);
+      }
+    };
+  }
+};
+
+template <class T>
+struct Fill {
+  Batch to;
+  T elsewhere, diagonal;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [this, y = to.matrix<T>(m)](int row, int col) { y(row, col) = row == col ? diagonal : elsewhere; };
+  }
+};
+
+template <class T>
+struct FlagNonFinite {
+  Batch batch;
+  Part part;
+  std::int32_t* info;
+  std::int32_t code;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [this, m, x = batch.matrix<T>(m)](int row, int col) {
+      if (in_part(part, row, col) && !is_finite(x(row, col)) && info[m] == 0) info[m] = code;
+    };
+  }
+};
+
+struct MergeInfo {
+  Batch earlier;
+  std::int32_t* info;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [code = *earlier.pointer<std::int32_t>(m), to = info + m](int /*row*/, int /*col*/) {
+      if (code != 0) *to = code;
+    };
+  }
+};
+
+template <class T>
+struct Invalidate {
+  Batch batch;
+  const std::int32_t* info;
+  std::int32_t tolerated;
+  // One call serves a whole row, so that the usual case costs little more than reading info.
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [this, m, failed = info[m] != 0 && info[m] != tolerated](int row, int /*col*/) {
+      for (int col = 0; failed && col < batch.cols; ++col) batch.matrix<T>(m)(row, col) = filled<T>(kNaN<T>);
+    };
+  }
+};
+
+}  // namespace
+
+void copy(Context& context, const Batch& from, const Batch& to, Part part, bool clear_rest) {
+  if (!to) return;
+  with_type(from.dtype, [&]<class From>() {
+    with_type(to.dtype, [&]<class To>() { for_each_element(context, to, Copy<From, To>{from, to, part, clear_rest}); });
+  });
+}
+
+void fill(Context& context, const Batch& to, double elsewhere, double diagonal) {
+  if (!to) return;
+  const auto run = [&]<class T>() {
+    for_each_element(context, to, Fill<T>{to, T(Real<T>(elsewhere)), T(Real<T>(diagonal))});
+  };
+  to.dtype == SHOAL_INT32 ? run.operator()<std::int32_t>() : with_type(to.dtype, run);
+}
+
+void clear_info(Context& context, std::int32_t* info, Index count) {
+  fill(context, dense_batch(info, SHOAL_INT32, count, 1, 1), 0, 0);
+}
+
+void flag_non_finite(Context& context, const Batch& batch, Part part, std::int32_t* info, std::int32_t code) {
+  if (!batch) return;
+  with_type(batch.dtype,
+            [&]<class T>() { for_each_element(context, batch, FlagNonFinite<T>{batch, part, info, code}); });
+}
+
+void merge_info(Context& context, const Batch& earlier, std::int32_t* info) {
+  for_each_element(context, earlier, MergeInfo{earlier, info});
+}
+
+void invalidate(Context& context, const Batch& batch, const std::int32_t* info, std::int32_t tolerated) {
+  if (!batch) return;
+  with_type(batch.dtype, [&]<class T>() {
+    for_each_element(context, batch.block(0, 0, batch.rows, 1), Invalidate<T>{batch, info, tolerated});
+  });
+}
+
+}  // namespace shoal::impl
