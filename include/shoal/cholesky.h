@@ -1,0 +1,3 @@
+#ifndef SHOAL_CHOLESKY_H
+#define SHOAL_CHOLESKY_H
+#endif

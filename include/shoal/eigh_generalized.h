@@ -1,0 +1,3 @@
+#ifndef SHOAL_EIGH_GENERALIZED_H
+#define SHOAL_EIGH_GENERALIZED_H
+#endif

@@ -1,0 +1,3 @@
+#ifndef SHOAL_LDL_H
+#define SHOAL_LDL_H
+#endif

@@ -1,0 +1,3 @@
+#ifndef SHOAL_LSTSQ_H
+#define SHOAL_LSTSQ_H
+#endif

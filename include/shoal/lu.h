@@ -1,0 +1,3 @@
+#ifndef SHOAL_LU_H
+#define SHOAL_LU_H
+#endif

@@ -1,0 +1,3 @@
+#ifndef SHOAL_QR_H
+#define SHOAL_QR_H
+#endif

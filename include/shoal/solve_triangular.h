@@ -1,0 +1,3 @@
+#ifndef SHOAL_SOLVE_TRIANGULAR_H
+#define SHOAL_SOLVE_TRIANGULAR_H
+#endif

@@ -1,0 +1,3 @@
+#ifndef SHOAL_SVD_H
+#define SHOAL_SVD_H
+#endif

@@ -1,0 +1,65 @@
+#include "contexts.hpp"
+
+#include <nanobind/nanobind.h>
+#include <pthread.h>
+
+#include <map>
+#include <mutex>
+
+#include "shoal/testing.h"
+
+namespace nb = nanobind;
+
+namespace shoal::python {
+namespace {
+
+std::mutex idle_mutex;
+// Never destroyed: at exit the GPU's runtime may be gone already.
+auto& idle = *new std::multimap<int, Context>;
+[[maybe_unused]] const int fork_handlers =
+    pthread_atfork([] { idle_mutex.lock(); }, [] { idle_mutex.unlock(); }, [] { idle_mutex.unlock(); });
+
+void* scipy_lookup(const char* name, void* /*user*/) {
+  const nb::gil_scoped_acquire gil;
+  return reinterpret_cast<void*>(
+      nb::cast<std::uintptr_t>(nb::module_::import_("shoal._lapack").attr("address_of")(name)));
+}
+
+Context take(int device) {
+  {
+    const std::scoped_lock lock(idle_mutex);
+    if (const auto found = idle.find(device); found != idle.end()) return std::move(idle.extract(found).mapped());
+  }
+  Context context = device == kCpu ? Context::cpu() : Context::gpu(device);
+  context.set_lapack(scipy_lookup, nullptr);
+  return context;
+}
+
+}  // namespace
+
+Settings& settings() {
+  static Settings current;
+  return current;
+}
+
+std::string& last_path() {
+  thread_local std::string path;
+  return path;
+}
+
+Lease::Lease(int device, void* stream)
+    : device_(device == kCpu && settings().host_is_gpu ? 0 : device), context_(take(device_)) {
+  context_.set_stream(stream);
+  context_.set_threads(settings().threads);
+  check(shoal_testing_force(context_.get(), settings().way, settings().isa));
+}
+
+Lease::~Lease() {
+  shoal_context_set_allocator(context_.get(), nullptr);
+  shoal_context_set_cancel(context_.get(), nullptr, nullptr);
+  last_path() = shoal_testing_path(context_.get());
+  const std::scoped_lock lock(idle_mutex);
+  idle.emplace(device_, std::move(context_));
+}
+
+}  // namespace shoal::python

@@ -1,0 +1,39 @@
+// The contexts behind Python calls. They are kept between calls, since one may hold a cuSOLVER handle.
+#pragma once
+
+#include <atomic>
+#include <string>
+
+#include "shoal/core.hpp"
+
+namespace shoal::python {
+
+inline constexpr int kCpu = -1;
+
+// What every Python call is run with.
+struct Settings {
+  std::atomic<int> threads = 0;
+  std::atomic<int> way = 0, isa = 0;      // as in shoal/testing.h
+  std::atomic<bool> host_is_gpu = false;  // runs host arrays through the GPU kernels of an emulated build
+};
+Settings& settings();
+
+// Has a context to itself for its lifetime. It needs no GIL, and neither does using it.
+class Lease {
+ public:
+  Lease(int device, void* stream);
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease();
+
+  Context& context() { return context_; }
+
+ private:
+  int device_;
+  Context context_;
+};
+
+// The ways that this thread's latest call took.
+std::string& last_path();
+
+}  // namespace shoal::python

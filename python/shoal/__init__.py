@@ -1,0 +1,20 @@
+"""Batched dense linear algebra on GPUs and CPUs.
+
+Functions take arrays of shape (..., m, n) and run where the data is. `NAME` raises `LinAlgError` if a matrix fails;
+`NAME_ex` returns the same fields and then `info`, and neither raises for a failed matrix nor waits for a GPU.
+"""
+
+from ._config import *
+from ._errors import *
+from ._functions.cholesky import *
+from ._functions.eigh import *
+from ._functions.hermitian_functions import *
+from ._functions.ldl import *
+from ._functions.lstsq import *
+from ._functions.lu import *
+from ._functions.qr import *
+from ._functions.solve_triangular import *
+from ._functions.svd import *
+from ._shoal import version as _version
+
+__version__ = _version()

@@ -1,0 +1,188 @@
+"""The Hermitian eigenproblem."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+from .._dispatch import as_array, run
+from .._operation import Array, Operand, Operation, Options, Shape
+from .arguments import Precision, choice, integer, iteration_options, precision_options
+
+__all__ = ["EighExResult", "EighResult", "EigvalshExResult", "eigh", "eigh_ex", "eigvalsh", "eigvalsh_ex"]
+
+Method = Literal["auto", "tridiagonal", "jacobi"]
+
+
+class EighResult(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+class EighExResult(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+    info: Array
+
+
+class EigvalshExResult(NamedTuple):
+    eigenvalues: Array
+    info: Array
+
+
+def _shapes(options: Options, a: Shape, *_: Shape | None) -> tuple[Shape, Shape | None]:
+    count = int(options["_count"]) if "_count" in options else a[0]
+    return (count,), None if "_values_only" in options else (a[0], count)
+
+
+_RESULTS = [Operand("eigenvalues", 1, "real"), Operand("eigenvectors")]
+EIGH = Operation("eigh", [Operand("a")], _RESULTS, _shapes)
+EIGH_GENERALIZED = Operation(
+    "eigh_generalized",
+    [Operand("a"), Operand("b", optional=True), Operand("sizes", 0, "int", optional=True)],
+    _RESULTS,
+    _shapes,
+    "has a b whose leading minor of order {} is not positive definite",
+)
+
+
+def _subset_options(name: str, a: Array, subset: Any) -> Options:
+    if not hasattr(subset, "__len__") or len(subset) != 2:
+        raise ValueError(f"{name}: subset_by_index must be a pair (first, last), got {subset!r}")
+    first, last = (integer(name, "subset_by_index", index, 0) for index in subset)
+    if a.ndim >= 2 and not first <= last < a.shape[-1]:
+        raise ValueError(f"{name}: subset_by_index must have first <= last < {a.shape[-1]}, got {subset!r}")
+    return {"first": first, "_count": last - first + 1}
+
+
+def _solve(
+    name: str,
+    check: bool,
+    a: Any,
+    uplo: str,
+    b: Any,
+    itype: int,
+    subset: Any,
+    sizes: Any,
+    method: Method,
+    tol: float | None,
+    max_sweeps: int | None,
+    sort: bool,
+    precision: Precision,
+) -> list[Array]:
+    options = iteration_options(name, "tridiagonal", method, tol, max_sweeps)
+    if uplo != "L":
+        choice(name, "UPLO", uplo, ("L", "U", "l", "u"))
+        options["upper"] = int(uplo in "Uu")
+    if precision is not None:
+        options |= precision_options(name, precision)
+    if not sort:
+        options["unsorted"] = 1
+    if subset is not None:
+        options |= _subset_options(name, a := as_array(a), subset)
+    if name == "eigvalsh":
+        options["_values_only"] = 1
+    if itype != 1:
+        choice(name, "itype", itype, (1, 2, 3))
+    if b is None and sizes is None:
+        return run(name, EIGH, (a,), options, check)
+    return run(name, EIGH_GENERALIZED, (a, b, sizes), options | {"itype": int(itype)}, check)
+
+
+def eigh(
+    a: Any,
+    UPLO: str = "L",
+    *,
+    b: Any = None,
+    itype: int = 1,
+    subset_by_index: Sequence[int] | None = None,
+    sizes: Any = None,
+    method: Method = "auto",
+    tol: float | None = None,
+    max_sweeps: int | None = None,
+    sort: bool = True,
+    precision: Precision = None,
+) -> EighResult:
+    """Eigenvalues and eigenvectors of Hermitian matrices: a = v @ diag(w) @ v.conj().T.
+
+    Eigenvalues ascend and vectors are columns. A vector's first component whose modulus is at least 0.99 of the
+    largest is real and positive.
+
+    Args:
+        a: Shape (..., n, n). One triangle is read, without the imaginary part of the diagonal.
+        UPLO: "L" or "U", the triangle of `a` and `b` that is read.
+        b: Positive definite matrices, for the generalized problem. The error grows with their condition.
+        itype: With `b`: 1 solves a v = w b v, 2 solves a b v = w v, and 3 solves b a v = w v.
+        subset_by_index: (first, last), inclusive: return only these of the ascending eigenvalues.
+        sizes: Integers of the batch's shape: matrix i is its leading `sizes[i]` square. The padding is not read, and
+            the results are zero beyond the size.
+        method: "auto", "tridiagonal" or "jacobi". `tol`, `max_sweeps` or `sort=False` selects Jacobi.
+        tol: Jacobi stops once off(a) <= tol * norm(a), in the Frobenius norm.
+        max_sweeps: A matrix that this stops fails with info -2, and `eigh_ex` returns its last iterate.
+        sort: False leaves Jacobi's eigenvalues in the order of the diagonal.
+        precision: "double" computes single-precision input in double precision and rounds, as NumPy does.
+
+    Raises:
+        LinAlgError: A matrix holds NaN or Inf, does not converge, or has a `b` that is not positive definite.
+    """
+    w, v, _ = _solve("eigh", True, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision)
+    return EighResult(w, v)
+
+
+def eigh_ex(
+    a: Any,
+    UPLO: str = "L",
+    *,
+    b: Any = None,
+    itype: int = 1,
+    subset_by_index: Sequence[int] | None = None,
+    sizes: Any = None,
+    method: Method = "auto",
+    tol: float | None = None,
+    max_sweeps: int | None = None,
+    sort: bool = True,
+    precision: Precision = None,
+) -> EighExResult:
+    """`eigh` with `info` for each matrix. A failed matrix's results are NaN."""
+    return EighExResult(
+        *_solve("eigh", False, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision)
+    )
+
+
+def eigvalsh(
+    a: Any,
+    UPLO: str = "L",
+    *,
+    b: Any = None,
+    itype: int = 1,
+    subset_by_index: Sequence[int] | None = None,
+    sizes: Any = None,
+    method: Method = "auto",
+    tol: float | None = None,
+    max_sweeps: int | None = None,
+    sort: bool = True,
+    precision: Precision = None,
+) -> Array:
+    """The eigenvalues of `eigh`, without the vectors."""
+    return _solve(
+        "eigvalsh", True, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision
+    )[0]
+
+
+def eigvalsh_ex(
+    a: Any,
+    UPLO: str = "L",
+    *,
+    b: Any = None,
+    itype: int = 1,
+    subset_by_index: Sequence[int] | None = None,
+    sizes: Any = None,
+    method: Method = "auto",
+    tol: float | None = None,
+    max_sweeps: int | None = None,
+    sort: bool = True,
+    precision: Precision = None,
+) -> EigvalshExResult:
+    """`eigvalsh` with `info` for each matrix. A failed matrix's eigenvalues are NaN."""
+    w, _, info = _solve(
+        "eigvalsh", False, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision
+    )
+    return EigvalshExResult(w, info)

@@ -1,0 +1,59 @@
+"""CuPy."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import cupy
+import numpy as np
+from numpy.typing import NDArray
+
+from .._operation import INT32, Array, DType, Operation, Options, Shape
+from .base import INT32_RANGE, EagerLibrary
+
+_NO_SYNCHRONIZATION = -1  # DLPack's stream for a consumer that orders its work itself
+
+
+class CuPy(EagerLibrary):
+    name = "CuPy"
+    array_types = (cupy.ndarray,)
+
+    def device_name(self, x: Array) -> str:
+        return f"cuda:{x.device.id}"
+
+    def same_device(self, x: Array, like: Array) -> bool:
+        return isinstance(x, cupy.ndarray) and x.device.id == like.device.id
+
+    def convert(self, x: Array, dtype: DType) -> Array:
+        if x.dtype == dtype:
+            return x
+        with x.device:
+            return (x.astype(np.int64).clip(*INT32_RANGE) if dtype == INT32 else x).astype(dtype)
+
+    def adopt(self, x: NDArray[Any], like: Array) -> Array:
+        with like.device:
+            return cupy.asarray(x)
+
+    def apply(
+        self, name: str, operation: Operation, arrays: Sequence[Array], dtype: DType, options: Options
+    ) -> tuple[list[Array], bool]:
+        with arrays[0].device:
+            return super().apply(name, operation, arrays, dtype, options)
+
+    def failures(self, info: Array) -> NDArray[np.int32] | None:
+        with info.device:
+            return None if cupy.cuda.get_current_stream().is_capturing() or not info.any() else info.get()
+
+    def empty(self, shape: Shape, dtype: DType, like: Array) -> Array:
+        return cupy.empty(shape, dtype)
+
+    def export(self, x: Array) -> Any:
+        return x.__dlpack__(stream=_NO_SYNCHRONIZATION)
+
+    def broadcast(self, x: Array, shape: Shape) -> Array:
+        return cupy.broadcast_to(x, shape)
+
+    def placement(self, name: str, like: Array) -> tuple[int, int, Callable[[int], Any]]:
+        return like.device.id, cupy.cuda.get_current_stream().ptr, lambda size: self.export(cupy.empty(size, np.uint8))
+
+
+LIBRARY = CuPy()

@@ -1,0 +1,96 @@
+"""The table of operations: what each entry of the C ABI takes and returns, whatever the array library."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+Array = Any  # of NumPy, PyTorch, CuPy, JAX or Dask
+DType = np.dtype[Any]
+Shape = tuple[int, ...]
+Options = dict[str, float]  # fields of the C options struct; names that start with "_" only choose the outputs
+Kind = Literal["same", "real", "int"]  # the operation's floating-point type, its real counterpart, or int32
+
+FLOAT32, FLOAT64, COMPLEX64, COMPLEX128, INT32 = map(np.dtype, ("f4", "f8", "c8", "c16", "i4"))
+_REAL: dict[DType, DType] = {FLOAT32: FLOAT32, FLOAT64: FLOAT64, COMPLEX64: FLOAT32, COMPLEX128: FLOAT64}
+FLOATING = frozenset(_REAL)
+
+
+class Operand(NamedTuple):
+    name: str
+    rank: int = 2  # the axes that are not batch axes
+    kind: Kind = "same"
+    optional: bool = False  # an input that may be None
+
+
+class Plan(NamedTuple):
+    """The shapes and types of a call's results, the last of which is info. An absent result's shape is None."""
+
+    batch: Shape
+    shapes: list[Shape | None]
+    dtypes: tuple[DType, ...]
+
+
+OPERATIONS: dict[str, "Operation"] = {}
+
+
+class Operation:
+    """An entry of the C ABI.
+
+    Args:
+        entry: Its name in the bindings' table.
+        inputs, outputs: Its batches in order, without info.
+        shapes: Takes the options and the inputs' shapes without their batch axes, and gives those of the outputs, with
+            None for one that is not wanted.
+        cause: What a positive info, put in for {}, says about a matrix.
+    """
+
+    def __init__(
+        self,
+        entry: str,
+        inputs: Sequence[Operand],
+        outputs: Sequence[Operand],
+        shapes: Callable[..., Sequence[Shape | None]],
+        cause: str = "failed with info {}",
+    ) -> None:
+        self.entry, self.inputs, self.outputs, self.shapes, self.cause = entry, inputs, outputs, shapes, cause
+        self.ranks = tuple(operand.rank for operand in (*inputs, *outputs))
+        self._dtypes = {dtype: (*(dtype_for(x.kind, dtype) for x in outputs), INT32) for dtype in FLOATING}
+        OPERATIONS[entry] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _named, (self.entry,)
+
+    def plan(self, name: str, arrays: Sequence[Array], dtype: DType, options: Options) -> Plan:
+        batch: Shape | None = None
+        cores: list[Shape | None] = []
+        for operand, array in zip(self.inputs, arrays, strict=True):
+            if array is None:
+                cores.append(None)
+                continue
+            shape = tuple(array.shape)
+            split = len(shape) - operand.rank
+            if split < 0:
+                raise ValueError(f"{name}: {operand.name} must have at least {operand.rank} axes, got shape {shape}")
+            cores.append(shape[split:])
+            batch = shape[:split] if batch is None else _broadcast(name, operand, batch, shape[:split])
+        assert batch is not None
+        shapes = [None if core is None else batch + core for core in self.shapes(options, *cores)]
+        shapes.append(batch)
+        return Plan(batch, shapes, self._dtypes[dtype])
+
+
+def dtype_for(kind: Kind, dtype: DType) -> DType:
+    return dtype if kind == "same" else _REAL[dtype] if kind == "real" else INT32
+
+
+def _named(entry: str) -> Operation:
+    return OPERATIONS[entry]
+
+
+def _broadcast(name: str, operand: Operand, batch: Shape, other: Shape) -> Shape:
+    rank = max(len(batch), len(other))
+    pairs = list(zip((1,) * (rank - len(batch)) + batch, (1,) * (rank - len(other)) + other, strict=True))
+    if any(x != y and x != 1 and y != 1 for x, y in pairs):
+        raise ValueError(f"{name}: the batch axes of {operand.name} must broadcast with {batch}, got {other}")
+    return tuple(y if x == 1 else x for x, y in pairs)

@@ -1,0 +1,26 @@
+from collections.abc import Callable
+from typing import Any
+
+def run(
+    name: str,
+    entry: str,
+    arrays: list[Any],
+    core_ranks: tuple[int, ...],
+    options: dict[str, float],
+    device: int,
+    stream: int,
+    allocate: Callable[[int], Any] | None,
+) -> bool:
+    """Runs `entry` of the C ABI on the inputs, outputs and info in `arrays`; error messages start with `name`.
+
+    `device` is -1 for the CPU. Returns False if it is known that no matrix failed.
+    """
+
+def set_threads(threads: int, /) -> None: ...
+def get_threads() -> int: ...
+def force(way: int = 0, isa: int = 0, host_is_gpu: bool = False) -> None: ...
+def last_path() -> str: ...
+def version() -> str: ...
+def gpu_backend() -> str: ...
+def gpu_count() -> int: ...
+def cpu_instruction_set() -> str: ...

@@ -1,0 +1,80 @@
+#include "ops/eigh/eigh.hpp"
+
+#include "core/way.hpp"
+#include "cpu/isa.hpp"
+#include "ops/common/elementwise.hpp"
+#include "ops/common/precision.hpp"
+#include "ops/eigh/ways.hpp"
+
+namespace shoal::impl {
+namespace {
+
+void eigh_on_cpu(Context& context, const Eigenproblem& p) {
+  const Index n = p.a.rows, count = p.a.count;
+  // A group of lanes takes as long as about n / 8 calls of LAPACK, and past 192 it no longer fits in cache (Zen 5).
+  const bool lapack_is_faster = n > (is_complex(p.a.dtype) ? 128 : 192) || (n >= 16 && count <= n / 8);
+  constexpr Index kLargestLapackOrder = 32'000;  // its work space is counted in 32 bits
+  const Way way = choose_way(
+      context, "eigh",
+      {{Way::provider, !p.jacobi() && n <= kLargestLapackOrder, lapack_is_faster, eigh_lapack_available}, {Way::lane}});
+  if (way == Way::provider) return eigh_lapack(context, p);
+  cpu::with_isa(context, count, 2 * n * n * size_of(p.a.dtype), [&]<Isa kIsa>() { eigh_cpu_lanes<kIsa>(context, p); });
+}
+
+#if SHOAL_HAS_GPU
+template <class T>
+void eigh_on_gpu(Context& context, const Eigenproblem& p) {
+  const int n = p.a.rows;
+  const bool lanes_fit = n <= kLargestLaneOrder<T> && p.iteration.method != SHOAL_METHOD_TRIDIAGONAL && !p.sizes;
+  const Way way =
+      choose_way(context, "eigh",
+                 {{Way::lane, lanes_fit}, {Way::team, !p.jacobi() && eigh_team_fits<T>(context, n)}, {Way::block}});
+  switch (way) {
+    case Way::lane: return eigh_gpu_lanes<T>(context, p);
+    case Way::team: return eigh_gpu_team<T>(context, p);
+    default: return eigh_gpu_block_jacobi<T>(context, p);
+  }
+}
+#endif
+
+}  // namespace
+
+void eigh(Context& context, const Eigenproblem& problem) {
+  if (problem.a.count == 0 || problem.a.rows == 0) return clear_info(context, problem.info, problem.a.count);
+#if SHOAL_HAS_GPU
+  if (context.on_gpu()) return with_type(problem.a.dtype, [&]<class T>() { eigh_on_gpu<T>(context, problem); });
+#endif
+  eigh_on_cpu(context, problem);
+}
+
+Eigenproblem read_eigenproblem(const Operand& a, const Operand& w, const Operand& v, std::int32_t* info,
+                               const shoal_eigh_options& options) {
+  a.expect_square();
+  const int n = a.rows, first = options.first;
+  if (first < 0 || first > n) fail(SHOAL_INVALID_VALUE, "first must be from 0 to %d, got %d", n, first);
+  w.expect(real_dtype(a.dtype), smaller(w.rows, n - first));
+  v.expect(a.dtype, n, w.rows);
+  const bool sort = options.unsorted == 0;
+  if (!sort && w.rows != n) fail(SHOAL_INVALID_VALUE, "a subset of the eigenvalues needs them sorted");
+  const Iteration iteration =
+      read_iteration({options.method, options.tol, options.max_sweeps}, SHOAL_METHOD_TRIDIAGONAL, !sort);
+  return {options.upper != 0 ? a.adjoint() : Batch(a), w, v, info, first, iteration, sort};
+}
+
+}  // namespace shoal::impl
+
+using namespace shoal::impl;
+
+shoal_status shoal_eigh(shoal_context* context, const shoal_batch* a, const shoal_batch* w, const shoal_batch* v,
+                        int32_t* info, const shoal_eigh_options* options) {
+  return call("eigh", context, {input("a", a), output("w", w), optional(output("v", v))}, info,
+              [&](Context& c, const Operand& matrices, const Operand& values, const Operand& vectors) {
+                const shoal_eigh_options given = read_options(options);
+                Eigenproblem p = read_eigenproblem(matrices, values, vectors, info, given);
+                if (!widens(given.precision, p.a.dtype)) return eigh(c, p);
+                in_double_precision(c, {p.a}, {p.w, p.v}, info, [&](std::span<const Batch> wide, std::int32_t* part) {
+                  p.a = wide[0], p.w = wide[1], p.v = wide[2], p.info = part;
+                  eigh(c, p);
+                });
+              });
+}

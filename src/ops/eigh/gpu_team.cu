@@ -1,0 +1,178 @@
+// eigh with a team of threads for each matrix, in one kernel and without scratch memory: Householder reduction, then
+// divide and conquer and the transformation back, or bisection for eigenvalues alone.
+#include "gpu/launch.hpp"
+#include "ops/eigh/bisection.hpp"
+#include "ops/eigh/conventions.hpp"
+#include "ops/eigh/team_divide_conquer.hpp"
+#include "ops/eigh/team_householder.hpp"
+#include "ops/eigh/ways.hpp"
+
+namespace shoal::impl {
+namespace {
+
+SHOAL_DEVICE int triangle(int row) { return row * (row + 1) / 2; }
+
+// Reads the lower triangle along memory, and hands each thread its part of a whole scaled row through shared memory.
+// `last` receives the row's entry in column `steps` - 1.
+template <class L, class T = typename L::Element>
+SHOAL_DEVICE Scaling<Real<T>> load_rows(typename L::Shared& s, const Matrix<T>& a, int n, int steps,
+                                        T (&row)[L::kOwned], T& last) {
+  const int i = L::row();
+  const bool by_rows = a.row_major();
+  const Index along = by_rows ? a.row_stride : a.col_stride;
+  const T* line = a.data + i * (by_rows ? a.col_stride : a.row_stride);
+  const int low = by_rows ? i : 0, length = i >= n ? 0 : (by_rows ? n - i : i + 1);
+  SHOAL_UNROLL
+  for (int l = 0; l < L::kOwned; ++l)
+    row[l] = unsigned(L::index(l) - low) < unsigned(length) ? line[L::index(l) * along] : T(0);
+  Extent<Real<T>> extent;
+  SHOAL_UNROLL
+  for (int l = 0; l < L::kOwned; ++l) {
+    const int j = L::index(l);
+    const T x = j == i ? T(real(row[l])) : a.oriented(row[l]);
+    extent.add(x);
+    if (i < L::kOrder && (by_rows ? j >= i : j <= i)) s.reflectors[by_rows ? triangle(j) + i : triangle(i) + j] = x;
+  }
+  const Scaling<Real<T>> scaling(L::Team::reduce(extent.value(), s.sums[1], gpu::Larger{}));
+  const int own = smaller(i, L::kOrder - 1);
+  const auto entry = [&](int j) {
+    const T x = scaling.apply(s.reflectors[j <= own ? triangle(own) + j : triangle(j) + own]);
+    return j <= own ? x : conj(x);
+  };
+  SHOAL_UNROLL
+  for (int l = 0; l < L::kOwned; ++l) row[l] = entry(L::index(l));
+  last = entry(steps - 1);
+  return scaling;
+}
+
+template <class L, class R = typename L::R>
+SHOAL_DEVICE R eigenvalue_by_bisection(typename L::Shared& s, int n) {
+  const int i = L::row();
+  const R d = i < n ? s.d[i] : 0, before = i > 0 && i < n ? s.e[i - 1] : 0, after = i < n - 1 ? s.e[i] : 0;
+  const R bound = spectral_bound(L::Team::reduce(abs(d) + abs(before) + abs(after), s.sums[0], gpu::Larger{}));
+  auto* rows = reinterpret_cast<SturmRow<R>*>(s.merge.poles);
+  if (L::part() == 0) rows[i] = i < n ? sturm_row(d, before, bound) : sturm_padding<R>();
+  L::Team::sync();
+  return i < n ? bisect(rows, n, i) * bound : 0;
+}
+
+template <class L, class T = typename L::Element>
+SHOAL_DEVICE void fix_phase(T (&x)[L::kOwned], Real<T> poison) {
+  using R = Real<T>;
+  R largest = 0;
+  SHOAL_UNROLL
+  for (const T& y : x) largest = larger(largest, abs_squared(y));
+  const R threshold = gpu::reduce_lanes<L::kSplit>(largest, gpu::Larger{}) * kLeadingShare<R>;
+  int own = L::kOrder;
+  T leading = T(0);
+  SHOAL_UNROLL
+  for (int l = L::kOwned - 1; l >= 0; --l)
+    if (abs_squared(x[l]) >= threshold) own = L::index(l), leading = x[l];
+  const int at = -gpu::reduce_lanes<L::kSplit>(-own, gpu::Larger{});
+  const T phase = phase_of(gpu::reduce_lanes<L::kSplit>(own == at ? leading : T(0)));
+  SHOAL_UNROLL
+  for (int l = 0; l < L::kOwned; ++l) {
+    x[l] = mul_add(x[l], phase, filled<T>(poison));
+    if constexpr (kIsComplex<T>) x[l].im = L::index(l) == at ? poison : x[l].im;
+  }
+}
+
+// Stores vectors first ... first + count - 1. Column-major output passes through shared memory, 8 rows at a time.
+template <class L, class T = typename L::Element>
+SHOAL_DEVICE void store_vectors(typename L::Shared& s, const Matrix<T>& v, const T (&x)[L::kOwned], int n, int first,
+                                int count) {
+  const int i = L::row();
+  if (v.row_major() || L::kOrder == L::kChunk) {
+    if (i < first || i >= first + count) return;
+    SHOAL_UNROLL
+    for (int l = 0; l < L::kOwned; ++l)
+      if (L::index(l) < n) v.set(L::index(l), i - first, x[l]);
+    return;
+  }
+  constexpr int kPitch = L::kChunk + 1;
+  SHOAL_UNROLL
+  for (int base = 0; base < L::kOrder; base += L::kChunk) {
+    L::Team::sync();
+    SHOAL_UNROLL
+    for (int l = 0; l < L::kRun; ++l)
+      if (i < L::kOrder) s.reflectors[i * kPitch + L::index(l)] = x[base / L::kSplit + l];
+    L::Team::sync();
+    const int r = L::Team::rank() % L::kChunk;
+    SHOAL_UNROLL_BY(1)
+    for (int k = L::Team::rank() / L::kChunk; k < count && base + r < n; k += L::kRows / L::kRun)
+      v.set(base + r, k, s.reflectors[(first + k) * kPitch + r]);
+  }
+}
+
+template <class L>
+__global__ void __launch_bounds__(L::Team::kBlockSize, L::kBlocks)
+    eigh_team_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p) {
+  using T = typename L::Element;
+  using R = Real<T>;
+  using Team = typename L::Team;
+  auto& s = *reinterpret_cast<typename L::Shared*>(gpu::shared_memory<char>() +
+                                                   Team::index_in_block() * L::shared_bytes(bool(p.v)));
+  const int n = p.order(Team::matrix()), i = L::row();
+  if (!gpu::warp_any(n > 0)) return;
+  const Index m = smaller(Team::matrix(), p.a.count - 1);
+  const int steps = L::kRows * L::kSplit < gpu::kWarp ? p.a.rows : n;  // teams in one warp keep in step
+
+  T x[L::kOwned], last;
+  const Scaling<R> scaling = load_rows<L>(s, p.a.matrix<T>(m), n, steps, x, last);
+  team_tridiagonalize<L>(s, x, last, steps);
+  R value;
+  if (p.v) {
+    R tridiagonal_vector[L::kOwned];
+    value = TeamDivideConquer<L>(s, n).solve(tridiagonal_vector);
+    SHOAL_UNROLL
+    for (int l = 0; l < L::kOwned; ++l) x[l] = tridiagonal_vector[l];
+    team_transform_back<L>(s, x, steps);
+  } else {
+    value = eigenvalue_by_bisection<L>(s, n);
+  }
+
+  value = scaling.undo(value);
+  const bool in_range = Team::reduce(R(i < n && !is_finite(value)), s.sums[1], gpu::Larger{}) == 0;
+  const R info = eigh_info<R>(scaling.finite(), true, in_range), poison = info == 0 ? 0 : kNaN<R>;
+  const int count = smaller(p.w.rows, n - p.first);
+  if (Team::rank() == 0 && n > 0) p.info[m] = static_cast<std::int32_t>(info);
+  if (L::part() == 0 && i >= p.first && i < p.first + count) p.w.matrix<R>(m)(i - p.first, 0) = value + poison;
+  if (!p.v) return;
+  fix_phase<L>(x, poison);
+  store_vectors<L>(s, p.v.matrix<T>(m), x, n, p.first, count);
+}
+
+// Calls f.template operator()<Layout>() for the smallest bucket that holds order n. A thread's part of a row takes at
+// most 128 registers, and the register file holds a complex128 matrix only to order 96.
+template <class T, class F, int N = 8>
+bool with_layout(int n, F f) {
+  constexpr int kSplit = int(std::bit_ceil(ceil_div<unsigned>(N * sizeof(T), 512)));
+  if (n <= N) return f.template operator()<TeamLayout<T, N, kSplit>>();
+  constexpr int kNext = N + (N < 32 ? 8 : (N < 64 ? 16 : 32));
+  if constexpr (kNext <= (sizeof(T) == 16 ? 96 : 128)) return with_layout<T, F, kNext>(n, f);
+  return false;
+}
+
+}  // namespace
+
+template <class T>
+bool eigh_team_fits(const Context& context, int n) {
+  return with_layout<T>(n, [&]<class L>() {
+    return std::size_t{L::Team::kPerBlock} * L::shared_bytes(true) <= context.device->shared_bytes;
+  });
+}
+
+template <class T>
+void eigh_gpu_team(Context& context, const Eigenproblem& p) {
+  with_layout<T>(p.a.rows, [&]<class L>() {
+    using Team = typename L::Team;
+    const std::size_t shared = std::size_t{Team::kPerBlock} * L::shared_bytes(bool(p.v));
+    gpu::launch(context, eigh_team_kernel<L>, {ceil_div(p.a.count, Team::kPerBlock), Team::kBlockSize, shared}, p);
+    return true;
+  });
+}
+
+SHOAL_FOR_EACH_TYPE(eigh_team_fits, bool, const Context&, int);
+SHOAL_FOR_EACH_TYPE(eigh_gpu_team, void, Context&, const Eigenproblem&);
+
+}  // namespace shoal::impl

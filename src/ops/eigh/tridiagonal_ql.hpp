@@ -1,0 +1,117 @@
+// Householder reduction and implicit QL for CPU lanes. a[i][j], j < i, is the strict lower triangle and d the diagonal.
+#pragma once
+
+#include "core/batch.hpp"
+#include "math/reflector.hpp"
+
+namespace shoal::impl {
+
+// Q^H A Q = tridiag(e, d, e) with e real, Q = H[n-1] ... H[1], H[i] = I - tau[i] u u^H and u left in row i of a.
+template <class E, class R = Real<E>>
+SHOAL_INLINE void tridiagonalize(auto n, Rows<E> a, R* __restrict d, R* __restrict e, E* __restrict tau,
+                                 E* __restrict p) {
+  constexpr int kLast = kIsComplex<E> ? 1 : 2;  // a single real entry needs no reflector
+  for (int i = n - 1; i >= kLast; --i) {
+    E* __restrict u = a[i];
+    R tail = abs_squared(imag(u[i - 1]));
+    for (int c = 0; c < i; ++c) u[c] = conj(u[c]);
+    for (int c = 0; c < i - 1; ++c) tail = dot_add(u[c], u[c], tail);
+    const R top = real(u[i - 1]);
+    const Reflector<E> h = make_reflector(u[i - 1], mul_add(top, top, tail), tail > R(kUnderflow<R>));
+    e[i - 1] = h.beta, u[i - 1] = h.head, tau[i] = h.tau;
+    // p = A u
+    for (int r = 0; r < i; ++r) {
+      const E *row = a[r], ur = u[r];
+      E sum = ur * d[r];
+      for (int c = 0; c < r; ++c) {
+        const E x = row[c];
+        sum = mul_add(x, u[c], sum), p[c] = mul_add(conj(x), ur, p[c]);
+      }
+      p[r] = sum;
+    }
+    // H^H A H = A + u w^H + w u^H, w = (|tau|^2 u^H A u / 2) u - tau A u
+    R gamma = 0;
+    for (int c = 0; c < i; ++c) p[c] = p[c] * h.tau, gamma = dot_add(u[c] * h.tau, p[c], gamma);
+    gamma = gamma * R(0.5);
+    for (int r = 0; r < i; ++r) {
+      E* row = a[r];
+      const E ur = u[r], wr = mul_add(gamma, ur, -p[r]);
+      p[r] = wr, d[r] = dot_add(ur + ur, wr, d[r]);
+      for (int c = 0; c < r; ++c) row[c] = mul_add(ur, conj(p[c]), mul_add(wr, conj(u[c]), row[c]));
+    }
+  }
+  if (kLast == 2 && n > 1) e[0] = real(a[1][0]);
+  e[n - 1] = 0;
+}
+
+// Overwrites the reflectors with the columns of Q, as rows. H[i] touches only the leading i x i block, which grows.
+template <class E, class R = Real<E>>
+SHOAL_INLINE void form_basis(auto n, Rows<E> a, const E* tau) {
+  for (int i = 0; i < n; ++i) {
+    E* __restrict u = a[i];
+    for (int r = 0; r < i && (kIsComplex<E> || i > 1); ++r) {
+      E* __restrict row = a[r];
+      E dot = R(0);
+      for (int c = 0; c < i; ++c) dot = mul_add(conj(u[c]), row[c], dot);
+      dot = -dot * tau[i];
+      for (int c = 0; c < i; ++c) row[c] = mul_add(dot, u[c], row[c]);
+    }
+    for (int c = 0; c < i; ++c) u[c] = R(0), a[c][i] = R(0);
+    u[i] = R(1);
+  }
+}
+
+// Marks the couplings of each lane's first unreduced block at or after `low`, and returns its last diagonal entry less
+// Wilkinson's shift.
+template <class R>
+SHOAL_INLINE R find_blocks(auto n, int low, const R* d, const R* e, const R& tol, Mask<R>* in_block) {
+  Mask<R> started{}, ended{};
+  R d0 = 0, d1 = 0, e0 = 1, last = 0;
+  for (int i = low; i < n - 1; ++i) {
+    const Mask<R> coupled = tol < abs(e[i]), inside = coupled & !ended, first = inside & !started;
+    d0 = select(first, d[i], d0), d1 = select(first, d[i + 1], d1), e0 = select(first, e[i], e0);
+    last = select(inside, d[i + 1], last);
+    in_block[i] = inside, ended = ended | (started & !coupled), started = started | coupled;
+  }
+  const R half = (d1 - d0) * R(0.5), squared = e0 * e0;
+  return last - d0 + squared / (half + times_sign(sqrt(mul_add(half, half, squared)), half));
+}
+
+// Each lane sweeps its own block and applies identity rotations outside it; lockstep deflation costs 30% more.
+// Rotates the rows of z unless it is null. Returns where it converged.
+template <class E, class R = Real<E>>
+SHOAL_INLINE Mask<R> diagonalize(auto n, Rows<E> z, R* __restrict d, R* __restrict e, Mask<R>* __restrict in_block) {
+  R tol = 0;
+  for (int i = 0; i < n; ++i) tol = larger(tol, larger(abs(d[i]), abs(e[i])));
+  tol = tol * R(kEps<R> / 2);
+  int low = 0;
+  for (Index sweep = 0; sweep < Index{30} * n; ++sweep) {
+    while (low < n - 1 && !any(tol < abs(e[low]))) ++low;
+    if (low == n - 1) break;
+    R g = find_blocks(n, low, d, e, tol, in_block), s = 1, c = 1, below = d[n - 1];
+    Mask<R> chasing{};
+    for (int i = n - 2; i >= low; --i) {
+      const Mask<R> inside = in_block[i];
+      const R ei = e[i], di = d[i], bulge = select(chasing, s * ei, ei), b = c * ei;
+      const R square = mul_add(bulge, bulge, g * g), norm = sqrt(square), inverse = reciprocal(norm);
+      const Mask<R> rotate = inside & (square > R(kUnderflow<R>));
+      s = select(rotate, bulge * inverse, R(0)), c = select(rotate, g * inverse, R(1));
+      e[i + 1] = select(inside & chasing, select(rotate, norm, g), e[i + 1]);
+      const R r = mul_add(di - below, s, (b + b) * c);
+      d[i + 1] = mul_add(s, r, below), below = mul_add(-s, r, di);
+      g = select(inside, mul_add(c, r, -b), g), e[i] = select(inside, g, ei), chasing = inside;
+      if (z.data == nullptr) continue;
+      E* __restrict upper = z[i], * __restrict lower = z[i + 1];
+      for (int j = 0; j < n; ++j) {
+        const E x = upper[j], y = lower[j];
+        upper[j] = mul_add(-s, y, x * c), lower[j] = mul_add(s, x, y * c);
+      }
+    }
+    d[low] = below;
+  }
+  Mask<R> coupled{};
+  for (int i = low; i < n - 1; ++i) coupled = coupled | (tol < abs(e[i]));
+  return !coupled;
+}
+
+}  // namespace shoal::impl

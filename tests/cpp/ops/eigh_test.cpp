@@ -1,0 +1,189 @@
+#include "shoal/eigh.hpp"
+
+#include "support/eigenpairs.hpp"
+#include "support/fixture.hpp"
+
+namespace shoal::test {
+namespace {
+
+struct Eigenpairs {
+  Mats w, v;
+  std::vector<int> info;
+};
+
+double residual(const Mat& a, const Mat& w, const Mat& v, shoal_dtype dtype) {
+  return ratio(a - v * diagonal(w) * adjoint(v), norm(a), a.rows(), dtype);
+}
+
+class Eigh : public Fixture {
+ protected:
+  Eigenpairs solve(const Mats& a, const EighOptions& options = {}, bool vectors = true,
+                   Layout layout = Layout::row_major, int kept = -1) {
+    const int count = int(a.size()), n = a[0].rows(), k = kept < 0 ? n : kept;
+    const Array input(context, dtype, a, layout), w(context, real_dtype(dtype), count, k, 1, layout),
+        v(context, dtype, count, n, k, layout);
+    const Bytes before = input.bytes();
+    const Info info(context, count);
+    const shoal_eigh_options c = options.to_c();
+    check(shoal_eigh(context.get(), input, w, vectors ? &v.description : nullptr, info, &c));
+    EXPECT_EQ(input.bytes(), before);
+    EXPECT_TRUE(w.gaps_untouched() && v.gaps_untouched());
+    return {w.get(), v.get(), info.get()};
+  }
+
+  void expect_accurate(const Mat& a, const Eigenpairs& result, std::size_t k) {
+    EXPECT_EQ(result.info[k], 0);
+    EXPECT_LT(residual(a, result.w[k], result.v[k], dtype), kLimit);
+    EXPECT_LT(orthogonality(result.v[k], dtype), kLimit);
+    EXPECT_TRUE(ascends(result.w[k]));
+    EXPECT_TRUE(has_standard_phase(result.v[k]));
+  }
+
+  void expect_family_accurate(int n, const EighOptions& options) {
+    const Family family = hermitian_family(n, dtype);
+    const Eigenpairs pairs = solve(family.matrices, options), values = solve(family.matrices, options, false);
+    for (std::size_t k = 0; k < family.names.size(); ++k) {
+      SCOPED_TRACE(family.names[k] + ", n = " + std::to_string(n));
+      expect_accurate(family.matrices[k], pairs, k);
+      EXPECT_LT(ratio(diagonal(values.w[k] - pairs.w[k]), norm(family.matrices[k]), n, dtype), kLimit);
+      EXPECT_TRUE(ascends(values.w[k]));
+    }
+  }
+
+  // Those of `sizes` that the forced way serves.
+  std::vector<int> served(std::initializer_list<int> sizes, const EighOptions& options = {}) {
+    std::vector<int> result;
+    for (const int n : sizes) {
+      const shoal_batch a = {nullptr, dtype, 0, n, n, n, 1}, w = {nullptr, real_dtype(dtype), 0, n, 1, 1, 1};
+      const shoal_eigh_options c = options.to_c();
+      context.scratch_needed([&] { check(shoal_eigh(context.get(), &a, &w, nullptr, nullptr, &c)); });
+      if (ran_as_forced("eigh")) result.push_back(n);
+    }
+    return result;
+  }
+
+  Mats random(int count, int n) const {
+    return several(count, [&](int k) { return random_hermitian(n, dtype, k); });
+  }
+};
+
+TEST_P(Eigh, SolvesLapacksFamilies) {
+  const std::vector<int> sizes = served({1, 2, 3, 4, 5, 8, 13, 32, 41});
+  ASSERT_FALSE(sizes.empty());
+  for (const int n : sizes) expect_family_accurate(n, {});
+}
+
+TEST_P(Eigh, SolvesBothSidesOfEveryBucket) {
+  for (const int n : served({6, 7, 9, 16, 17, 24, 25, 33, 48, 49, 64, 65, 96, 97, 128, 129})) {
+    SCOPED_TRACE(n);
+    const Mats a = {random_hermitian(n, dtype, 0), with_eigenvalues(n, [](int k) { return k % 3; }, dtype, 1)};
+    const Eigenpairs pairs = solve(a), values = solve(a, {}, false);
+    for (std::size_t k = 0; k < a.size(); ++k) {
+      expect_accurate(a[k], pairs, k);
+      EXPECT_LT(ratio(diagonal(values.w[k] - pairs.w[k]), norm(a[k]), n, dtype), kLimit);
+    }
+  }
+}
+
+TEST_P(Eigh, JacobiSolvesLapacksFamilies) {
+  for (const int n : served({1, 2, 3, 6, 11, 24}, {.method = Method::jacobi}))
+    expect_family_accurate(n, {.method = Method::jacobi});
+}
+
+TEST_P(Eigh, JacobiObeysItsLimits) {
+  for (const int n : served({4, 18}, {.method = Method::jacobi})) {
+    const Mat a = random_hermitian(n, dtype, 0), descending = diagonal(Mat(n, 1, [&](int i, int) { return n - i; }));
+    const auto off_diagonal = [&](const Eigenpairs& r) {
+      return norm(adjoint(r.v[0]) * a * r.v[0] - diagonal(r.w[0])) / norm(a);
+    };
+    const Eigenpairs stopped = solve({a, descending}, {.max_sweeps = 1, .sort = false}),
+                     loose = solve({a}, {.tol = 0.2});
+    EXPECT_EQ(stopped.info, (std::vector{int{SHOAL_INFO_NO_CONVERGENCE}, 0}));
+    EXPECT_LT(orthogonality(stopped.v[0], dtype), kLimit);
+    EXPECT_LT(off_diagonal(stopped), 1);
+    EXPECT_EQ(norm(diagonal(stopped.w[1]) - descending), 0);
+    EXPECT_EQ(loose.info[0], 0);
+    EXPECT_LT(off_diagonal(loose), 0.4);
+    EXPECT_GT(off_diagonal(loose), 1e-5);
+  }
+}
+
+TEST_P(Eigh, ReadsOneTriangleInEveryLayout) {
+  for (const int n : served({3, 4, 12, 35})) {
+    const Mats a = random(n < 10 ? 70 : 2, n);
+    const Eigenpairs expected = solve(a);
+    for (const Layout layout : kLayouts) {
+      for (const bool upper : {false, true}) {
+        const auto spoiled = [&](int k) { return with_unread_triangle(a[k] + identity(n) * Scalar(0, 7), upper); };
+        const Eigenpairs result = solve(several(int(a.size()), spoiled), {.upper = upper}, true, layout);
+        for (std::size_t k = 0; k < a.size(); ++k) {
+          expect_accurate(a[k], result, k);
+          EXPECT_TRUE(same_bits(result.w[k], expected.w[k]));
+        }
+      }
+    }
+  }
+}
+
+TEST_P(Eigh, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
+  for (const int n : served({3, 4, 10, 34})) {
+    Mats a = random(7, n);
+    const Eigenpairs clean = solve(a);
+    a[1](0, 0) = INFINITY, a[3](n - 1, 0) = NAN, a[4] = Mat(n, n, [&](int, int) { return largest_number(dtype) / 2; });
+    std::swap(a[0], a[6]);
+    const Eigenpairs result = solve(a);
+    EXPECT_EQ(result.info, (std::vector{0, -1, 0, -1, -4, 0, 0}));
+    EXPECT_EQ(solve(a, {}, false).info, result.info);
+    for (const int k : {1, 3, 4}) EXPECT_TRUE(all_nan(result.w[k]) && all_nan(result.v[k]));
+    for (const auto& [now, before] : {std::pair{0, 6}, {2, 2}, {5, 5}, {6, 0}})
+      EXPECT_TRUE(same_bits(result.w[now], clean.w[before]) && same_bits(result.v[now], clean.v[before]));
+  }
+}
+
+TEST_P(Eigh, ReturnsASubset) {
+  for (const int n : served({4, 20})) {
+    const Mats a = random(3, n);
+    const Eigenpairs all = solve(a), part = solve(a, {.first = 1}, true, Layout::column_major, 2);
+    for (std::size_t k = 0; k < a.size(); ++k) {
+      EXPECT_TRUE(same_bits(part.w[k], block(all.w[k], 1, 0, 2, 1)));
+      EXPECT_EQ(norm(part.v[k] - block(all.v[k], 0, 1, n, 2)), 0);
+    }
+  }
+}
+
+TEST_P(Eigh, WorksInPlace) {
+  for (const int n : served({3, 20})) {
+    const Mats a = random(5, n);
+    const Array both(context, dtype, a, Layout::padded), w(context, real_dtype(dtype), 5, n);
+    const Info info(context, 5);
+    ASSERT_OK(shoal_eigh(context.get(), both, w, both, info, nullptr));
+    for (std::size_t k = 0; k < a.size(); ++k) expect_accurate(a[k], {w.get(), both.get(), info.get()}, k);
+  }
+}
+
+TEST_P(Eigh, DoublePrecisionKeepsSmallEigenvalues) {
+  // The small eigenvalue of [1 x; x y] is near eps of single precision.
+  const double x = 4097.0 / 4096, y = rounded(identity(1) * (x * x), dtype)(0).real() + 0x1p-23,
+               smallest = (y - x * x) / (1 + y);
+  const Mat a(2, 2, [&](int i, int j) { return i != j ? x : (i == 0 ? 1 : y); });
+  const Mat overflowing(2, 2, [&](int, int) { return largest_number(dtype); });
+  const Eigenpairs result = solve({a, overflowing}, {.precision = Precision::float64});
+  EXPECT_NEAR(result.w[0](0).real() / smallest, 1, 1e-6);
+  EXPECT_EQ(result.info, (std::vector{0, int{SHOAL_INFO_OVERFLOW}}));
+  EXPECT_TRUE(all_nan(result.v[1]));
+}
+
+SHOAL_INSTANTIATE(Eigh, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK}));
+
+TEST(EighChecks, NoticeCorruptedResults) {
+  const Mat w(2, 1, [](int i, int) { return i + 1; }), v = identity(2), a = diagonal(w);
+  EXPECT_EQ(residual(a, w, v, SHOAL_FLOAT32) + orthogonality(v, SHOAL_FLOAT32), 0);
+  EXPECT_GT(residual(a, w * 1.0001, v, SHOAL_FLOAT32), kLimit);
+  EXPECT_GT(residual(a, w * NAN, v, SHOAL_FLOAT32), kLimit);
+  EXPECT_GT(orthogonality(v * 1.0001, SHOAL_FLOAT32), kLimit);
+  EXPECT_FALSE(ascends(w * -1));
+  EXPECT_FALSE(has_standard_phase(v * -1) || has_standard_phase(v * Scalar(0.6, 0.8)));
+}
+
+}  // namespace
+}  // namespace shoal::test
