@@ -1,0 +1,89 @@
+// Prints a CSV row for each operation, type and order.
+#include <algorithm>
+#include <cstdio>
+#include <map>
+#include <sstream>
+
+#include "harness.hpp"
+#include "shoal/testing.h"
+
+namespace shoal::bench {
+namespace {
+
+constexpr const char* kUsage = R"(Arguments are NAME=VALUE, with commas in lists:
+  ops=eigh,...      default: all
+  types=s,d,c,z     float32, float64, complex64, complex128
+  sizes=3,4,...     default: 3,4,8,16,32,64,128
+  batch=N,...       default: 0, a full batch: min(2^20, 2^24/n^2) on a GPU and min(2^16, 2^20/n^2) on the CPU
+  layout=row|column
+  way=auto|lane|team|block|provider
+  isa=auto|scalar|baseline|avx2|avx512
+  threads=N         default: 1
+  peers=yes|no
+)";
+
+std::vector<std::string> split(const std::string& list) {
+  std::vector<std::string> items;
+  std::istringstream stream(list);
+  for (std::string item; std::getline(stream, item, ',');) items.push_back(item);
+  return items;
+}
+
+int position(const std::string& item, const std::string& list) {
+  const std::vector<std::string> items = split(list);
+  const auto found = std::ranges::find(items, item);
+  if (found == items.end()) throw std::invalid_argument("expected one of " + list + ", got " + item);
+  return int(found - items.begin());
+}
+
+Index full_batch(Index n) {
+  return std::clamp<Index>((kOnGpu ? 1 << 24 : 1 << 20) / (n * n), 1, kOnGpu ? 1 << 20 : 1 << 16);
+}
+
+bool run_all(const std::vector<std::string>& arguments) {
+  std::string names;
+  for (const Benchmark& benchmark : benchmarks()) names += benchmark.name + ",";
+  std::map<std::string, std::string> settings = {{"ops", names},  {"types", "s,d,c,z"}, {"sizes", "3,4,8,16,32,64,128"},
+                                                 {"batch", "0"},  {"layout", "row"},    {"way", "auto"},
+                                                 {"isa", "auto"}, {"threads", "1"},     {"peers", "yes"}};
+  for (const std::string& argument : arguments) {
+    const std::size_t equals = argument.find('=');
+    if (equals == std::string::npos || !settings.contains(argument.substr(0, equals)))
+      throw std::invalid_argument(kUsage);
+    settings[argument.substr(0, equals)] = argument.substr(equals + 1);
+  }
+  Context context = make_context(std::stoi(settings["threads"]));
+  check(shoal_testing_force(context.get(), position(settings["way"], "auto,lane,team,block,provider"),
+                            position(settings["isa"], "auto,scalar,baseline,avx2,avx512")));
+  std::printf("# %s\nop,dtype,n,batch,ns,peer,peer_ns,ratio,over_floor,error,scratch,path,all_peers_ns\n",
+              describe_machine().c_str());
+  bool correct = true;
+  for (const std::string& name : split(settings["ops"])) {
+    for (const std::string& type : split(settings["types"])) {
+      for (const std::string& batch : split(settings["batch"])) {
+        for (const std::string& size : split(settings["sizes"])) {
+          const int n = std::stoi(size);
+          Run run(context, SHOAL_FLOAT32 + position(type, "s,d,c,z"), n,
+                  batch == "0" ? full_batch(n) : std::stoll(batch), position(settings["layout"], "row,column") == 1,
+                  position(settings["peers"], "no,yes") == 1);
+          benchmarks()[position(name, names)].body(run);
+          correct = run.print(name) && correct;
+        }
+      }
+    }
+  }
+  return correct;
+}
+
+}  // namespace
+}  // namespace shoal::bench
+
+int main(int count, char** arguments) {
+  try {
+    if (shoal::bench::run_all({arguments + 1, arguments + count})) return 0;
+    std::fputs("Some results were wrong: see the error column\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+  }
+  return 1;
+}

@@ -1,0 +1,36 @@
+#include "ops/eigh.hpp"
+
+#include "shoal/eigh.h"
+
+namespace shoal::bench {
+namespace {
+
+using namespace test;
+
+void time_eigh(Run& run, bool vectors, int method) {
+  const int n = run.n;
+  const Buffer a = run.random(n, n, Input::hermitian), w = run.empty(real_dtype(run.dtype), n),
+               v = run.empty(run.dtype, n, n);
+  const shoal_eigh_options options = {.struct_size = sizeof options, .method = method};
+  const auto solve = [&](const shoal_batch* to) {
+    return shoal_eigh(run.context.get(), a, w, to, run.info(), &options);
+  };
+  if (vectors) {
+    run.time_shoal([&] { return solve(v); }, {a, w, v}, 14.0 / 3 * n * n * n);
+  } else {
+    check(solve(v));  // the vectors, with which the values are checked
+    run.time_shoal([&] { return solve(nullptr); }, {a, w}, 4.0 / 3 * n * n * n);
+  }
+  run.check_results([&](Index m) {
+    const Mat x = run.fetch(a, m), q = run.fetch(v, m);
+    return std::max(ratio(x * q - q * diagonal(run.fetch(w, m)), norm(x), n, run.dtype), orthogonality(q, run.dtype));
+  });
+  if (run.with_peers) eigh_peers(run, a, vectors);
+}
+
+const bool added = add("eigh", [](Run& run) { time_eigh(run, true, SHOAL_METHOD_AUTO); }) &&
+                   add("eigvalsh", [](Run& run) { time_eigh(run, false, SHOAL_METHOD_AUTO); }) &&
+                   add("eigh_jacobi", [](Run& run) { time_eigh(run, true, SHOAL_METHOD_JACOBI); });
+
+}  // namespace
+}  // namespace shoal::bench
