@@ -34,7 +34,7 @@ SHOAL_DEVICE void store_vector(const T* x, int n, const Matrix<T>& v, int k, Rea
   for (int j = lane; j < n; j += gpu::kWarp) largest = larger(largest, abs_squared(x[j]));
   const R threshold = gpu::reduce_lanes<gpu::kWarp>(largest, gpu::Larger{}) * kLeadingShare<R>;
   int own = lane;
-  while (own < n && !(abs_squared(x[own]) >= threshold)) own += gpu::kWarp;
+  while (own < n && !reaches(x[own], threshold)) own += gpu::kWarp;
   const int at = smaller(-gpu::reduce_lanes<gpu::kWarp>(-own, gpu::Larger{}), n - 1);
   const T phase = phase_of(x[at]);
   for (int j = lane; j < n; j += gpu::kWarp) {
@@ -44,18 +44,21 @@ SHOAL_DEVICE void store_vector(const T* x, int n, const Matrix<T>& v, int k, Rea
   }
 }
 
-// Writes matrix m's results from its scaled eigenvalues d and their vectors, the rows of z. `place` gives the index in
-// the sorted spectrum of each.
-template <class T, class Place, class R = Real<T>>
+// Writes matrix m's results from its scaled eigenvalues d and their vectors, the rows of z, and sorts them on the way
+// if `sort`. This block is one of `parts` that share the work.
+template <class T, class R = Real<T>>
 SHOAL_DEVICE void block_finish(const Eigenproblem& p, Index m, int n, const R* d, Rows<T> z, const Scaling<R>& scaling,
-                               bool converged, Place place) {
+                               bool converged, bool sort, int part = 0, int parts = 1) {
   bool overflows = false;
   for (int j = gpu::thread_index(); j < n; j += gpu::block_size()) overflows |= !is_finite(scaling.undo(d[j]));
   const auto info = static_cast<std::int32_t>(eigh_info<R>(scaling.finite(), converged, !gpu::block_any(overflows)));
   const R poison = p.keeps(info) ? 0 : kNaN<R>;
-  if (gpu::thread_index() == 0) p.info[m] = info;
-  for (int j = gpu::warp_index(); j < n; j += gpu::block_size() / gpu::kWarp) {
-    const int k = place(j) - p.first;
+  if (gpu::thread_index() == 0 && part == 0) p.info[m] = info;
+  const int warps = gpu::block_size() / gpu::kWarp;
+  for (int j = part * warps + gpu::warp_index(); j < n; j += parts * warps) {
+    int before = 0;
+    for (int i = gpu::lane_index(); i < n && sort; i += gpu::kWarp) before += d[i] < d[j] || (d[i] == d[j] && i < j);
+    const int k = (sort ? gpu::reduce_lanes<gpu::kWarp>(before) : j) - p.first;
     if (k < 0 || k >= p.w.rows) continue;
     if (gpu::lane_index() == 0) p.w.matrix<R>(m)(k, 0) = scaling.undo(d[j]) + poison;
     if (p.v) store_vector(z[j], n, p.v.matrix<T>(m), k, poison);

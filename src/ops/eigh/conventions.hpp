@@ -11,6 +11,12 @@ namespace shoal::impl {
 template <class R>
 inline constexpr Number<R> kLeadingShare = 0.99 * 0.99;
 
+// |x|^2 >= threshold, written so that a compiler does not keep every |x|^2 from finding the largest in registers.
+template <class E>
+SHOAL_INLINE Mask<E> reaches(const E& x, const Real<E>& threshold) {
+  return dot_add(x, x, -threshold) >= Real<E>(0);
+}
+
 // The unit number that makes `leading` real and positive.
 template <class E>
 SHOAL_INLINE E phase_of(const E& leading) {
@@ -62,7 +68,7 @@ SHOAL_INLINE void finish_vector(auto n, E* x, const R& poison) {
   E leading = R(1);
   SHOAL_UNROLL
   for (int j = n - 1; j >= 0; --j) {
-    const Mask<R> large = abs_squared(x[j]) >= threshold;
+    const Mask<R> large = reaches(x[j], threshold);
     leading = select(large, x[j], leading);
     if constexpr (kIsComplex<E>) at = select(large, R(Number<R>(j)), at);
   }

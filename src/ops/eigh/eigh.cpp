@@ -26,13 +26,18 @@ template <class T>
 void eigh_on_gpu(Context& context, const Eigenproblem& p) {
   const int n = p.a.rows;
   const bool lanes_fit = n <= kLargestLaneOrder<T> && p.iteration.method != SHOAL_METHOD_TRIDIAGONAL && !p.sizes;
-  const Way way =
-      choose_way(context, "eigh",
-                 {{Way::lane, lanes_fit}, {Way::team, !p.jacobi() && eigh_team_fits<T>(context, n)}, {Way::block}});
+  // A block has one multiprocessor, however large its matrix; cuSOLVER spreads a few large ones over the card.
+  const bool cusolver_is_faster = n > 512 || (n > 256 && p.a.count < 8);
+  const Way way = choose_way(context, "eigh",
+                             {{Way::lane, lanes_fit},
+                              {Way::team, !p.jacobi() && eigh_team_fits<T>(context, n)},
+                              {Way::provider, !p.jacobi() && !p.sizes, cusolver_is_faster, eigh_cusolver_available},
+                              {Way::block}});
   switch (way) {
     case Way::lane: return eigh_gpu_lanes<T>(context, p);
     case Way::team: return eigh_gpu_team<T>(context, p);
-    default: return eigh_gpu_block_jacobi<T>(context, p);
+    case Way::provider: return eigh_cusolver<T>(context, p);
+    default: return p.jacobi() ? eigh_gpu_block_jacobi<T>(context, p) : eigh_gpu_block<T>(context, p);
   }
 }
 #endif

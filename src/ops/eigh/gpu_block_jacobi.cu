@@ -103,13 +103,7 @@ SHOAL_DEVICE void solve_matrix(const Eigenproblem& p, Index m, int n, std::byte*
     if (converged || sweep == limits.sweeps) break;
     for (int round = 0; round < order - 1; ++round) rotate_round(work, order, round, limits.negligible, vectors);
   }
-  block_finish(p, m, n, work.d, work.z, scaling, converged, [&](int j) {
-    if (!p.sort) return j;
-    int before = 0;
-    for (int k = gpu::lane_index(); k < n; k += gpu::kWarp)
-      before += work.d[k] < work.d[j] || (work.d[k] == work.d[j] && k < j);
-    return gpu::reduce_lanes<gpu::kWarp>(before);
-  });
+  block_finish(p, m, n, work.d, work.z, scaling, converged, p.sort);
 }
 
 constexpr int kMostThreads = 512;

@@ -22,16 +22,23 @@ SHOAL_DEVICE Scaling<Real<T>> load_rows(typename L::Shared& s, const Matrix<T>& 
   const Index along = by_rows ? a.row_stride : a.col_stride;
   const T* line = a.data + i * (by_rows ? a.col_stride : a.row_stride);
   const int low = by_rows ? i : 0, length = i >= n ? 0 : (by_rows ? n - i : i + 1);
-  SHOAL_UNROLL
-  for (int l = 0; l < L::kOwned; ++l)
-    row[l] = unsigned(L::index(l) - low) < unsigned(length) ? line[L::index(l) * along] : T(0);
   Extent<Real<T>> extent;
-  SHOAL_UNROLL
-  for (int l = 0; l < L::kOwned; ++l) {
-    const int j = L::index(l);
-    const T x = j == i ? T(real(row[l])) : a.oriented(row[l]);
-    extent.add(x);
-    if (i < L::kOrder && (by_rows ? j >= i : j <= i)) s.reflectors[by_rows ? triangle(j) + i : triangle(i) + j] = x;
+  constexpr int kInFlight = L::kOwned % 16 == 0 && sizeof(T) < 16 ? 16 : 8;
+  SHOAL_UNROLL_BY(1)
+  for (int base = 0; base < L::kOrder; base += kInFlight * L::kSplit) {
+    T values[kInFlight];
+    SHOAL_UNROLL
+    for (int l = 0; l < kInFlight; ++l) {
+      const int j = base + L::index(l);
+      values[l] = unsigned(j - low) < unsigned(length) ? line[j * along] : T(0);
+    }
+    SHOAL_UNROLL
+    for (int l = 0; l < kInFlight; ++l) {
+      const int j = base + L::index(l);
+      const T x = j == i ? T(real(values[l])) : a.oriented(values[l]);
+      extent.add(x);
+      if (i < L::kOrder && (by_rows ? j >= i : j <= i)) s.reflectors[by_rows ? triangle(j) + i : triangle(i) + j] = x;
+    }
   }
   const Scaling<Real<T>> scaling(L::Team::reduce(extent.value(), s.sums[1], gpu::Larger{}));
   const int own = smaller(i, L::kOrder - 1);
@@ -48,7 +55,7 @@ SHOAL_DEVICE Scaling<Real<T>> load_rows(typename L::Shared& s, const Matrix<T>& 
 template <class L, class R = typename L::R>
 SHOAL_DEVICE R eigenvalue_by_bisection(typename L::Shared& s, int n) {
   const int i = L::row();
-  const R d = i < n ? s.d[i] : 0, before = i > 0 && i < n ? s.e[i - 1] : 0, after = i < n - 1 ? s.e[i] : 0;
+  const R d = i < n ? s.d[i] : 0, before = coupling_at(s.e, n, i - 1), after = coupling_at(s.e, n, i);
   const R bound = spectral_bound(L::Team::reduce(abs(d) + abs(before) + abs(after), s.sums[0], gpu::Larger{}));
   auto* rows = reinterpret_cast<SturmRow<R>*>(s.merge.poles);
   if (L::part() == 0) rows[i] = i < n ? sturm_row(d, before, bound) : sturm_padding<R>();
@@ -67,7 +74,7 @@ SHOAL_DEVICE void fix_phase(T (&x)[L::kOwned], Real<T> poison) {
   T leading = T(0);
   SHOAL_UNROLL
   for (int l = L::kOwned - 1; l >= 0; --l)
-    if (abs_squared(x[l]) >= threshold) own = L::index(l), leading = x[l];
+    if (reaches(x[l], threshold)) own = L::index(l), leading = x[l];
   const int at = -gpu::reduce_lanes<L::kSplit>(-own, gpu::Larger{});
   const T phase = phase_of(gpu::reduce_lanes<L::kSplit>(own == at ? leading : T(0)));
   SHOAL_UNROLL
@@ -84,9 +91,12 @@ SHOAL_DEVICE void store_vectors(typename L::Shared& s, const Matrix<T>& v, const
   const int i = L::row();
   if (v.row_major() || L::kOrder == L::kChunk) {
     if (i < first || i >= first + count) return;
+    T* to = &v(L::index(0), i - first);
     SHOAL_UNROLL
-    for (int l = 0; l < L::kOwned; ++l)
-      if (L::index(l) < n) v.set(L::index(l), i - first, x[l]);
+    for (int l = 0; l < L::kOwned; ++l) {
+      if (L::index(l) < n) *to = v.oriented(x[l]);
+      to += (L::index(l + 1) - L::index(l)) * v.row_stride;
+    }
     return;
   }
   constexpr int kPitch = L::kChunk + 1;

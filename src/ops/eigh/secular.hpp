@@ -5,6 +5,7 @@
 #pragma once
 
 #include "gpu/team.hpp"
+#include "math/rotation.hpp"
 
 namespace shoal::impl {
 
@@ -35,6 +36,29 @@ inline constexpr R kLeastComponent = kEps<R> / 4;  // of z; also the largest cou
 template <class R>
 SHOAL_DEVICE R floored(R z) {
   return times_sign(larger(abs(z), kLeastComponent<R>), z);
+}
+
+// The entry between rows k and k + 1 of a tridiagonal matrix of order n, or 0.
+template <class R>
+SHOAL_DEVICE R coupling_at(const R* e, int n, int k) {
+  return k >= 0 && k < n - 1 ? e[k] : R(0);
+}
+
+template <class R>
+struct PairMember {
+  R value, first, second;  // an eigenvalue and its vector
+};
+
+// Eigenpair i % 2 of the 2 x 2 leaf that holds row i. T = diag(T1, T2) + |e| w w^T takes |e| off the diagonal on both
+// sides of each cut.
+template <class R>
+SHOAL_DEVICE PairMember<R> solve_pair(const R* d, const R* e, int n, int i) {
+  const int first = i & -2;
+  const R coupling = coupling_at(e, n, first), top = (first < n ? d[first] : R(0)) - abs(coupling_at(e, n, first - 1));
+  const R bottom = first + 1 < n ? d[first + 1] - abs(coupling_at(e, n, first + 1)) : top;
+  const JacobiRotation<R> turn = jacobi_rotation(top, bottom, coupling, abs(coupling) > kLeastComponent<R>);
+  if ((i == first) == (top <= bottom)) return {top - turn.shift, turn.c, -turn.s};
+  return {bottom + turn.shift, turn.s, turn.c};
 }
 
 // How many of `count` ascending values precede x. Ties go to the left half.

@@ -2,7 +2,6 @@
 // two, cut off at the matrix's order.
 #pragma once
 
-#include "math/rotation.hpp"
 #include "ops/eigh/team_layout.hpp"
 
 namespace shoal::impl {
@@ -20,7 +19,9 @@ class TeamDivideConquer {
 
   // Returns eigenvalue row(), and gives this thread's part of its vector.
   SHOAL_DEVICE R solve(R (&vector)[L::kOwned]) {
-    solve_pairs();
+    const PairMember<R> member = solve_pair(s_.d, s_.e, n_, i_);
+    value_ = member.value;
+    if (writer()) gpu::Packet<R, 2>{member.first, member.second}.store(own_place(2));
     SHOAL_UNROLL_BY(1)
     for (int width = 4;; width *= 2) {
       find_root(width);
@@ -40,32 +41,18 @@ class TeamDivideConquer {
   SHOAL_DEVICE static bool in_warp(int width) { return Team::kWarps == 1 || width * S <= gpu::kWarp; }
   SHOAL_DEVICE static void sync(int width) { in_warp(width) ? gpu::sync_warp() : gpu::sync_block(); }
   SHOAL_DEVICE bool writer() const { return L::part() == 0 && i_ < n_; }
-  SHOAL_DEVICE R coupling(int k) const { return k >= 0 && k < n_ - 1 ? s_.e[k] : R(0); }
 
   // Vector q of the two children of the node at `first`. The nodes of a warp lie side by side, in different banks.
   SHOAL_DEVICE R* child(int first, int q) const { return s_.children + q * L::kPitch + first / 2; }
   // Where this thread's vector goes, as a child of a node of twice `width`.
   SHOAL_DEVICE R* own_place(int width) const { return child(i_ & -(2 * width), i_ & (2 * width - 1)); }
 
-  // T = diag(T1, T2) + |e| w w^T takes |e| off the diagonal on both sides of each cut.
-  SHOAL_DEVICE void solve_pairs() {
-    const int first = i_ & -2;
-    const bool paired = first + 1 < n_;
-    const R e = coupling(first), top = (first < n_ ? s_.d[first] : R(0)) - abs(coupling(first - 1));
-    const R bottom = paired ? s_.d[first + 1] - abs(coupling(first + 1)) : top;
-    const JacobiRotation<R> rotation = jacobi_rotation(top, bottom, e, abs(e) > kLeastComponent<R>);
-    const bool takes_top = (i_ == first) == (top <= bottom);
-    value_ = takes_top ? top - rotation.shift : bottom + rotation.shift;
-    if (writer())
-      gpu::Packet<R, 2>{takes_top ? rotation.c : rotation.s, takes_top ? -rotation.s : rotation.c}.store(own_place(2));
-  }
-
   // Finds this thread's eigenvalue of its node, and leaves each child's pole and exact component in s.merge.poles.
   SHOAL_DEVICE void find_root(int width) {
     const int half = width / 2, first = i_ & -width, j = i_ - first;
     const bool left = j < half, inside = i_ < n_;
     const int count = inside ? smaller(width, n_ - first) : 0;
-    const R e = coupling(first + half - 1), rho = abs(e);
+    const R e = coupling_at(s_.e, n_, first + half - 1), rho = abs(e);
     dropped_ = rho <= kLeastComponent<R>;
     P *poles = s_.merge.poles + first, *roots = s_.merge.roots + first;
     R *unsorted = reinterpret_cast<R*>(roots), *sorted = s_.d + first;

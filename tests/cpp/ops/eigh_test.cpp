@@ -173,7 +173,18 @@ TEST_P(Eigh, DoublePrecisionKeepsSmallEigenvalues) {
   EXPECT_TRUE(all_nan(result.v[1]));
 }
 
-SHOAL_INSTANTIATE(Eigh, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK}));
+SHOAL_INSTANTIATE(Eigh, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK, SHOAL_WAY_PROVIDER}));
+
+class LargeEigh : public Eigh {};
+
+TEST_P(LargeEigh, SolvesBeyondTheChipAndTheRegisters) {
+  check(shoal_testing_force(context.get(), gpu ? SHOAL_WAY_BLOCK : SHOAL_WAY_AUTO, SHOAL_ISA_AUTO));
+  const int n = dtype == SHOAL_FLOAT32 ? 515 : (dtype == SHOAL_COMPLEX64 ? 259 : 230);
+  const Mats a = {random_hermitian(n, dtype, 0)};
+  expect_accurate(a[0], solve(a), 0);
+}
+
+SHOAL_INSTANTIATE(LargeEigh, automatic_configs());
 
 TEST(EighChecks, NoticeCorruptedResults) {
   const Mat w(2, 1, [](int i, int) { return i + 1; }), v = identity(2), a = diagonal(w);
