@@ -68,7 +68,7 @@ SHOAL_DEVICE void fix_phase(T (&x)[L::kOwned], Real<T> poison) {
   using R = Real<T>;
   R largest = 0;
   SHOAL_UNROLL
-  for (const T& y : x) largest = larger(largest, abs_squared(y));
+  for (int l = 0; l < L::kOwned; ++l) largest = larger(largest, abs_squared(x[l]));
   const R threshold = gpu::reduce_lanes<L::kSplit>(largest, gpu::Larger{}) * kLeadingShare<R>;
   int own = L::kOrder;
   T leading = T(0);

@@ -91,7 +91,7 @@ class TeamDivideConquer {
     const int first = i_ & -(2 * kLeft), count = i_ < n_ ? smaller(2 * kLeft, n_ - first) : 0;
     R squares = 0;
     SHOAL_UNROLL
-    for (R& x : vector) x = 0;
+    for (int l = 0; l < kCount; ++l) vector[l] = 0;
     gpu::for_constants<0, 2>([&](auto side) {
       constexpr int kFrom = decltype(side)::value * kLeft, kLength = kFrom == 0 ? kLeft : kRight;
       SHOAL_UNROLL_BY(2)
@@ -113,7 +113,7 @@ class TeamDivideConquer {
     });
     const R scale = count > 0 ? inverse_root(squares) : R(0);
     SHOAL_UNROLL
-    for (R& x : vector) x *= scale;
+    for (int l = 0; l < kCount; ++l) vector[l] *= scale;
   }
 
   template <int kWidth>

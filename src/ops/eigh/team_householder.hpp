@@ -70,7 +70,8 @@ SHOAL_DEVICE void team_transform_back(typename L::Shared& s, T (&x)[L::kOwned], 
       T sums[2] = {T(0), T(0)};
       L::template for_owned<kEnd>(u, [&](int l, T y) { sums[l % 2] = mul_add(conj(y), x[l], sums[l % 2]); });
       const T factor = -s.tau[k] * gpu::reduce_lanes<L::kSplit>(sums[0] + sums[1]);
-      if constexpr ((L::kOwned + kEnd / L::kSplit) * sizeof(T) > L::kRegisterBytes) gpu::forget_loads();
+      // A barrier makes the assembler load u again, where keeping it would spill.
+      if constexpr ((L::kOwned + kEnd / L::kSplit) * sizeof(T) > L::kRegisterBytes) gpu::sync_warp();
       L::template for_owned<kEnd>(u, [&](int l, T y) { x[l] = mul_add(factor, y, x[l]); });
     }
   });

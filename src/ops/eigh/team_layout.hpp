@@ -20,11 +20,11 @@ struct TeamLayout {
   static constexpr int kPitch = kHalf + 16 / int{sizeof(R)};
   using Team = gpu::Team<kRows * S>;
 
-  // The blocks that a multiprocessor should hold, which leaves a thread its part of a row and some 56 more registers.
-  static constexpr int kBlocks =
-      larger(65536 / Team::kBlockSize / round_up(kOwned * int{sizeof(T)} / 4 + (sizeof(R) == 4 ? 40 : 72), 8), 1);
-  // How much a thread can keep there besides its scalars.
-  static constexpr std::size_t kRegisterBytes = 4 * (smaller(65536 / Team::kBlockSize / kBlocks, 255) - 24);
+  // The registers that a thread needs beside its part of a row, and the blocks that a multiprocessor then holds.
+  static constexpr int kOtherRegisters = (sizeof(R) == 4 ? 40 : 64) + (kIsComplex<T> ? 4 * int{sizeof(R)} : 0);
+  static constexpr int kWarpsPerScheduler = larger(512 / round_up(kOwned * int{sizeof(T)} / 4 + kOtherRegisters, 8), 2);
+  static constexpr int kBlocks = larger(kWarpsPerScheduler * 4 * gpu::kWarp / Team::kBlockSize, 1);
+  static constexpr std::size_t kRegisterBytes = 4 * (512 / kWarpsPerScheduler - kOtherRegisters);
 
   struct Reduction {
     alignas(16) T column[N], product[N];
