@@ -1,0 +1,169 @@
+// Square tiles of a matrix in shared memory, each moved and multiplied by W threads of one warp.
+#pragma once
+
+#include "core/batch.hpp"
+#include "gpu/team.hpp"
+#include "math/scaling.hpp"
+
+namespace shoal::impl::gpu {
+
+// The part of a tile that is moved: the entries with row < rows, col < cols and row <= col + reach.
+struct Region {
+  static constexpr int kAll = kWarp, kUpper = 0, kStrictlyUpper = -1;
+  int rows, cols, reach = kAll;
+};
+
+// Nothing here synchronizes: the caller puts sync_warp between a write and another thread's read.
+template <class T, int W>
+struct Tile {
+  static constexpr int kRun = 16 / sizeof(T);  // the elements of one access
+  static constexpr int kPitch = W + kRun;      // columns W and up are free for the caller's use
+  static constexpr int kElements = W * kPitch;
+  using Run = Packet<T, kRun>;
+
+  T* data;
+
+  SHOAL_DEVICE static int rank() { return thread_index() % W; }
+  SHOAL_DEVICE T get(int row, int col) const { return Packet<T, 1>::load(data + row * kPitch + col).at[0]; }
+  SHOAL_DEVICE void set(int row, int col, T x) const { Packet<T, 1>{x}.store(data + row * kPitch + col); }
+  SHOAL_DEVICE Run run(int row, int col) const { return Run::load(data + row * kPitch + col); }
+
+  SHOAL_DEVICE void set_column(const T (&x)[W]) const {
+    SHOAL_UNROLL
+    for (int row = 0; row < W; ++row) set(row, rank(), x[row]);
+  }
+
+  // Calls f(col, entry) for the entries of a row from column `first` on.
+  template <class F>
+  SHOAL_DEVICE void for_row(int row, int first, F f) const {
+    SHOAL_UNROLL
+    for (int col = 0; col < W; col += kRun) {
+      if (col + kRun <= first) continue;
+      const Run entries = run(row, col);
+      SHOAL_UNROLL
+      for (int e = 0; e < kRun; ++e)
+        if (col + e >= first) f(col + e, entries.at[e]);
+    }
+  }
+
+  // Sets the tile to zero outside the region. Returns whether all that this thread read is finite.
+  SHOAL_DEVICE bool load(const Matrix<T>& from, Region region, bool real_diagonal = false) const {
+    constexpr int kInFlight = smaller<int>(W, 256 / sizeof(T));
+    const Walk walk(from, region);
+    const T* source = walk.start;
+    Extent<Real<T>> extent;
+    SHOAL_UNROLL
+    for (int first = 0; first < W; first += kInFlight) {
+      Run runs[kInFlight / kRun];
+      SHOAL_UNROLL
+      for (int k = 0; k < kInFlight; ++k, source += walk.step)
+        runs[k / kRun].at[k % kRun] = walk.covers(first + k) ? *source : T(0);
+      SHOAL_UNROLL
+      for (int k = 0; k < kInFlight; ++k) {
+        T& x = runs[k / kRun].at[k % kRun];
+        x = real_diagonal && first + k == rank() ? T(real(x)) : from.oriented(x);
+        extent.add(x);
+      }
+      if (walk.down) {
+        SHOAL_UNROLL
+        for (int k = 0; k < kInFlight; ++k) set(first + k, rank(), runs[k / kRun].at[k % kRun]);
+      } else {
+        SHOAL_UNROLL
+        for (int k = 0; k < kInFlight; k += kRun) runs[k / kRun].store(data + rank() * kPitch + first + k);
+      }
+    }
+    return extent.probe == 0;
+  }
+
+  SHOAL_DEVICE void store(const Matrix<T>& to, Region region) const {
+    constexpr int kStep = 8;
+    const Walk walk(to, region);
+    T* target = walk.start;
+    SHOAL_UNROLL_BY(1)
+    for (int first = 0; first < walk.end; first += kStep) {
+      Run runs[kStep / kRun];
+      if (walk.down) {
+        SHOAL_UNROLL
+        for (int k = 0; k < kStep; ++k) runs[k / kRun].at[k % kRun] = get(first + k, rank());
+      } else {
+        SHOAL_UNROLL
+        for (int k = 0; k < kStep; k += kRun) runs[k / kRun] = run(rank(), first + k);
+      }
+      SHOAL_UNROLL
+      for (int k = 0; k < kStep; ++k, target += walk.step)
+        if (walk.covers(first + k)) *target = to.oriented(runs[k / kRun].at[k % kRun]);
+    }
+  }
+
+  // Sets the region of a matrix to zero.
+  SHOAL_DEVICE static void clear(const Matrix<T>& to, Region region) {
+    const Walk walk(to, region);
+    SHOAL_UNROLL_BY(4)
+    for (int k = walk.begin; k < walk.end; ++k) walk.start[k * walk.step] = T(0);
+  }
+
+ private:
+  // Neighbouring threads take neighbours in memory: each goes down its own column, or else along its own row.
+  struct Walk {
+    bool down;
+    int begin, end;
+    Index step;
+    T* start;
+
+    SHOAL_DEVICE Walk(const Matrix<T>& a, Region region)
+        : down(region.rows == 1 || (region.cols != 1 && a.row_major())),
+          begin(down ? 0 : larger(rank() - region.reach, 0)),
+          end(down ? smaller(region.rows, rank() + region.reach + 1) : region.cols),
+          step(down ? a.row_stride : a.col_stride),
+          start(a.data + rank() * (down ? a.col_stride : a.row_stride)) {
+      if (rank() >= (down ? region.cols : region.rows) || end < begin) begin = end = 0;
+    }
+    SHOAL_DEVICE bool covers(int k) const { return unsigned(k - begin) < unsigned(end - begin); }
+  };
+};
+
+// A sum of products of tiles, in a warp's registers. Each thread has 8 x 4 entries, in interleaved runs.
+template <class T>
+class TileProduct {
+ public:
+  using Square = Tile<T, kWarp>;
+
+  // Adds A^T B.
+  SHOAL_DEVICE void add(Square a, Square b) {
+    SHOAL_UNROLL_BY(4)
+    for (int k = 0; k < kWarp; ++k) {
+      typename Square::Run x[kRows / kRun], y[kCols / kRun];
+      SHOAL_UNROLL
+      for (int i = 0; i < kRows; i += kRun) x[i / kRun] = a.run(k, row(i));
+      SHOAL_UNROLL
+      for (int j = 0; j < kCols; j += kRun) y[j / kRun] = b.run(k, col(j));
+      SHOAL_UNROLL
+      for (int i = 0; i < kRows; ++i) {
+        SHOAL_UNROLL
+        for (int j = 0; j < kCols; ++j) {
+          T& sum = sums_[i][j / kRun].at[j % kRun];
+          sum = mul_add(x[i / kRun].at[i % kRun], y[j / kRun].at[j % kRun], sum);
+        }
+      }
+    }
+  }
+
+  SHOAL_DEVICE void store(Square to) const {
+    SHOAL_UNROLL
+    for (int i = 0; i < kRows; ++i) {
+      SHOAL_UNROLL
+      for (int j = 0; j < kCols; j += kRun) sums_[i][j / kRun].store(to.data + row(i) * Square::kPitch + col(j));
+    }
+  }
+
+ private:
+  static constexpr int kRows = 8, kCols = 4, kRun = Square::kRun;
+  static constexpr int kDown = kWarp / kRows, kAcross = kWarp / kCols;  // the threads in each direction
+
+  SHOAL_DEVICE static int row(int i) { return (i / kRun * kDown + lane_index() / kAcross) * kRun + i % kRun; }
+  SHOAL_DEVICE static int col(int j) { return (j / kRun * kAcross + lane_index() % kAcross) * kRun; }
+
+  typename Square::Run sums_[kRows][kCols / kRun] = {};
+};
+
+}  // namespace shoal::impl::gpu

@@ -1,0 +1,65 @@
+// solve_triangular for any size, with a team of W threads for each strip of W right-hand sides. Teams never meet.
+#include "gpu/launch.hpp"
+#include "ops/common/elementwise.hpp"
+#include "ops/solve_triangular/tile_solver.hpp"
+#include "ops/solve_triangular/ways.hpp"
+
+namespace shoal::impl {
+namespace {
+
+constexpr int kWarpsPerBlock = 2;
+
+// The views come reversed if s.upper, so A is always lower triangular. With several strips, only failures are written
+// to info, and X is left to the host to invalidate.
+template <class T, int W>
+__global__ void __launch_bounds__(kWarpsPerBlock* gpu::kWarp, sizeof(T) == 4 ? 8 : 4)
+    solve_triangular_team_kernel(const SHOAL_GRID_CONSTANT TriangularSystem s, int strips) {
+  const Index team = (gpu::block_index() * gpu::block_size() + gpu::thread_index()) / W;
+  const Index wanted = strips == 1 ? team : team / strips, m = smaller(wanted, s.a.count - 1);
+  const int n = s.a.rows, rank = gpu::thread_index() % W, col = static_cast<int>(team - wanted * strips) * W;
+  const int cols = wanted == m ? smaller(s.b.cols - col, W) : 0;
+  if (!gpu::warp_any(cols > 0)) return;
+  const Matrix<T> lt = transposed(s.a.matrix<T>(m));
+  const Matrix<T> b = starting_at(s.b.matrix<T>(m), 0, col), x = starting_at(s.x.matrix<T>(m), 0, col);
+
+  TileSolver<T, W> solver;
+  int distance = 0;  // how far the first zero pivot lies from the end of the diagonal, counted from 1
+  SHOAL_UNROLL_BY(1)
+  for (int row = 0; row < (solver.kSums ? n : 1); row += W) {
+    const int rows = smaller(n - row, W);
+    solver.gather(starting_at(b, row, 0), {rows, cols}, false, starting_at(lt, 0, row), x, row);
+    if (solver.substitute(starting_at(lt, row, row), rows, s.unit_diagonal))
+      distance = larger(distance, s.upper ? row + rank + 1 : n - row - rank);
+    solver.tile.store(starting_at(x, row, 0), {rows, cols});
+  }
+
+  if (s.info == nullptr) return;
+  // Faults in the order in which they count: of B, zeros from the last to the first, of A.
+  const int own = !solver.l_finite ? n + 2 : (distance > 0 ? distance + 1 : int{!solver.b_finite});
+  const int fault = gpu::reduce_lanes<W>(own, gpu::Larger{});
+  const int info = fault == 0 ? 0 : (fault == 1 || fault == n + 2 ? SHOAL_INFO_NOT_FINITE : n + 2 - fault);
+  if (cols > 0 && rank == 0 && (strips == 1 || info != 0)) s.info[m] = info;
+  gpu::sync_warp();
+  if (info != 0 && strips == 1) fill_with_nan(x, n, cols, Part::all, rank, W);
+}
+
+}  // namespace
+
+template <class T>
+void solve_triangular_gpu_team(Context& context, const TriangularSystem& system) {
+  TriangularSystem s = system;
+  if (s.upper) s.a = s.a.reversed(), s.b = s.b.reversed(), s.x = s.x.reversed();
+  with_tile_width(s.a.rows, [&]<int W>() {
+    const int strips = ceil_div(s.b.cols, W), teams = warps_that_fit<T, W>(context, kWarpsPerBlock) * gpu::kWarp / W;
+    const bool shares_info = strips > 1 && s.info != nullptr;
+    if (shares_info) clear_info(context, s.info, s.a.count);
+    const std::size_t shared = std::size_t{TileSolver<T, W>::kSharedBytes} * teams;
+    gpu::launch(context, solve_triangular_team_kernel<T, W>, {ceil_div(s.a.count * strips, teams), teams * W, shared},
+                s, strips);
+    if (shares_info) invalidate(context, system.x, s.info);
+  });
+}
+
+SHOAL_FOR_EACH_TYPE(solve_triangular_gpu_team, void, Context&, const TriangularSystem&);
+
+}  // namespace shoal::impl

@@ -1,0 +1,37 @@
+// The ways to run solve_triangular.
+#pragma once
+
+#include "ops/solve_triangular/solve_triangular.hpp"
+
+namespace shoal::impl {
+
+struct TriangularSystem {
+  Batch a, b, x;
+  std::int32_t* info;  // may be null
+  bool upper, unit_diagonal;
+
+  Part triangle() const { return upper ? Part::upper : Part::lower; }
+};
+
+// A fault of A goes before one of B.
+template <class R>
+SHOAL_INLINE R triangular_info(const R& info_of_a, const Mask<R>& b_finite) {
+  return select(b_finite | (info_of_a != R(0)), info_of_a, R(SHOAL_INFO_NOT_FINITE));
+}
+
+// Writes info without solving.
+void check_triangular_system(Context& context, const TriangularSystem& system);
+
+template <Isa>
+void solve_triangular_cpu_lanes(Context& context, const TriangularSystem& system);
+bool solve_triangular_blas_available(Context& context);
+void solve_triangular_blas(Context& context, const TriangularSystem& system);
+
+// For an order and a number of right-hand sides of at most kLargestTriangularLane.
+inline constexpr int kLargestTriangularLane = 4;
+template <class T>
+void solve_triangular_gpu_lanes(Context& context, const TriangularSystem& system);
+template <class T>
+void solve_triangular_gpu_team(Context& context, const TriangularSystem& system);
+
+}  // namespace shoal::impl

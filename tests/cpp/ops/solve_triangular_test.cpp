@@ -1,0 +1,187 @@
+#include "shoal/solve_triangular.hpp"
+
+#include "support/fixture.hpp"
+#include "support/triangular.hpp"
+
+namespace shoal::test {
+namespace {
+
+using Options = SolveTriangularOptions;
+
+struct Solutions {
+  Mats x;
+  std::vector<int> info;
+};
+
+double residual(const Mat& a, const Mat& x, const Mat& b, const Options& options, shoal_dtype dtype) {
+  Mat t = options.upper ? upper(a) : lower(a);
+  if (options.unit_diagonal) t = with_diagonal(t, 1);
+  if (options.transpose || options.adjoint) t = options.adjoint ? adjoint(t) : transpose(t);
+  return options.right ? solve_ratio(transpose(t), transpose(x), transpose(b), dtype) : solve_ratio(t, x, b, dtype);
+}
+
+class SolveTriangular : public Fixture {
+ protected:
+  Solutions solve(const Mats& a, const Mats& b, const Options& options = {}, Layout layout = Layout::row_major,
+                  Layout layout_of_a = Layout::row_major) {
+    const int count = int(b.size());
+    const Array matrices(context, dtype, a, layout_of_a), sides(context, dtype, b, layout),
+        x(context, dtype, count, b[0].rows(), b[0].cols(), layout);
+    const Info info(context, count);
+    const shoal_solve_triangular_options c = options.to_c();
+    check(shoal_solve_triangular(context.get(), matrices, sides, x, info, &c));
+    EXPECT_TRUE(x.gaps_untouched());
+    return {x.get(), info.get()};
+  }
+
+  void expect_solved(const Mats& a, const Mats& b, const Solutions& result, const Options& options = {}) {
+    for (std::size_t k = 0; k < b.size(); ++k) {
+      EXPECT_EQ(result.info[k], 0);
+      EXPECT_LT(residual(a[k % a.size()], result.x[k], b[k], options, dtype), kLimit);
+    }
+  }
+
+  // Those of the pairs (order, right-hand sides) that the forced way serves.
+  std::vector<std::pair<int, int>> served(std::initializer_list<std::pair<int, int>> shapes) {
+    std::vector<std::pair<int, int>> result;
+    for (const auto& [n, k] : shapes) {
+      const shoal_batch a = {nullptr, dtype, 0, n, n, n, 1}, b = {nullptr, dtype, 0, n, k, k, 1};
+      context.scratch_needed([&] { check(shoal_solve_triangular(context.get(), &a, &b, &b, nullptr, nullptr)); });
+      if (ran_as_forced("solve_triangular")) result.emplace_back(n, k);
+    }
+    EXPECT_FALSE(result.empty());
+    return result;
+  }
+
+  // Both triangles are well conditioned, also with a unit diagonal.
+  Mats matrices(int count, int n) const {
+    return several(count, [&](int k) {
+      return rounded(random_matrix(n, n, dtype, k) * (1.0 / n) + identity(n) * Scalar(2, 1), dtype);
+    });
+  }
+  Mats sides(int count, int rows, int cols) const {
+    return several(count, [&](int k) { return random_matrix(rows, cols, dtype, 100 + k); });
+  }
+};
+
+TEST_P(SolveTriangular, SolvesBothSidesOfEveryBucket) {
+  for (const auto& [n, k] : served({{1, 1},
+                                    {2, 4},
+                                    {4, 3},
+                                    {4, 5},
+                                    {5, 1},
+                                    {8, 8},
+                                    {9, 17},
+                                    {16, 16},
+                                    {17, 2},
+                                    {32, 32},
+                                    {33, 33},
+                                    {64, 1},
+                                    {65, 7},
+                                    {100, 35},
+                                    {131, 2},
+                                    {260, 1}})) {
+    SCOPED_TRACE(testing::Message() << n << " x " << k);
+    const Mats a = matrices(n < 20 ? 19 : 1, n), b = sides(int(a.size()), n, k);
+    for (const bool upper : {false, true}) expect_solved(a, b, solve(a, b, {.upper = upper}), {.upper = upper});
+  }
+}
+
+TEST_P(SolveTriangular, ReadsOneTriangleInEveryVariantAndLayout) {
+  for (const auto& [n, k] : served({{3, 2}, {11, 1}, {37, 5}, {134, 2}})) {
+    const Mats a = matrices(n < 10 ? 6 : (n < 100 ? 2 : 1), n);
+    for (int variant = 0; variant < 24; variant += n < 100 ? 1 : 7) {
+      SCOPED_TRACE(testing::Message() << n << " x " << k << ", variant " << variant);
+      const Options options = {(variant & 1) != 0, (variant & 2) != 0, variant / 8 == 1, variant / 8 == 2,
+                               (variant & 4) != 0};
+      const Mats b = options.right ? sides(int(a.size()), k, n) : sides(int(a.size()), n, k);
+      const Mats spoiled = several(int(a.size()), [&](int m) {
+        return with_unread_triangle(options.unit_diagonal ? with_diagonal(a[m], NAN) : a[m], options.upper);
+      });
+      expect_solved(a, b, solve(spoiled, b, options, kLayouts[variant % 5], kLayouts[variant / 5]), options);
+    }
+  }
+}
+
+TEST_P(SolveTriangular, DividesByHugeAndSubnormalPivots) {
+  for (const auto& [n, k] : served({{3, 2}, {20, 3}, {130, 2}})) {
+    for (const double pivot : {smallest_normal(dtype) / 1024, largest_number(dtype) / 1.5}) {
+      const Mat expected(n, k, [](int i, int j) { return 1.0 / (1 << (i + j) % 4); });
+      const Mat a = rounded(identity(n) * Scalar(pivot, pivot), dtype);
+      const Solutions result = solve({a}, {expected * a(0, 0)});
+      EXPECT_EQ(result.info[0], 0);
+      EXPECT_LT(ratio(result.x[0] - expected, norm(expected), 1, dtype), kLimit);
+    }
+  }
+}
+
+TEST_P(SolveTriangular, FlagsBadSystemsAndLeavesTheirNeighboursAlone) {
+  for (const auto& [n, k] : served({{3, 2}, {7, 20}, {36, 1}, {36, 34}, {129, 1}})) {
+    for (const bool upper : {false, true}) {
+      Mats a = matrices(7, n), b = sides(7, n, k);
+      const Solutions clean = solve(a, b, {.upper = upper});
+      (upper ? a[1](0, n - 1) : a[1](n - 1, 0)) = INFINITY, a[1](1, 1) = 0;
+      a[2](1, 1) = a[2](n - 1, n - 1) = 0, b[2](0, 0) = NAN;
+      b[4](n - 1, k - 1) = INFINITY, a[5](n - 1, n - 1) = 0;
+      std::swap(a[0], a[6]), std::swap(b[0], b[6]);
+      const Solutions result = solve(a, b, {.upper = upper});
+      EXPECT_EQ(result.info, (std::vector{0, -1, 2, 0, -1, n, 0}));
+      for (const int m : {1, 2, 4, 5}) EXPECT_TRUE(all_nan(result.x[m]));
+      for (const auto& [now, before] : {std::pair{0, 6}, {3, 3}, {6, 0}})
+        EXPECT_TRUE(same_bits(result.x[now], clean.x[before]));
+      EXPECT_EQ(solve(a, sides(7, n, 0), {.upper = upper}).info, (std::vector{0, -1, 2, 0, 0, n, 0}));
+    }
+  }
+}
+
+TEST_P(SolveTriangular, BroadcastsAndOverwritesEitherInput) {
+  for (const auto& [n, k] : served({{3, 3}, {35, 35}})) {
+    const Mats a = matrices(3, n), b = sides(3, n, k);
+    expect_solved({a[0]}, b, solve({a[0]}, b));
+    for (const bool over_a : {false, true}) {
+      const Array first(context, dtype, a, Layout::padded), second(context, dtype, b, Layout::padded);
+      const Array& x = over_a ? first : second;
+      const Info info(context, 3);
+      ASSERT_OK(shoal_solve_triangular(context.get(), first, second, x, info, nullptr));
+      expect_solved(a, b, {x.get(), info.get()});
+    }
+  }
+}
+
+SHOAL_INSTANTIATE(SolveTriangular, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM}));
+
+TEST(SolveTriangularArguments, AreCheckedBeforeAnythingIsWritten) {
+  Context context = Context::cpu();
+  const Array a(context, SHOAL_FLOAT32, {identity(3)}), b(context, SHOAL_FLOAT32, {Mat(3, 2)}),
+      x(context, SHOAL_FLOAT32, 1, 3, 2), wide(context, SHOAL_FLOAT64, {Mat(3, 2)});
+  const Info info(context, 1);
+  const auto solve = [&](const Array& matrix, const Array& side, const Options& options) {
+    const shoal_solve_triangular_options c = options.to_c();
+    return shoal_solve_triangular(context.get(), matrix, side, x, info, &c);
+  };
+  EXPECT_REFUSED(solve(b, b, {}), SHOAL_INVALID_VALUE, "a must be square, got 3 x 2");
+  EXPECT_REFUSED(solve(a, b, {.right = true}), SHOAL_INVALID_VALUE, "b must be 3 x 3, got 3 x 2");
+  EXPECT_REFUSED(solve(a, a, {}), SHOAL_INVALID_VALUE, "x must be 3 x 3, got 3 x 2");
+  EXPECT_REFUSED(solve(a, wide, {}), SHOAL_INVALID_TYPE, "b must be float32, got float64");
+  EXPECT_REFUSED(solve(a, b, {.transpose = true, .adjoint = true}), SHOAL_INVALID_VALUE, "transpose and adjoint");
+  EXPECT_TRUE(all_nan(x.get()[0]));
+}
+
+TEST(SolveTriangularInCpp, SolvesTheTransposedSystem) {
+  Context context = Context::cpu();
+  const double a[] = {2, 0, 1, 4}, b[] = {4, 8};
+  double x[2] = {};
+  std::int32_t info = 1;
+  solve_triangular(context, matrices(a, 1, 2, 2), vectors(b, 1, 2), vectors(x, 1, 2), &info, {.transpose = true});
+  EXPECT_EQ((std::vector<double>{x[0], x[1], double(info)}), (std::vector<double>{1, 2, 0}));
+}
+
+TEST(SolveTriangularChecks, NoticeCorruptedResults) {
+  const Mat one = identity(2);
+  EXPECT_EQ(residual(one, one, one, {}, SHOAL_FLOAT32), 0);
+  EXPECT_GT(residual(one, one * 1.0001, one, {}, SHOAL_FLOAT32), kLimit);
+  EXPECT_FALSE(residual(one, one * NAN, one, {}, SHOAL_FLOAT32) < kLimit);
+}
+
+}  // namespace
+}  // namespace shoal::test
