@@ -1,0 +1,62 @@
+// cholesky with a matrix in each SIMD lane.
+#include "cpu/lanes.hpp"
+#include "ops/cholesky/rows.hpp"
+#include "ops/cholesky/ways.hpp"
+#include "ops/solve_triangular/dots.hpp"
+
+namespace shoal::impl {
+namespace {
+
+// l_ij = (a_ij - sum of l_ik conj(l_jk) over k < j) / l_jj, for kCount rows from i and columns [begin, end).
+template <int kCount, class E>
+SHOAL_INLINE void eliminate(Rows<E> a, const Real<E>* inverses, int i, int begin, int end) {
+  for (int j = begin; j < end; ++j)
+    subtract_dots<kCount, true>(Rows<E>{a[i], a.stride}, j, a[j], 0, j,
+                                [&](const E& sum) __attribute__((always_inline)) { return sum * inverses[j]; });
+}
+
+template <class E>
+void factor_group(const CholeskyProblem& p, cpu::Group group, E* work) {
+  using R = Real<E>;
+  const int n = p.a.rows;
+  R* inverses = reinterpret_cast<R*>(work);
+  const Rows<E> a = {work + n, cpu::padded(n)};
+  cpu::load(a, p.a, group, Part::lower);
+
+  CholeskyStatus<R> status;
+  // The rows left over come first, where they are short.
+  for (int first = 0, end = (n - 1) % kRowsTogether + 1; first < n; first = end, end += kRowsTogether) {
+    for (int i = first; i < end; ++i) status.read(a[i], i);
+    eliminate<kRowsTogether>(a, inverses, first, 0, first);
+    for (int i = first; i < end; ++i) {
+      eliminate<1>(a, inverses, i, first, i);
+      inverses[i] = status.finish(a[i], i);
+    }
+  }
+
+  const R info = status.info();
+  cpu::store_info(p.info, info, group);
+  for (int i = 0; i < n && !p.keep_upper; ++i)
+    for (int j = i + 1; j < n; ++j) a[i][j] = E(R(0));
+  if (const Mask<R> failed = info != R(0); any(failed)) {
+    for (int i = 0; i < n; ++i)
+      for (int j = 0; j < (p.keep_upper ? i + 1 : n); ++j) a[i][j] = select(failed, filled<E>(R(kNaN<R>)), a[i][j]);
+  }
+  cpu::store(p.factor, a, group, p.written());
+}
+
+}  // namespace
+
+template <Isa>
+void cholesky_cpu_lanes(Context& context, const CholeskyProblem& p) {
+  with_type(p.a.dtype, [&]<class T>() {
+    using E = cpu::Lanes<T, 1>;
+    const int n = p.a.rows;
+    cpu::for_each_group<E>(context, p.a.count, (Index{n} + 1) * cpu::padded(n), (n / 3.0 + 12) * n * n,
+                           [&](cpu::Group group, E* work) { factor_group(p, group, work); });
+  });
+}
+
+template void cholesky_cpu_lanes<cpu::kIsa>(Context&, const CholeskyProblem&);
+
+}  // namespace shoal::impl
