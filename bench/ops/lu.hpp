@@ -1,0 +1,11 @@
+#pragma once
+
+#include "harness.hpp"
+
+namespace shoal::bench {
+
+void lu_factor_peers(Run& run, const Buffer& a);
+void solve_peers(Run& run, const Buffer& a, const Buffer& b);
+void inv_peers(Run& run, const Buffer& a);
+
+}  // namespace shoal::bench

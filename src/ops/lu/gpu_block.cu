@@ -1,0 +1,73 @@
+// Left-looking LU with a block for each matrix. A panel of columns comes into the registers, catches up with the
+// earlier eliminations and is factored. The work matrix is scratch memory, which a block uses for one matrix after
+// another, so that it stays in cache.
+#include "core/scratch.hpp"
+#include "gpu/launch.hpp"
+#include "ops/lu/team_results.hpp"
+
+namespace shoal::impl {
+namespace {
+
+// A panel takes 64 of a thread's registers.
+template <class T>
+using Panel =
+    RowTeam<T, kMostLuBlockRows / (sizeof(T) == 4 ? 2 : 1), sizeof(T) == 4 ? 2 : 1, sizeof(T) == 16 ? 16 : 32>;
+
+// So many threads share a row of a row-major matrix, which gives both it and the work matrix whole sectors.
+constexpr int kAcross = 8;
+
+// Returns whether this thread's share is finite.
+template <class T>
+SHOAL_DEVICE bool copy_to_work(const Panel<T>& team, const Batch& batch, Index m) {
+  const Matrix<T> a = batch.matrix<T>(m);
+  const int across = batch.row_major() ? kAcross : 1, rank = gpu::thread_index();
+  bool finite = true;
+  for (int i = rank / across; i < batch.rows; i += team.size() / across)
+    move_line<T>(
+        rank % across, batch.cols, across, [&](int j) { return a.get(i, j); },
+        [&](int j, T x) { team.work(i, j) = x, finite &= is_finite(x); });
+  return finite;
+}
+
+template <class T>
+__global__ void __launch_bounds__(Panel<T>::Team::kBlockSize, Panel<T>::kPerThread)
+    lu_block_kernel(const SHOAL_GRID_CONSTANT Elimination p, T* scratch, int pitch) {
+  using Rows = Panel<T>;
+  const int cols = p.a.cols;
+  for (Index m = gpu::block_index(); m < p.a.count; m += gpu::grid_size()) {
+    Rows team(*gpu::shared_memory<typename Rows::Shared>(), p.a.rows, scratch + gpu::block_index() * pitch * cols,
+              pitch);
+    const bool finite = copy_to_work<T>(team, p.a, m);
+    for (int first = 0; first < cols; first += Rows::kColumns) {
+      gpu::sync_block();
+      SHOAL_UNROLL
+      for (int j = 0; j < Rows::kColumns; ++j) {
+        SHOAL_UNROLL
+        for (int r = 0; r < Rows::kPerThread; ++r)
+          team.a[r][j] = first + j < cols ? team.own_entry(r, first + j) : T(0);
+      }
+      team.catch_up(smaller(first, p.a.rows));
+      team.eliminate(first, smaller(first + Rows::kColumns, cols), p.pivoting);
+    }
+    team_lu_results<kAcross>(team, p, m, finite);
+    gpu::sync_block();
+  }
+}
+
+}  // namespace
+
+template <class T>
+void lu_gpu_block(Context& context, const Elimination& p) {
+  constexpr int kResidentThreads = 512;  // on a multiprocessor, at 128 registers each
+  const int threads = round_up(ceil_div(p.a.rows, Panel<T>::kPerThread), gpu::kWarp), pitch = round_up(p.a.rows, 8);
+  const Index bytes = Index{pitch} * p.a.cols * Index{sizeof(T)};
+  const Index resident = Index{context.device->multiprocessors} * (kResidentThreads / threads);
+  const Index blocks = items_that_fit(context, smaller(p.a.count, resident), bytes);
+  const Scratch scratch(context, blocks * bytes);
+  gpu::launch(context, lu_block_kernel<T>, {blocks, threads, sizeof(typename Panel<T>::Shared)}, p, scratch.get<T>(),
+              pitch);
+}
+
+SHOAL_FOR_EACH_TYPE(lu_gpu_block, void, Context&, const Elimination&);
+
+}  // namespace shoal::impl

@@ -1,0 +1,132 @@
+// Right-looking LU of matrices of any size, in global memory. For each panel of columns, one block factors it, a thread
+// for each other column exchanges the rows and solves for its part of U, and a matrix product updates the rest.
+#include "core/scratch.hpp"
+#include "gpu/launch.hpp"
+#include "gpu/team.hpp"
+#include "ops/common/elementwise.hpp"
+#include "ops/lu/pivot.hpp"
+#include "ops/lu/steps.hpp"
+#include "ops/multiply/multiply.hpp"
+
+namespace shoal::impl {
+namespace {
+
+constexpr int kPanelWidth = 16, kPanelThreads = 512, kColumnThreads = 64;
+
+template <class T>
+struct PanelShared {
+  T pivot_row[kPanelWidth];
+  Real<T> sizes[kPanelThreads / gpu::kWarp];
+  int rows[kPanelThreads / gpu::kWarp];
+};
+
+// The first of rows k, k + 1, ... whose entry in column k is the largest; k if all are NaN.
+template <class T>
+SHOAL_DEVICE int find_pivot(PanelShared<T>& s, const Matrix<T>& a, int rows, int k) {
+  Real<T> own = -1;
+  int row = k;
+  for (int i = k + gpu::thread_index(); i < rows; i += kPanelThreads)
+    if (const Real<T> size = pivot_size(a(i, k)); size > own) own = size, row = i;
+  const Real<T> largest = gpu::reduce_block(own, s.sizes, gpu::Larger{});
+  return -gpu::reduce_block(own == largest ? -row : -rows, s.rows, gpu::Larger{});
+}
+
+// Factors columns first ... first + width - 1 of p.lu.
+template <class T>
+__global__ void __launch_bounds__(kPanelThreads)
+    lu_panel_kernel(const SHOAL_GRID_CONSTANT Elimination p, int first, int width) {
+  auto& s = *gpu::shared_memory<PanelShared<T>>();
+  const Index m = gpu::block_index();
+  const Matrix<T> a = p.lu.matrix<T>(m);
+  const int rank = gpu::thread_index();
+  for (int c = 0, k = first; c < width; ++c, ++k) {
+    const int other = p.pivoting ? find_pivot(s, a, p.lu.rows, k) : k;
+    if (rank < width) {
+      const T displaced = a(k, first + rank), chosen = a(other, first + rank);
+      a(other, first + rank) = displaced, a(k, first + rank) = s.pivot_row[rank] = chosen;
+    }
+    gpu::sync_block();
+    if (rank == 0) {
+      p.pivots.matrix<std::int32_t>(m)(k, 0) = other + 1;
+      if (largest_part(s.pivot_row[c]) == 0 && p.info[m] == 0) p.info[m] = k + 1;
+    }
+    const PivotDivisor<T> divide(s.pivot_row[c]);
+    for (int i = k + 1 + rank; i < p.lu.rows; i += kPanelThreads) {
+      T row[kPanelWidth];
+      SHOAL_UNROLL
+      for (int j = 1; j < kPanelWidth; ++j)
+        if (c + j < width) row[j] = a(i, k + j);
+      const T factor = a(i, k) = divide(a(i, k));
+      SHOAL_UNROLL
+      for (int j = 1; j < kPanelWidth; ++j)
+        if (c + j < width) a(i, k + j) = mul_add(-factor, s.pivot_row[c + j], row[j]);
+    }
+    gpu::sync_block();
+  }
+}
+
+template <class T>
+__global__ void __launch_bounds__(kColumnThreads)
+    lu_columns_kernel(const SHOAL_GRID_CONSTANT Elimination p, int first, int width) {
+  const Index at = gpu::block_index() * kColumnThreads + gpu::thread_index(), m = at / p.lu.cols;
+  const auto j = static_cast<int>(at % p.lu.cols);
+  if (m >= p.lu.count || (j >= first && j < first + width)) return;
+  const Matrix<T> a = p.lu.matrix<T>(m);
+  const Matrix<std::int32_t> pivots = p.pivots.matrix<std::int32_t>(m);
+  T u[kPanelWidth];
+  SHOAL_UNROLL
+  for (int c = 0; c < kPanelWidth; ++c) {
+    if (c >= width) continue;
+    const int other = pivots(first + c, 0) - 1;
+    u[c] = a(other, j), a(other, j) = a(first + c, j);
+  }
+  SHOAL_UNROLL
+  for (int c = 0; c < kPanelWidth; ++c) {
+    if (c >= width) continue;
+    SHOAL_UNROLL
+    for (int e = 0; e < c; ++e)
+      if (j > first) u[c] = mul_add(-a(first + c, first + e), u[e], u[c]);
+  }
+  SHOAL_UNROLL
+  for (int c = 0; c < kPanelWidth; ++c)
+    if (c < width) a(first + c, j) = u[c];
+}
+
+// p.lu holds the matrices, by columns and not conjugated.
+template <class T>
+void factor_in_place(Context& context, const Elimination& p) {
+  const Batch& a = p.lu;
+  clear_info(context, p.info, a.count);
+  flag_non_finite(context, a, Part::all, p.info, SHOAL_INFO_NOT_FINITE);
+  for (int first = 0; first < p.steps(); first += kPanelWidth) {
+    const int width = smaller(kPanelWidth, p.steps() - first), next = first + width;
+    gpu::launch(context, lu_panel_kernel<T>, {a.count, kPanelThreads, sizeof(PanelShared<T>)}, p, first, width);
+    gpu::launch(context, lu_columns_kernel<T>, {ceil_div(a.count * a.cols, kColumnThreads), kColumnThreads}, p, first,
+                width);
+    if (next == p.steps()) break;
+    multiply(context, a.block(next, first, a.rows - next, width), a.block(first, next, width, a.cols - next),
+             a.block(next, next, a.rows - next, a.cols - next), -1, 1);
+  }
+  spoil_factors(context, p);
+}
+
+}  // namespace
+
+template <class T>
+void lu_gpu_panels(Context& context, const Elimination& problem) {
+  const Batch& lu = problem.lu;
+  const bool direct = !lu.row_major() && !lu.conjugated;
+  const Index chunk = direct ? lu.count : chunk_length(context, lu.count, Index{sizeof(T)} * lu.rows * lu.cols);
+  const Temporary columns(context, direct ? 0 : lu.dtype, chunk, lu.rows, lu.cols, Layout::column_major);
+  in_chunks(lu.count, chunk, [&](Index first, Index length) {
+    Elimination p = problem.slice(first, length);
+    if (!direct) p.lu = columns.slice(0, length);
+    copy(context, p.a, p.lu);
+    factor_in_place<T>(context, p);
+    if (!direct) copy(context, p.lu, lu.slice(first, length));
+  });
+}
+
+SHOAL_FOR_EACH_TYPE(lu_gpu_panels, void, Context&, const Elimination&);
+
+}  // namespace shoal::impl

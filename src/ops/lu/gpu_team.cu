@@ -1,0 +1,112 @@
+// LU with the whole matrix in the registers of a team, between one read and one write and without scratch memory.
+#include "gpu/launch.hpp"
+#include "ops/lu/team_results.hpp"
+
+namespace shoal::impl {
+namespace {
+
+// Odd, so that the work matrix can be read along either axis without bank conflicts.
+SHOAL_INLINE int pitch_of(const Batch& a) { return a.rows | 1; }
+
+template <class Rows, class T = typename Rows::Element>
+SHOAL_INLINE int team_bytes(const Batch& a) {
+  return Rows::Team::template stride<T>(int(sizeof(typename Rows::Shared) + sizeof(T) * pitch_of(a) * a.cols));
+}
+
+// Reads along memory; row-major input then turns around in the work matrix. Returns whether what it read is finite.
+template <class Rows, class T = typename Rows::Element>
+SHOAL_DEVICE bool load_rows(Rows& team, const Batch& batch, Index m) {
+  const bool by_rows = batch.row_major();
+  const Matrix<T> a = batch.matrix<T>(smaller(m, batch.count - 1));
+  const Index along = by_rows ? a.col_stride : a.row_stride, across = by_rows ? a.row_stride : a.col_stride;
+  const int lines = m >= batch.count ? 0 : (by_rows ? batch.rows : batch.cols),
+            length = by_rows ? batch.cols : batch.rows;
+  const auto for_entries = [&](auto f) {
+    SHOAL_UNROLL
+    for (int j = 0; j < Rows::kColumns; ++j) {
+      SHOAL_UNROLL
+      for (int r = 0; r < Rows::kPerThread; ++r) f(team.a[r][j], r, j);
+    }
+  };
+  const T* next[Rows::kPerThread];
+  int present[Rows::kPerThread];
+  SHOAL_UNROLL
+  for (int r = 0; r < Rows::kPerThread; ++r)
+    next[r] = a.data + team.row(r) * along, present[r] = team.row(r) < length ? lines : 0;
+  for_entries([&](T& x, int r, int j) { x = j < present[r] ? *next[r] : T(0), next[r] += across; });
+  bool finite = true;
+  for_entries([&](T& x, int /*r*/, int /*j*/) { x = a.oriented(x), finite &= is_finite(x); });
+  if (!by_rows) return finite;
+  for_entries([&](T& x, int r, int j) {
+    if (j < present[r]) team.work(j, team.row(r)) = x;
+  });
+  Rows::Team::sync();
+  SHOAL_UNROLL
+  for (int r = 0; r < Rows::kPerThread; ++r) present[r] = team.row(r) < lines ? length : 0;
+  for_entries([&](T& x, int r, int j) { x = j < present[r] ? team.work(team.row(r), j) : T(0); });
+  return finite;
+}
+
+template <class Rows, class T = typename Rows::Element>
+__global__ void __launch_bounds__(Rows::Team::kBlockSize) lu_team_kernel(const SHOAL_GRID_CONSTANT Elimination p) {
+  using Team = typename Rows::Team;
+  using Shared = typename Rows::Shared;
+  auto* shared = reinterpret_cast<Shared*>(gpu::shared_memory<char>() + Team::index_in_block() * team_bytes<Rows>(p.a));
+  Rows team(*shared, p.a.rows, reinterpret_cast<T*>(shared + 1), pitch_of(p.a));
+  const bool finite = load_rows(team, p.a, Team::matrix());
+  team.eliminate(0, p.a.cols, p.pivoting);
+  team_lu_results<Team::kBlockSize / Team::kPerBlock>(team, p, Team::matrix(), finite);
+}
+
+template <class T, int kThreads, int kOwned>
+using Square = RowTeam<T, kThreads, kOwned, kThreads * kOwned>;
+
+// Calls f.template operator()<Rows>() for the smallest bucket that holds the matrix. A thread's rows take at most 144
+// registers.
+template <class T, class F>
+bool with_bucket(const Batch& a, F f) {
+  const int order = larger(a.rows, a.cols);
+  if constexpr (sizeof(T) == 16) {
+    if (order <= 8) return f.template operator()<Square<T, 8, 1>>();
+    if (order <= 16) return f.template operator()<Square<T, 16, 1>>();
+    return order <= 32 && f.template operator()<Square<T, 32, 1>>();
+  } else {
+    if (order <= 12) return f.template operator()<Square<T, 4, 3>>();
+    if (order <= 16) return f.template operator()<Square<T, 8, 2>>();
+    if (order <= 24) return f.template operator()<Square<T, 8, 3>>();
+    if (order <= 32) return f.template operator()<Square<T, 16, 2>>();
+    if constexpr (sizeof(T) == 4) {
+      if (order <= 48) return f.template operator()<Square<T, 16, 3>>();
+      return order <= 64 && f.template operator()<Square<T, 32, 2>>();
+    } else {
+      return order <= 64 && f.template operator()<Square<T, 64, 1>>();
+    }
+  }
+}
+
+template <class Rows>
+gpu::Grid grid_for(const Batch& a) {
+  using Team = typename Rows::Team;
+  return {ceil_div(a.count, Team::kPerBlock), Team::kBlockSize, std::size_t{Team::kPerBlock} * team_bytes<Rows>(a)};
+}
+
+}  // namespace
+
+template <class T>
+bool lu_team_fits(const Context& context, const Elimination& p) {
+  return with_bucket<T>(p.a,
+                        [&]<class Rows>() { return grid_for<Rows>(p.a).shared_bytes <= context.device->shared_bytes; });
+}
+
+template <class T>
+void lu_gpu_team(Context& context, const Elimination& p) {
+  with_bucket<T>(p.a, [&]<class Rows>() {
+    gpu::launch(context, lu_team_kernel<Rows>, grid_for<Rows>(p.a), p);
+    return true;
+  });
+}
+
+SHOAL_FOR_EACH_TYPE(lu_team_fits, bool, const Context&, const Elimination&);
+SHOAL_FOR_EACH_TYPE(lu_gpu_team, void, Context&, const Elimination&);
+
+}  // namespace shoal::impl

@@ -1,0 +1,61 @@
+// Choosing a pivot, and dividing by it.
+#pragma once
+
+#include "core/scalar.hpp"
+
+namespace shoal::impl {
+
+// |re| + |im|, by which LAPACK compares candidates.
+template <class E>
+SHOAL_INLINE Real<E> pivot_size(const E& x) {
+  if constexpr (kIsComplex<E>) {
+    return abs(x.re) + abs(x.im);
+  } else {
+    return abs(x);
+  }
+}
+
+// Divides by any finite pivot: also by a subnormal one, whose reciprocal overflows. Zero acts as 1, which leaves the
+// zeros below it as they are. Real quotients that are representable come out exactly, so equal rows cancel.
+template <class E>
+class PivotDivisor {
+  using R = Real<E>;
+#ifdef __CUDA_ARCH__
+  static constexpr bool kDivides = false;
+#else
+  static constexpr bool kDivides = !kIsComplex<E>;
+#endif
+
+ public:
+  PivotDivisor() = default;
+  SHOAL_INLINE explicit PivotDivisor(const E& pivot) {
+    const R size = largest_part(pivot), step = R(kEps<R> * kEps<R>), inverse_step = R(1 / (kEps<R> * kEps<R>));
+    scale_ = select(size < R(kUnderflow<R>), inverse_step, select(R(1 / kUnderflow<R>) < size, step, R(1)));
+    pivot_ = select(size == R(0), E(R(1)), pivot);
+    if constexpr (!kDivides) pivot_ = pivot_ * scale_;
+    if constexpr (kIsComplex<E>) {
+      const R normalizer = reciprocal(power_of_two_below(largest_part(pivot_)));
+      const E unit = pivot_ * normalizer;
+      inverse_ = conj(unit) * (reciprocal(abs_squared(unit)) * normalizer);
+    } else {
+      inverse_ = reciprocal(pivot_);
+    }
+  }
+
+  SHOAL_INLINE E operator()(const E& x) const {
+    if constexpr (kDivides) {
+      return x / pivot_;
+    } else if constexpr (kIsComplex<E>) {
+      return x * scale_ * inverse_;
+    } else {
+      const R scaled = x * scale_, estimate = scaled * inverse_;
+      return std::fma(std::fma(-estimate, pivot_, scaled), inverse_, estimate);
+    }
+  }
+
+ private:
+  R scale_;
+  E pivot_, inverse_;
+};
+
+}  // namespace shoal::impl

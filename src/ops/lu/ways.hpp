@@ -1,0 +1,63 @@
+// The ways to eliminate, and the sizes that each serves.
+#pragma once
+
+#include "ops/lu/lu.hpp"
+
+namespace shoal::impl {
+
+// What one pass over the matrices does: factor them, solve with given factors, or both.
+struct Elimination {
+  Batch a;  // the matrices, or their factors if `factored`
+  std::int32_t* info;
+  Batch lu = {};      // receives the factors, or is absent
+  Batch pivots = {};  // read if `factored`, else written along with `lu`
+  Batch b = {};       // absent for the identity
+  Batch x = {};       // receives the solution, or is absent
+  bool pivoting = true;
+  bool factored = false;
+  bool transposed = false;  // `a` holds U^T and L^T, and the system is U^T L^T P^T X = B
+
+  SHOAL_INLINE int steps() const { return smaller(a.rows, a.cols); }
+  // Whether a zero pivot spoils the results.
+  SHOAL_INLINE bool needs_regular() const { return !pivoting || bool(x); }
+  SHOAL_INLINE bool fails(std::int32_t code) const { return code < 0 || (code > 0 && needs_regular()); }
+
+  Elimination slice(Index start, Index length) const {
+    Elimination part = *this;
+    for (Batch* batch : {&part.a, &part.lu, &part.pivots, &part.b, &part.x}) *batch = batch->slice(start, length);
+    part.info += start;
+    return part;
+  }
+};
+
+// The info of a matrix that lu_lapack leaves untouched for our own kernel.
+inline constexpr std::int32_t kDeclined = std::numeric_limits<std::int32_t>::min();
+
+template <Isa>
+void lu_cpu_lanes(Context& context, const Elimination& problem);
+bool lu_lapack_available(Context& context);
+void lu_lapack(Context& context, const Elimination& problem);
+
+// A thread keeps the matrix and the right-hand sides in its 255 registers.
+template <class T>
+inline constexpr int kLargestLuLaneOrder = sizeof(T) == 16 ? 6 : 8;
+constexpr int most_lu_lane_columns(int order) { return order <= 4 ? 4 : 1; }
+template <class T>
+void lu_gpu_lanes(Context& context, const Elimination& problem);
+
+// The kernels below do not take given factors.
+template <class T>
+bool lu_team_fits(const Context& context, const Elimination& problem);
+template <class T>
+void lu_gpu_team(Context& context, const Elimination& problem);
+
+// A block has a thread for each row, and walks along the columns.
+inline constexpr int kMostLuBlockRows = 512, kMostLuBlockColumns = 1024;
+template <class T>
+void lu_gpu_block(Context& context, const Elimination& problem);
+
+// Factors matrices of any size, and does not solve.
+template <class T>
+void lu_gpu_panels(Context& context, const Elimination& problem);
+
+}  // namespace shoal::impl
