@@ -1,0 +1,133 @@
+#include "ops/qr/qr.hpp"
+
+#include "core/call.hpp"
+#include "core/way.hpp"
+#include "cpu/isa.hpp"
+#include "ops/common/elementwise.hpp"
+#include "ops/qr/ways.hpp"
+#include "shoal/qr.h"
+
+namespace shoal::impl {
+namespace {
+
+bool chooses_lapack(Context& context, const char* operation, const Batch& shape, int widest) {
+  constexpr int kMostLapackColumns = 1 << 24;  // its work space is counted in 32 bits
+  const bool faster = qr_prefers_lapack(shape.dtype, shape.count, shape.rows, shape.cols);
+  const Candidate lapack = {Way::provider, widest <= kMostLapackColumns, faster, qr_lapack_available};
+  return choose_way(context, operation, {lapack, {Way::lane}}) == Way::provider;
+}
+
+void factor(Context& context, const QrProblem& p) {
+  if (p.a.count == 0 || p.steps() == 0) return fill(context, p.q, 0, 1), clear_info(context, p.info, p.a.count);
+#if SHOAL_HAS_GPU
+  if (context.on_gpu()) return qr_on_gpu(context, p);
+#endif
+  if (chooses_lapack(context, "qr", p.a, larger(p.a.cols, p.q_cols()))) return qr_lapack(context, p);
+  const Index bytes = p.a.rows * (Index{p.a.cols} + p.q_cols()) * size_of(p.a.dtype);
+  cpu::with_isa(context, p.a.count, bytes, [&]<Isa kIsa>() { qr_cpu_lanes<kIsa>(context, p); });
+}
+
+void reflect(Context& context, Reflection p) {
+  const Batch& result = p.result;
+  if (result.count == 0 || result.rows == 0 || result.cols == 0) return clear_info(context, p.info, result.count);
+  p.factors = p.factors.block(0, 0, result.rows, p.tau.rows);
+#if SHOAL_HAS_GPU
+  if (context.on_gpu()) return reflect_on_gpu(context, p);
+#endif
+  const Batch& wider = result.cols > p.steps() ? result : p.factors;
+  if (chooses_lapack(context, "reflect", wider, result.cols)) return reflect_lapack(context, p);
+  const Index bytes = result.rows * (Index{result.cols} + p.steps()) * size_of(result.dtype);
+  cpu::with_isa(context, result.count, bytes, [&]<Isa kIsa>() { reflect_cpu_lanes<kIsa>(context, p); });
+}
+
+void expect_reflectors(const Operand& factors, const Operand& tau) {
+  factors.expect_floating();
+  tau.expect(factors.dtype, tau.rows);
+  if (tau.rows > smaller(factors.rows, factors.cols))
+    fail(SHOAL_INVALID_VALUE, "tau must have at most %d entries for %d x %d factors, got %d",
+         smaller(factors.rows, factors.cols), factors.rows, factors.cols, tau.rows);
+}
+
+}  // namespace
+
+bool qr_prefers_lapack(shoal_dtype dtype, Index count, int rows, int cols) {
+  const int order = smaller(rows, cols);
+  return order > (is_complex(dtype) ? 128 : 192) || (order >= 16 && count <= 2);
+}
+
+void qr(Context& context, const Batch& a, const Batch& q, const Batch& r, std::int32_t* info) {
+  factor(context, {a, {}, {}, q, r, info});
+}
+
+void geqrf(Context& context, const Batch& a, const Batch& factors, const Batch& tau, std::int32_t* info) {
+  factor(context, {a, factors, tau, {}, {}, info});
+}
+
+void householder_product(Context& context, const Batch& factors, const Batch& tau, const Batch& q, std::int32_t* info) {
+  reflect(context, {factors, tau, {}, q, info});
+}
+
+void ormqr(Context& context, const Batch& factors, const Batch& tau, const Batch& c, const Batch& result,
+           std::int32_t* info, bool adjoint) {
+  reflect(context, {factors, tau, c, result, info, adjoint});
+}
+
+}  // namespace shoal::impl
+
+using namespace shoal::impl;
+
+shoal_status shoal_qr(shoal_context* context, const shoal_batch* a, const shoal_batch* q, const shoal_batch* r,
+                      int32_t* info, const shoal_qr_options* options) {
+  return call("qr", context, {input("a", a), optional(output("q", q)), output("r", r)}, info,
+              [&](Context& c, const Operand& matrices, const Operand& unitary, const Operand& triangle) {
+                read_options(options);
+                matrices.expect_floating();
+                const int m = matrices.rows, n = matrices.cols, k = triangle.rows == m ? m : smaller(m, n);
+                triangle.expect(matrices.dtype, k, n);
+                unitary.expect(matrices.dtype, m, k);
+                qr(c, matrices, unitary, triangle, info);
+              });
+}
+
+shoal_status shoal_geqrf(shoal_context* context, const shoal_batch* a, const shoal_batch* factors,
+                         const shoal_batch* tau, int32_t* info, const shoal_geqrf_options* options) {
+  return call("geqrf", context, {input("a", a), output("factors", factors), output("tau", tau)}, info,
+              [&](Context& c, const Operand& matrices, const Operand& packed, const Operand& scalars) {
+                read_options(options);
+                matrices.expect_floating();
+                packed.expect(matrices.dtype, matrices.rows, matrices.cols);
+                scalars.expect(matrices.dtype, smaller(matrices.rows, matrices.cols));
+                geqrf(c, matrices, packed, scalars, info);
+              });
+}
+
+shoal_status shoal_householder_product(shoal_context* context, const shoal_batch* factors, const shoal_batch* tau,
+                                       const shoal_batch* q, int32_t* info,
+                                       const shoal_householder_product_options* options) {
+  return call("householder_product", context, {input("factors", factors), input("tau", tau), output("q", q)}, info,
+              [&](Context& c, const Operand& packed, const Operand& scalars, const Operand& unitary) {
+                read_options(options);
+                expect_reflectors(packed, scalars);
+                if (unitary.cols < scalars.rows || unitary.cols > packed.rows)
+                  fail(SHOAL_INVALID_VALUE, "q must have from %d to %d columns, got %d", scalars.rows, packed.rows,
+                       unitary.cols);
+                unitary.expect(packed.dtype, packed.rows, unitary.cols);
+                householder_product(c, packed, scalars, unitary, info);
+              });
+}
+
+shoal_status shoal_ormqr(shoal_context* context, const shoal_batch* factors, const shoal_batch* tau,
+                         const shoal_batch* c, const shoal_batch* result, int32_t* info,
+                         const shoal_ormqr_options* options) {
+  return call("ormqr", context, {input("factors", factors), input("tau", tau), input("c", c), output("result", result)},
+              info, [&](Context& at, const Operand& packed, const Operand& scalars, const Operand& x, const Operand& y) {
+                const shoal_ormqr_options given = read_options(options);
+                const bool right = given.right != 0, adjoint = given.adjoint != 0;
+                expect_reflectors(packed, scalars);
+                x.expect(packed.dtype, right ? x.rows : packed.rows, right ? packed.rows : x.cols);
+                y.expect(packed.dtype, x.rows, x.cols);
+                // C Q = (Q^H C^H)^H
+                if (right) return ormqr(at, packed, scalars, x.adjoint(), y.adjoint(), info, !adjoint);
+                ormqr(at, packed, scalars, x, y, info, adjoint);
+              });
+}
