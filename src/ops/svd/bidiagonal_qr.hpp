@@ -1,0 +1,195 @@
+// Golub and Kahan's reduction and implicit QR for one lane. a[j], u[j] and v[j] are columns.
+#pragma once
+
+#include "math/reflector.hpp"
+#include "ops/svd/conventions.hpp"
+
+namespace shoal::impl {
+
+// Replaces x by the vector of the reflector that takes it to a real multiple of the first axis.
+template <class E, class R = Real<E>>
+SHOAL_INLINE Reflector<E> reflector_for(int length, E* x) {
+  R tail = abs_squared(imag(x[0]));
+  for (int i = 1; i < length; ++i) tail = dot_add(x[i], x[i], tail);
+  const Reflector<E> h = make_reflector(x[0], mul_add(real(x[0]), real(x[0]), tail), tail > R(kUnderflow<R>));
+  x[0] = h.head;
+  return h;
+}
+
+// Applies I - tau w w^H, for w in a[k][k...], to the columns after k.
+template <class E>
+SHOAL_INLINE void reflect_columns(int rows, int cols, Rows<E> a, int k, const E& tau) {
+  const E* __restrict w = a[k];
+  for (int j = k + 1; j < cols; ++j) {
+    E* __restrict x = a[j];
+    E dot = Real<E>(0);
+    for (int i = k; i < rows; ++i) dot = mul_add(conj(w[i]), x[i], dot);
+    dot = -dot * tau;
+    for (int i = k; i < rows; ++i) x[i] = mul_add(dot, w[i], x[i]);
+  }
+}
+
+// Q^H A P is real, with diagonal d and e above it. Q's reflectors stay in a, and P's go to v, each from the diagonal
+// down. `product` has room for a column.
+template <class E, class R = Real<E>>
+SHOAL_INLINE void bidiagonalize(int m, int n, Rows<E> a, Rows<E> v, R* d, R* e, E* left_tau, E* right_tau,
+                                E* __restrict product) {
+  right_tau[0] = R(0), e[n - 1] = 0;
+  for (int i = 0; i < n; ++i) v[0][i] = R(0);
+  for (int k = 0; k < n; ++k) {
+    const Reflector<E> left = reflector_for(m - k, a[k] + k);
+    d[k] = left.beta, left_tau[k] = left.tau;
+    if (k == n - 1) break;
+    reflect_columns(m, n, a, k, conj(left.tau));
+
+    E* w = v[k + 1];
+    for (int j = k + 1; j < n; ++j) w[j] = conj(a[j][k]);
+    const Reflector<E> right = reflector_for(n - k - 1, w + k + 1);
+    e[k] = right.beta, right_tau[k + 1] = right.tau;
+    // A H = A - tau (A w) w^H
+    for (int i = k + 1; i < m; ++i) product[i] = R(0);
+    for (int j = k + 1; j < n; ++j) {
+      const E *x = a[j], factor = w[j];
+      for (int i = k + 1; i < m; ++i) product[i] = mul_add(x[i], factor, product[i]);
+    }
+    for (int j = k + 1; j < n; ++j) {
+      E* __restrict x = a[j];
+      const E factor = -right.tau * conj(w[j]);
+      for (int i = k + 1; i < m; ++i) x[i] = mul_add(product[i], factor, x[i]);
+    }
+  }
+}
+
+// Overwrites `count` reflectors with the first `cols` columns of their product.
+template <class E, class R = Real<E>>
+SHOAL_INLINE void multiply_reflectors(int rows, int cols, int count, Rows<E> a, const E* tau) {
+  for (int k = cols - 1; k >= 0; --k) {
+    E* x = a[k];
+    if (k < count) {
+      reflect_columns(rows, cols, a, k, tau[k]);
+      const E factor = -tau[k] * conj(x[k]);
+      for (int i = k; i < rows; ++i) x[i] = x[i] * factor;
+    }
+    for (int i = 0; i < (k < count ? k : rows); ++i) x[i] = R(0);
+    x[k] += R(1);
+  }
+}
+
+// The rotation that takes (f, g) to (r, 0), or the identity outside `where`.
+template <class R>
+struct Givens {
+  R c, s, r;
+
+  SHOAL_INLINE Givens(const R& f, const R& g, const Mask<R>& where) {
+    const R square = mul_add(f, f, g * g), norm = sqrt(square), inverse = reciprocal(norm);
+    const Mask<R> turn = where & (square > R(kUnderflow<R>));
+    c = select(turn, f * inverse, R(1)), s = select(turn, g * inverse, R(0)), r = select(turn, norm, f);
+  }
+  template <class E>
+  SHOAL_INLINE void apply(int length, E* __restrict x, E* __restrict y) const {
+    for (int i = 0; i < length; ++i) {
+      const E first = x[i], second = y[i];
+      x[i] = mul_add(s, second, first * c), y[i] = mul_add(-s, first, second * c);
+    }
+  }
+};
+
+// Marks the couplings of each lane's last unreduced block, and returns the entry that starts its sweep: the block's
+// first d, less Wilkinson's shift for B^H B over that d. A tiny d would stop the shift, and zero shift chases it out.
+template <class R>
+SHOAL_INLINE R find_last_block(int high, const R* d, const R* e, const R& tiny, Mask<R>* in_block) {
+  Mask<R> started{}, ended{};
+  R top = 1, before = 1, last = 1, coupling = 1, above = 0, least = 1;
+  for (int i = high - 1; i >= 0; --i) {
+    const Mask<R> coupled = e[i] != R(0), inside = coupled & !ended, first = inside & !started;
+    before = select(first, d[i], before), last = select(first, d[i + 1], last), coupling = select(first, e[i], coupling);
+    if (i > 0) above = select(first, e[i - 1], above);
+    top = select(inside, d[i], top), least = select(inside, smaller(least, abs(d[i])), least);
+    in_block[i] = inside, ended = ended | (started & !coupled), started = started | coupled;
+  }
+  // Differences of squares are taken as products, so that a cluster keeps its digits.
+  const R half = ((before - last) * (before + last) + (above - coupling) * (above + coupling)) * R(0.5);
+  const R squared = abs_squared(before * coupling);
+  const R correction = squared / (half + times_sign(sqrt(mul_add(half, half, squared)), half));
+  return select(least > tiny, ((top - last) * (top + last) - coupling * coupling + correction) / top, top);
+}
+
+// Each lane sweeps its own block and applies identity rotations outside it. Returns where it converged.
+template <class R>
+SHOAL_INLINE Mask<R> diagonalize_bidiagonal(const auto& t, R* __restrict e, Mask<R>* __restrict in_block) {
+  R *d = t.s, tiny = 0;
+  for (int i = 0; i < t.n; ++i) tiny = larger(tiny, larger(abs(d[i]), abs(e[i])));
+  tiny = tiny * R(kEps<R> / 8);
+  int high = t.n - 1;
+  for (Index sweep = 0;; ++sweep) {
+    Mask<R> coupled{};
+    for (int i = 0; i < high; ++i) {
+      const Mask<R> keep = abs(e[i]) > larger(tiny, (abs(d[i]) + abs(d[i + 1])) * R(kEps<R>));
+      e[i] = select(keep, e[i], R(0)), coupled = coupled | keep;
+    }
+    if (!any(coupled) || sweep == Index{30} * t.n) return !coupled;
+    while (!any(e[high - 1] != R(0))) --high;
+
+    const R start = find_last_block(high, d, e, tiny, in_block);
+    R f = 0, bulge = 0;
+    Mask<R> chasing{};
+    for (int i = 0; i < high; ++i) {
+      const Mask<R> inside = in_block[i];
+      if (any(inside)) {
+        const R di = d[i], ei = e[i];
+        const Givens<R> right(select(chasing, f, start), select(chasing, bulge, ei), inside);
+        if (i > 0) e[i - 1] = select(inside & chasing, right.r, e[i - 1]);
+        const R beside = mul_add(-right.s, di, right.c * ei), below = right.c * d[i + 1];
+        const Givens<R> left(mul_add(right.s, ei, right.c * di), right.s * d[i + 1], inside);
+        d[i] = left.r, d[i + 1] = mul_add(-left.s, beside, left.c * below);
+        e[i] = f = mul_add(left.s, below, left.c * beside);
+        bulge = left.s * e[i + 1], e[i + 1] = left.c * e[i + 1];
+        if (t.has_v) right.apply(t.n, t.v[i], t.v[i + 1]);
+        if (t.has_u) left.apply(t.m, t.u[i], t.u[i + 1]);
+      }
+      chasing = inside;
+    }
+  }
+}
+
+// Turns the columns of A in t.u into the results, and returns info. `work` has room for m + 4 n elements.
+template <class E, class R = Real<E>>
+SHOAL_INLINE R svd_by_bidiagonal_qr(const Triplets<R, Rows<E>, int, int>& t, const SvdProblem& p, E* work) {
+  const int m = t.m, n = t.n;
+  E *left_tau = work + m, *right_tau = left_tau + n;
+  R* e = reinterpret_cast<R*>(right_tau + n);
+  const Scaling<R> scaling = scale_columns<WholeColumns>(m, n, t.u, R(1));
+  bidiagonalize(m, n, t.u, t.v, t.s, e, left_tau, right_tau, work);
+  if (t.has_u) multiply_reflectors(m, t.u_cols, n, t.u, left_tau);
+  if (t.has_v) multiply_reflectors(n, n, n, t.v, right_tau);
+  const Mask<R> converged = diagonalize_bidiagonal(t, e, reinterpret_cast<Mask<R>*>(e + n));
+  // U takes the signs.
+  for (int j = 0; j < n; ++j) {
+    const R sign = times_sign(R(1), t.s[j]);
+    t.s[j] = abs(t.s[j]);
+    for (int i = 0; i < m && t.has_u; ++i) t.u[j][i] = t.u[j][i] * sign;
+  }
+  t.sort_descending();
+  return t.finish(scaling, converged, p);
+}
+
+// The working memory of one lane, for either method.
+template <class E>
+struct LaneWork {
+  Triplets<Real<E>, Rows<E>, int, int> triplets;
+  E* spare;
+
+  // Odd lengths, so that columns fall into different cache sets.
+  SHOAL_INLINE static Index elements(const SvdProblem& p) {
+    const Index m = p.a.rows, n = p.a.cols;
+    return (m | 1) * larger<Index>(n, p.u.cols) + (n | 1) * n + m + 5 * n;
+  }
+  SHOAL_INLINE LaneWork(const SvdProblem& p, E* memory) {
+    const int m = p.a.rows, n = p.a.cols, u_cols = larger(n, p.u.cols);
+    const Rows<E> u = {memory + n, m | 1}, v = {u[u_cols], n | 1};
+    triplets = {reinterpret_cast<Real<E>*>(memory), u, v, m, n, n, u_cols, bool(p.u), bool(p.vh)};
+    spare = v[n];
+  }
+};
+
+}  // namespace shoal::impl

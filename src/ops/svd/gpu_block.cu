@@ -1,0 +1,125 @@
+// svd at any size, with a block for each matrix: one-sided Jacobi, started from the eigenvectors of A^H A. The start
+// only saves sweeps; the accuracy is Jacobi's.
+#include "core/scratch.hpp"
+#include "gpu/launch.hpp"
+#include "ops/eigh/eigh.hpp"
+#include "ops/svd/block_jacobi.hpp"
+#include "ops/svd/block_results.hpp"
+#include "ops/svd/ways.hpp"
+
+namespace shoal::impl {
+namespace {
+
+template <class T>
+struct ScaledMatrix {
+  Scaling<Real<T>> scaling;
+  Real<T> norm_squared;
+};
+
+// Fills b with the scaled A, and ends with a barrier.
+template <class T, class R = Real<T>>
+SHOAL_DEVICE ScaledMatrix<T> load_scaled(const Batch& batch, Index matrix, const BlockPlan& plan,
+                                         const BlockWork<T>& w) {
+  const Matrix<T> a = batch.matrix<T>(matrix);
+  Extent<R> extent;
+  block_transfer(
+      plan.m, plan.n, a.row_major(), [&](int i, int j) { return i < batch.rows && j < batch.cols ? a.get(i, j) : T(0); },
+      [&](int i, int j, T x) { w.b[j][i] = x, extent.add(x); });
+  const Scaling<R> scaling(gpu::reduce_block(extent.value(), w.partial, gpu::Larger{}));
+  R squares = 0;
+  plan.group.for_each(plan.n, [&](int j, bool there) {
+    if (!there) return;
+    map_column(plan.group, w.b, j, [&](T x) {
+      x = scaling.apply(x) * R(kHeadroom), squares += abs_squared(x);
+      return x;
+    });
+  });
+  gpu::sync_block();
+  return {scaling, gpu::reduce_block(squares, w.partial)};
+}
+
+template <class T, bool kOnChip>
+__global__ void __launch_bounds__(BlockPlan::kMostThreads)
+    svd_gram_kernel(const SHOAL_GRID_CONSTANT Batch a, const SHOAL_GRID_CONSTANT Batch gram,
+                    const SHOAL_GRID_CONSTANT BlockPlan plan, std::byte* scratch) {
+  const auto w = BlockWork<T>::template at<kOnChip>(plan, scratch);
+  for (Index matrix = gpu::block_index(); matrix < a.count; matrix += gpu::grid_size()) {
+    load_scaled(a, matrix, plan, w);
+    for_gram_entries(w.b, plan.n, [&](int i, int j, T xy) { w.angles[i][j] = xy, w.angles[j][i] = conj(xy); });
+    gpu::sync_block();
+    const Matrix<T> g = gram.matrix<T>(matrix);
+    block_transfer(
+        a.cols, a.cols, true, [&](int i, int j) { return w.angles[i][j]; }, [&](int i, int j, T x) { g(i, j) = x; });
+  }
+}
+
+// Starts from V = `start` if there is one, and info says that it is good; else from the identity.
+template <class T, bool kOnChip>
+__global__ void __launch_bounds__(BlockPlan::kMostThreads)
+    svd_block_kernel(const SHOAL_GRID_CONSTANT SvdProblem p, const SHOAL_GRID_CONSTANT Batch v_columns,
+                     const SHOAL_GRID_CONSTANT Batch start, const SHOAL_GRID_CONSTANT BlockPlan plan,
+                     std::byte* scratch) {
+  const auto w = BlockWork<T>::template at<kOnChip>(plan, scratch);
+  const BlockColumns<T> first_v = {plan.has_v ? w.v.data : w.angles.data, plan.n};
+  for (Index matrix = gpu::block_index(); matrix < p.a.count; matrix += gpu::grid_size()) {
+    const int known = start && p.info[matrix] == 0 ? p.a.cols : 0;
+    const Matrix<T> z = start.matrix<T>(start ? matrix : 0);
+    block_transfer(
+        plan.n, plan.n, true, [&](int i, int j) { return i < known && j < known ? z(i, j) : T(i == j ? 1 : 0); },
+        [&](int i, int j, T x) { first_v[j][i] = x; });
+    const ScaledMatrix<T> scaled = load_scaled(p.a, matrix, plan, w);
+    if (known != 0) multiply_in_place(w.b, {w.b.data, 0}, first_v, false);
+    const ColumnLimits<Real<T>> limits(p.iteration, p.a.rows, scaled.norm_squared);
+    const bool converged = BlockJacobi<T>(plan, w, limits).run();
+    write_results(p, v_columns, matrix, plan, w, scaled.scaling, limits.floor, converged);
+    gpu::sync_block();
+  }
+}
+
+// Calls launch(on_chip, grid, scratch) with as many blocks as there is scratch for.
+template <class Launch>
+void with_grid(Context& context, const BlockPlan& plan, Index count, Launch launch) {
+  const bool on_chip = plan.scratch_bytes == 0;
+  const Index resident = smaller<Index>(count, Index{2} * context.device->multiprocessors);
+  const Index blocks = on_chip ? smaller<Index>(count, 1 << 20) : items_that_fit(context, resident, plan.scratch_bytes);
+  const Scratch scratch(context, blocks * plan.scratch_bytes);
+  launch(on_chip, gpu::Grid{blocks, plan.threads, std::size_t(plan.shared_bytes)}, scratch.get());
+}
+
+// Leaves the eigenvectors of A^H A in `start`.
+template <class T>
+void find_start(Context& context, const SvdProblem& p, const Batch& start) {
+  const BlockPlan plan = plan_block<T>(context, {p.a, {}, {}, {}, nullptr});
+  with_grid(context, plan, p.a.count, [&](bool on_chip, gpu::Grid grid, std::byte* scratch) {
+    gpu::launch(context, on_chip ? svd_gram_kernel<T, true> : svd_gram_kernel<T, false>, grid, p.a, start, plan,
+                scratch);
+  });
+  const Temporary eigenvalues(context, p.s.dtype, p.a.count, p.a.cols, 1);
+  eigh(context, {start, eigenvalues, start, p.info});
+}
+
+}  // namespace
+
+template <class T>
+void svd_gpu_block(Context& context, const SvdProblem& problem) {
+  const BlockPlan plan = plan_block<T>(context, problem);
+  // A caller who allows few sweeps, or wants no sorting, is after the iterates or the order of plain Jacobi.
+  const int n = problem.a.cols, sweeps = problem.iteration.max_sweeps;
+  const bool starts = plan.multiplies() && problem.sort && (sweeps == 0 || sweeps >= 15);
+  const Index count = problem.a.count;
+  const Index chunk = starts ? chunk_length(context, count, Index{n} * (n + 1) * Index{sizeof(T)}) : count;
+  const Temporary starts_of_chunk(context, starts ? problem.a.dtype : 0, chunk, n, n);
+  in_chunks(count, chunk, [&](Index first, Index length) {
+    const SvdProblem p = problem.slice(first, length);
+    const Batch start = starts_of_chunk.slice(0, length);
+    if (starts) find_start<T>(context, p, start);
+    with_grid(context, plan, length, [&](bool on_chip, gpu::Grid grid, std::byte* scratch) {
+      gpu::launch(context, on_chip ? svd_block_kernel<T, true> : svd_block_kernel<T, false>, grid, p, p.vh.adjoint(),
+                  start, plan, scratch);
+    });
+  });
+}
+
+SHOAL_FOR_EACH_TYPE(svd_gpu_block, void, Context&, const SvdProblem&);
+
+}  // namespace shoal::impl

@@ -1,0 +1,140 @@
+// One-sided Jacobi for one lane: rotates the columns of B = A V until they are orthogonal; then B = U diag(s).
+#pragma once
+
+#include "math/rotation.hpp"
+#include "ops/svd/conventions.hpp"
+
+namespace shoal::impl {
+
+// The scaled matrix is multiplied by this, so that fourth powers of the columns that count are normal numbers.
+inline constexpr int kHeadroom = 1024;
+
+// When to rotate, and when to stop.
+template <class R>
+struct ColumnLimits {
+  R cosine_squared;  // the most that may be left between two columns
+  R floor;           // a column whose squares sum to at most this is rounding noise, and has no direction
+  int sweeps;
+
+  // Rounding alone leaves cosines that grow as the root of the columns' length.
+  SHOAL_INLINE ColumnLimits(const Iteration& iteration, int rows, const R& norm_squared)
+      : floor(norm_squared * R(kEps<R> * kEps<R> / 4)), sweeps(iteration.max_sweeps != 0 ? iteration.max_sweeps : 100) {
+    const auto tol = static_cast<Number<R>>(smaller(iteration.tol, 1.0));
+    cosine_squared = larger(tol * tol, kEps<R> * kEps<R> * Number<R>(smaller(larger(rows, 16), 512)) / 4);
+  }
+  SHOAL_INLINE Mask<R> oblique(const R& xx, const R& yy, const R& xy_squared) const {
+    return (xy_squared > cosine_squared * (xx * yy)) & (smaller(xx, yy) > floor);
+  }
+};
+
+// Returns where it converged. A lane that has is left as it is while the others go on.
+template <class Split, class R>
+SHOAL_INLINE Mask<R> orthogonalize_columns(const auto& t, const ColumnLimits<R>& limits) {
+  // Rotations whose squared cosine and sine are both below this leave only errors of second order.
+  const R slight = kEps<R> / Number<R>(int{t.n});
+  int rounds = 1;
+  while (rounds < t.n) rounds *= 2;
+  Mask<R> active = R(0) == R(0);
+  SHOAL_UNROLL_BY(1)
+  for (int sweep = 0; Split::anywhere(active); ++sweep) {
+    const Mask<R> only_look = sweep == limits.sweeps ? active : Mask<R>{};
+    Mask<R> again{};
+    // The pairs of a round are disjoint, so their square roots overlap.
+    SHOAL_UNROLL
+    for (int round = 1; round < rounds; ++round) {
+      SHOAL_UNROLL
+      for (int p = 0; p < t.n; ++p) {
+        const int q = p ^ (rounds - round);
+        if (q < p || q >= t.n) continue;
+        const R xx = squared_norm<Split>(t.m, &t.u[p][0]), yy = squared_norm<Split>(t.m, &t.u[q][0]);
+        const auto yx = inner_product<Split>(t.m, &t.u[q][0], &t.u[p][0]);
+        const Mask<R> oblique = active & limits.oblique(xx, yy, abs_squared(yx));
+        const auto rotation = jacobi_rotation(xx, yy, yx, oblique & !only_look);
+        const Mask<R> matters = (abs_squared(yx) > slight * (xx * yy)) | (abs_squared(rotation.s) > slight);
+        again = again | (oblique & (matters | only_look));
+        SHOAL_UNROLL
+        for (int i = 0; i < t.m; ++i) rotation.apply(t.u[p][i], t.u[q][i]);
+        SHOAL_UNROLL
+        for (int i = 0; i < t.v_rows && t.has_v; ++i) rotation.apply(t.v[p][i], t.v[q][i]);
+      }
+    }
+    active = again;
+    if (sweep == limits.sweeps) break;
+  }
+  return !active;
+}
+
+// Fills the first `missing` zero columns of U, one at a time. Each starts as the unit vector of the emptiest of the
+// `rows` rows, at least 1 / rows of which lies outside the other columns, and is orthogonalized twice in x.
+template <class Split, class E, class R = Real<E>>
+SHOAL_INLINE void complete_basis(const auto& t, int rows, R missing, E* x) {
+  SHOAL_UNROLL_BY(1)
+  for (; Split::anywhere(missing > R(0)); missing -= R(1)) {
+    R most = -kInfinity<R>, best = 0;
+    SHOAL_UNROLL
+    for (int i = 0; i < t.m; ++i) {
+      R room = Split::row(i) < rows ? 1 : -kInfinity<R>;
+      SHOAL_UNROLL
+      for (int j = 0; j < t.u_cols; ++j) room -= abs_squared(t.u[j][i]);
+      best = select(room > most, R(Number<R>(Split::row(i))), best), most = larger(most, room);
+    }
+    best = Split::largest(select(most == Split::largest(most), best, R(-1)));
+    SHOAL_UNROLL
+    for (int i = 0; i < t.m; ++i) x[i] = select(best == R(Number<R>(Split::row(i))), R(1), R(0));
+    SHOAL_UNROLL_BY(1)
+    for (int pass = 0; pass < 2; ++pass) {
+      SHOAL_UNROLL
+      for (int j = 0; j < t.u_cols; ++j) {
+        const E along = -inner_product<Split>(t.m, &t.u[j][0], x);
+        SHOAL_UNROLL
+        for (int i = 0; i < t.m; ++i) x[i] = mul_add(along, t.u[j][i], x[i]);
+      }
+    }
+    const R inverse = inverse_root(larger(squared_norm<Split>(t.m, x), R(kUnderflow<R>)));
+    Mask<R> open = missing > R(0);
+    SHOAL_UNROLL
+    for (int j = 0; j < t.u_cols; ++j) {
+      const Mask<R> here = open & (squared_norm<Split>(t.m, &t.u[j][0]) == R(0));
+      open = open & !here;
+      SHOAL_UNROLL
+      for (int i = 0; i < t.m; ++i) t.u[j][i] = select(here, x[i] * inverse, t.u[j][i]);
+    }
+  }
+}
+
+// Turns the columns of A in t.u into the results, and returns info. Rows and columns beyond p.a's must be zero, and no
+// rotation touches them. x has room for a column.
+template <class Split, class E, class R = Real<E>>
+SHOAL_INLINE R svd_by_jacobi(const auto& t, const SvdProblem& p, E* x) {
+  const Scaling<R> scaling = scale_columns<Split>(t.m, t.n, t.u, R(kHeadroom));
+  R norm_squared = 0;
+  SHOAL_UNROLL
+  for (int j = 0; j < t.n; ++j) {
+    norm_squared += squared_norm<Split>(t.m, &t.u[j][0]);
+    SHOAL_UNROLL
+    for (int i = 0; i < t.v_rows && t.has_v; ++i) t.v[j][i] = R(Split::row(i) == j ? 1 : 0);
+  }
+  const ColumnLimits<R> limits(p.iteration, p.a.rows, norm_squared);
+  const Mask<R> converged = orthogonalize_columns<Split>(t, limits);
+
+  R missing = Number<R>(larger(p.a.cols, p.u.cols));
+  SHOAL_UNROLL
+  for (int j = 0; j < t.n; ++j) {
+    // Rounding in c^2 + s^2 stretches a column of B and of V alike, so dividing by |v| undoes it.
+    const R shrink = t.has_v ? inverse_root(squared_norm<Split>(t.v_rows, &t.v[j][0])) : R(1);
+    const R squares = squared_norm<Split>(t.m, &t.u[j][0]);
+    const R inverse = select(squares > limits.floor, inverse_root(squares), R(0));
+    t.s[j] = sqrt(squares) * shrink * R(Number<R>(1) / kHeadroom);
+    missing -= select(squares > limits.floor, R(1), R(0));
+    SHOAL_UNROLL
+    for (int i = 0; i < t.m && t.has_u; ++i) t.u[j][i] = t.u[j][i] * inverse;
+    SHOAL_UNROLL
+    for (int i = 0; i < t.v_rows && t.has_v; ++i) t.v[j][i] = t.v[j][i] * shrink;
+  }
+  // Nothing is less than the padding, so it stays last.
+  if (p.sort) t.sort_descending();
+  if (t.has_u && p.u) complete_basis<Split>(t, p.a.rows, missing, x);
+  return t.finish(scaling, converged, p);
+}
+
+}  // namespace shoal::impl

@@ -1,0 +1,64 @@
+// The SVD of a Hermitian matrix from its eigenpairs: A = Z diag(|w|) (Z sign(w))^H, in the order of |w|.
+#include "core/scratch.hpp"
+#include "ops/common/for_each.hpp"
+#include "ops/eigh/eigh.hpp"
+#include "ops/svd/ways.hpp"
+
+namespace shoal::impl {
+namespace {
+
+// Eigenvalue `source` has the k-th largest modulus. Those of a failed matrix are all NaN, and keep their order.
+template <class R>
+struct Order {
+  Batch w, source, s;
+  bool sort;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [this, m, values = w.matrix<R>(m)](int j, int /*col*/) {
+      const R own = abs(values(j, 0));
+      int k = sort ? 0 : j;
+      for (int i = 0; sort && i < w.rows; ++i) k += i < j ? !(abs(values(i, 0)) < own) : abs(values(i, 0)) > own;
+      source.matrix<std::int32_t>(m)(k, 0) = j;
+      if (k < s.rows) s.matrix<R>(m)(k, 0) = own;
+    };
+  }
+};
+
+template <class T>
+struct Gather {
+  Batch z, w, source, to;
+  bool with_signs;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [signs = with_signs, from = z.matrix<T>(m), values = w.matrix<Real<T>>(m),
+            columns = source.matrix<std::int32_t>(m), x = to.matrix<T>(m)](int row, int col) {
+      const int j = columns(col, 0);
+      x.set(row, col, signs && values(j, 0) < 0 ? -from(row, j) : from(row, j));
+    };
+  }
+};
+
+template <class T>
+void solve(Context& context, const SvdProblem& p) {
+  const int n = p.a.rows;
+  const bool vectors = p.u || p.vh;
+  const Index chunk = chunk_length(context, p.a.count, Index{n} * (vectors ? n + 2 : 2) * Index{sizeof(T)});
+  const Temporary all_w(context, p.s.dtype, chunk, n, 1), all_source(context, SHOAL_INT32, chunk, n, 1);
+  const Temporary all_z(context, vectors ? p.a.dtype : 0, chunk, n, n);
+  Iteration iteration = p.iteration;
+  if (iteration.method == SHOAL_METHOD_BIDIAGONAL) iteration.method = SHOAL_METHOD_TRIDIAGONAL;
+  in_chunks(p.a.count, chunk, [&](Index first, Index length) {
+    const SvdProblem part = p.slice(first, length);
+    const Batch w = all_w.slice(0, length), source = all_source.slice(0, length), z = all_z.slice(0, length);
+    eigh(context, {part.a, w, z, part.info, 0, iteration, p.sort});
+    for_each_element(context, w, Order<Real<T>>{w, source, part.s, p.sort});
+    if (p.u) for_each_element(context, part.u, Gather<T>{z, w, source, part.u, false});
+    if (p.vh) for_each_element(context, part.vh.adjoint(), Gather<T>{z, w, source, part.vh.adjoint(), true});
+  });
+}
+
+}  // namespace
+
+void svd_through_eigh(Context& context, const SvdProblem& problem) {
+  with_type(problem.a.dtype, [&]<class T>() { solve<T>(context, problem); });
+}
+
+}  // namespace shoal::impl

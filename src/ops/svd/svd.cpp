@@ -1,0 +1,91 @@
+#include "ops/svd/svd.hpp"
+
+#include "core/way.hpp"
+#include "cpu/isa.hpp"
+#include "ops/common/elementwise.hpp"
+#include "ops/common/precision.hpp"
+#include "ops/svd/ways.hpp"
+#include "shoal/svd.h"
+
+namespace shoal::impl {
+namespace {
+
+void svd_on_cpu(Context& context, const SvdProblem& p) {
+  const Index m = p.a.rows, n = p.a.cols, count = p.a.count;
+  // A group of lanes takes as long as about n / 8 calls of LAPACK, and falls behind once it leaves the cache.
+  const bool lapack_is_faster = n > (is_complex(p.a.dtype) ? 96 : 128) || (n >= 16 && count <= n / 8);
+  const bool lapack_fits = !p.jacobi() && m * larger<Index>(n + 16, p.u.cols) < 1 << 28;  // it counts in 32 bits
+  const Way way =
+      choose_way(context, "svd", {{Way::provider, lapack_fits, lapack_is_faster, svd_lapack_available}, {Way::lane}});
+  if (way == Way::provider) return svd_lapack(context, p);
+  const Index bytes = (m + 5) * (larger<Index>(n, p.u.cols) + n + 1) * size_of(p.a.dtype);
+  cpu::with_isa(context, count, bytes, [&]<Isa kIsa>() { svd_cpu_lanes<kIsa>(context, p); });
+}
+
+#if SHOAL_HAS_GPU
+template <class T>
+void svd_on_gpu(Context& context, const SvdProblem& p) {
+  const Index m = p.a.rows, n = p.a.cols, count = p.a.count;
+  const bool bidiagonal = p.iteration.method == SHOAL_METHOD_BIDIAGONAL;
+  // cuSOLVER takes one matrix at a time, and gives it the whole card.
+  const bool cusolver_is_faster = bidiagonal ? count < n * n / 128 : count < (n - 1024) / 256;
+  const Way way = choose_way(context, "svd",
+                             {{Way::provider, !p.jacobi(), cusolver_is_faster, svd_cusolver_available},
+                              {Way::lane, bidiagonal || m <= kMostLaneRows},
+                              {Way::team, !bidiagonal && m <= kMostTeamRows},
+                              {Way::block, !bidiagonal}});
+  switch (way) {
+    case Way::provider: return svd_cusolver(context, p);
+    case Way::lane: return bidiagonal ? svd_gpu_bidiagonal<T>(context, p) : svd_gpu_lanes<T>(context, p);
+    case Way::team: return svd_gpu_team<T>(context, p);
+    default: return svd_gpu_block<T>(context, p);
+  }
+}
+#endif
+
+SvdProblem read_problem(const Operand& a, const Operand& u, const Operand& s, const Operand& vh, std::int32_t* info,
+                        const shoal_svd_options& options) {
+  const bool hermitian = options.hermitian != 0, sort = options.unsorted == 0;
+  hermitian ? a.expect_square() : a.expect_floating();
+  const int m = a.rows, n = a.cols, most = smaller(m, n), k = smaller(s.rows, most);
+  s.expect(real_dtype(a.dtype), k);
+  u.expect(a.dtype, m, k == most && u.cols == m ? m : k);
+  vh.expect(a.dtype, k == most && vh.rows == n ? n : k, n);
+  if (!sort && k != most) fail(SHOAL_INVALID_VALUE, "the leading singular values need them sorted");
+  const Iteration iteration =
+      read_iteration({options.method, options.tol, options.max_sweeps}, SHOAL_METHOD_BIDIAGONAL, !sort);
+  return {a, u, s, vh, info, iteration, sort, hermitian};
+}
+
+}  // namespace
+
+void svd(Context& context, const SvdProblem& p) {
+  if (p.a.count == 0 || p.a.rows == 0 || p.a.cols == 0) {
+    fill(context, p.u, 0, 1), fill(context, p.vh, 0, 1);
+    return clear_info(context, p.info, p.a.count);
+  }
+  if (p.hermitian) return svd_through_eigh(context, p);
+  if (p.a.rows < p.a.cols) return svd(context, p.transposed());
+#if SHOAL_HAS_GPU
+  if (context.on_gpu()) return with_type(p.a.dtype, [&]<class T>() { svd_on_gpu<T>(context, p); });
+#endif
+  svd_on_cpu(context, p);
+}
+
+}  // namespace shoal::impl
+
+using namespace shoal::impl;
+
+shoal_status shoal_svd(shoal_context* context, const shoal_batch* a, const shoal_batch* u, const shoal_batch* s,
+                       const shoal_batch* vh, int32_t* info, const shoal_svd_options* options) {
+  return call("svd", context, {input("a", a), optional(output("u", u)), output("s", s), optional(output("vh", vh))},
+              info, [&](Context& c, const Operand& in, const Operand& left, const Operand& values, const Operand& right) {
+                const shoal_svd_options given = read_options(options);
+                SvdProblem p = read_problem(in, left, values, right, info, given);
+                if (!widens(given.precision, p.a.dtype)) return svd(c, p);
+                in_double_precision(c, {p.a}, {p.u, p.s, p.vh}, info, [&](std::span<const Batch> x, std::int32_t* part) {
+                  p.a = x[0], p.u = x[1], p.s = x[2], p.vh = x[3], p.info = part;
+                  svd(c, p);
+                });
+              });
+}

@@ -1,0 +1,36 @@
+// The singular value decomposition, for the C ABI and for the operations built on it.
+#pragma once
+
+#include "core/call.hpp"
+
+namespace shoal::impl {
+
+// A = U diag(s) Vh. The shapes say what is wanted, as for shoal_svd.
+struct SvdProblem {
+  Batch a;
+  Batch u;  // or absent
+  Batch s;
+  Batch vh;  // or absent
+  std::int32_t* info;
+  Iteration iteration = {};
+  bool sort = true;
+  bool hermitian = false;
+
+  bool jacobi() const { return iteration.method == SHOAL_METHOD_JACOBI; }
+  // The info other than 0 with which a matrix still returns numbers, if there is one.
+  SHOAL_INLINE std::int32_t tolerated() const { return iteration.max_sweeps != 0 ? SHOAL_INFO_NO_CONVERGENCE : 0; }
+  // A^T = Vh^T diag(s) U^T
+  SvdProblem transposed() const {
+    return {a.transposed(), vh.transposed(), s, u.transposed(), info, iteration, sort, hermitian};
+  }
+  SvdProblem slice(Index start, Index length) const {
+    SvdProblem part = *this;
+    for (Batch* batch : {&part.a, &part.u, &part.s, &part.vh}) *batch = batch->slice(start, length);
+    part.info += start;
+    return part;
+  }
+};
+
+void svd(Context& context, const SvdProblem& problem);
+
+}  // namespace shoal::impl

@@ -1,0 +1,29 @@
+// The ways to run svd. Each takes matrices that are not empty, and at least as tall as they are wide.
+#pragma once
+
+#include "ops/svd/svd.hpp"
+
+namespace shoal::impl {
+
+void svd_through_eigh(Context& context, const SvdProblem& problem);
+void svd_through_qr(Context& context, const SvdProblem& problem);
+
+template <Isa>
+void svd_cpu_lanes(Context& context, const SvdProblem& problem);
+bool svd_lapack_available(Context& context);
+void svd_lapack(Context& context, const SvdProblem& problem);
+
+// Jacobi in the registers of one thread, or of a few.
+inline constexpr int kMostLaneRows = 4, kMostTeamRows = 8;
+template <class T>
+void svd_gpu_lanes(Context& context, const SvdProblem& problem);
+template <class T>
+void svd_gpu_team(Context& context, const SvdProblem& problem);
+template <class T>
+void svd_gpu_block(Context& context, const SvdProblem& problem);
+template <class T>
+void svd_gpu_bidiagonal(Context& context, const SvdProblem& problem);
+bool svd_cusolver_available(Context& context);
+void svd_cusolver(Context& context, const SvdProblem& problem);
+
+}  // namespace shoal::impl

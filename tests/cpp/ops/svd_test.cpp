@@ -1,0 +1,238 @@
+#include "shoal/svd.hpp"
+
+#include "support/fixture.hpp"
+
+namespace shoal::test {
+namespace {
+
+using Shape = std::pair<int, int>;
+
+struct Triplets {
+  Mats u, s, vh;
+  std::vector<int> info;
+};
+
+struct Wanted {
+  bool u = true, vh = true, full = false;
+  int rank = -1;
+  Layout layout = Layout::row_major;
+};
+
+double residual(const Mat& a, const Mat& u, const Mat& s, const Mat& vh, shoal_dtype dtype) {
+  const int k = s.rows();
+  const Mat product = block(u, 0, 0, a.rows(), k) * diagonal(s) * block(vh, 0, 0, k, a.cols());
+  return ratio(a - product, norm(a), std::max(a.rows(), a.cols()), dtype);
+}
+
+bool descends_to_zero(const Mat& s) {
+  for (int k = 0; k < s.rows(); ++k)
+    if (!(s(k).real() >= (k + 1 < s.rows() ? s(k + 1).real() : 0))) return false;
+  return true;
+}
+
+class Svd : public Fixture {
+ protected:
+  Triplets solve(const Mats& a, const SvdOptions& options = {}, const Wanted& wanted = {}) {
+    const int count = int(a.size()), m = a[0].rows(), n = a[0].cols();
+    const int k = wanted.rank < 0 ? std::min(m, n) : wanted.rank;
+    const Array input(context, dtype, a, wanted.layout), s(context, real_dtype(dtype), count, k, 1, wanted.layout),
+        u(context, dtype, count, m, wanted.full ? m : k, wanted.layout),
+        vh(context, dtype, count, wanted.full ? n : k, n, wanted.layout);
+    const Bytes before = input.bytes();
+    const Info info(context, count);
+    const shoal_svd_options c = options.to_c();
+    check(shoal_svd(context.get(), input, wanted.u ? &u.description : nullptr, s, wanted.vh ? &vh.description : nullptr,
+                    info, &c));
+    EXPECT_EQ(input.bytes(), before);
+    EXPECT_TRUE(u.gaps_untouched() && s.gaps_untouched() && vh.gaps_untouched());
+    return {u.get(), s.get(), vh.get(), info.get()};
+  }
+
+  void expect_accurate(const Mat& a, const Triplets& result, std::size_t k) {
+    EXPECT_EQ(result.info[k], 0);
+    EXPECT_LT(residual(a, result.u[k], result.s[k], result.vh[k], dtype), kLimit);
+    EXPECT_LT(orthogonality(result.u[k], dtype), kLimit);
+    EXPECT_LT(orthogonality(adjoint(result.vh[k]), dtype), kLimit);
+    EXPECT_TRUE(descends_to_zero(result.s[k]));
+  }
+
+  void expect_same_values(const Mat& a, const Mat& s, const Mat& expected) {
+    EXPECT_LT(ratio(diagonal(s - expected), norm(a), std::max(a.rows(), a.cols()), dtype), kLimit);
+  }
+
+  void expect_families_accurate(std::initializer_list<Shape> shapes, const SvdOptions& options) {
+    for (const auto& [m, n] : served(shapes, options)) {
+      const Family family = general_family(m, n, dtype);
+      const Triplets all = solve(family.matrices, options, {.full = true}),
+                     values = solve(family.matrices, options, {.u = false, .vh = false});
+      for (std::size_t k = 0; k < family.names.size(); ++k) {
+        SCOPED_TRACE(family.names[k] + ", " + std::to_string(m) + " x " + std::to_string(n));
+        expect_accurate(family.matrices[k], all, k);
+        expect_same_values(family.matrices[k], values.s[k], all.s[k]);
+        EXPECT_TRUE(descends_to_zero(values.s[k]));
+      }
+    }
+  }
+
+  // Those of `shapes` that the forced way serves.
+  std::vector<Shape> served(std::initializer_list<Shape> shapes, const SvdOptions& options = {}) {
+    std::vector<Shape> result;
+    for (const auto& [m, n] : shapes) {
+      const shoal_batch a = {nullptr, dtype, 0, m, n, n, 1}, s = {nullptr, real_dtype(dtype), 0, 1, 1, 1, 1};
+      shoal_svd_options c = options.to_c();
+      c.unsorted = 0;
+      context.scratch_needed([&] { check(shoal_svd(context.get(), &a, nullptr, &s, nullptr, nullptr, &c)); });
+      if (ran_as_forced("svd")) result.emplace_back(m, n);
+    }
+    return result;
+  }
+
+  Mats random(int count, int m, int n) const {
+    return several(count, [&](int k) { return random_matrix(m, n, dtype, k); });
+  }
+};
+
+TEST_P(Svd, SolvesLapacksFamilies) {
+  ASSERT_FALSE(served({{3, 3}}).empty());
+  expect_families_accurate({{1, 1}, {2, 2}, {3, 3}, {4, 4}, {1, 3}, {4, 2}, {5, 6}, {8, 8}, {13, 9}, {3, 19}, {22, 22}},
+                           {});
+}
+
+TEST_P(Svd, EachMethodSolvesLapacksFamilies) {
+  expect_families_accurate({{3, 3}, {7, 5}, {11, 14}}, {.method = Method::bidiagonal});
+  expect_families_accurate({{3, 3}, {7, 5}, {11, 14}}, {.max_sweeps = 14});
+}
+
+TEST_P(Svd, SolvesBothSidesOfEveryBucket) {
+  for (const auto& [m, n] : served({{5, 5}, {6, 6}, {7, 7}, {9, 8}, {12, 12}, {17, 16}, {33, 33}, {70, 30}})) {
+    SCOPED_TRACE(n);
+    const Mats a = {random_matrix(m, n, dtype, 0), with_singular_values(m, n, [](int k) { return k % 3; }, dtype, 1)};
+    const Triplets result = solve(a);
+    for (std::size_t k = 0; k < a.size(); ++k) expect_accurate(a[k], result, k);
+  }
+}
+
+TEST_P(Svd, SolvesMatricesThatOverflowSharedMemory) {
+  if (way != SHOAL_WAY_BLOCK) return;
+  const int n = size_of(dtype) == 4 ? 141 : (size_of(dtype) == 8 ? 101 : 73);
+  const Mats a = random(1, n, n);
+  expect_accurate(a[0], solve(a), 0);
+}
+
+TEST_P(Svd, JacobiObeysItsLimits) {
+  for (const auto& [m, n] : served({{4, 4}, {8, 7}, {12, 12}}, {.method = Method::jacobi})) {
+    const Mat a = random_matrix(m, n, dtype, 0), ascending(m, n, [](int i, int j) { return i == j ? i + 1 : 0; });
+    const Triplets stopped = solve({a, ascending}, {.max_sweeps = 1, .sort = false}),
+                   loose = solve({a}, {.max_sweeps = 10, .tol = 0.2});
+    EXPECT_EQ(stopped.info, (std::vector{int{SHOAL_INFO_NO_CONVERGENCE}, 0}));
+    EXPECT_LT(residual(a, stopped.u[0], stopped.s[0], stopped.vh[0], dtype), kLimit);
+    EXPECT_GT(orthogonality(stopped.u[0], dtype), kLimit);
+    expect_same_values(ascending, stopped.s[1], Mat(n, 1, [](int i, int) { return i + 1; }));
+    EXPECT_EQ(loose.info[0], 0);
+    const double left = norm(adjoint(loose.u[0]) * loose.u[0] - identity(n));
+    EXPECT_TRUE(left > 1e-3 && left < 0.2 * n) << left;
+  }
+}
+
+TEST_P(Svd, TakesEveryLayout) {
+  for (const auto& [m, n] : served({{3, 4}, {7, 6}, {10, 13}})) {
+    const Mats a = random(n < 10 && way != SHOAL_WAY_BLOCK && way != SHOAL_WAY_PROVIDER ? 70 : 2, m, n);
+    for (const Layout layout : kLayouts) {
+      const Triplets result = solve(a, {}, {.layout = layout});
+      for (std::size_t k = 0; k < a.size(); ++k) expect_accurate(a[k], result, k);
+    }
+  }
+}
+
+TEST_P(Svd, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
+  for (const auto& [m, n] : served({{3, 3}, {6, 8}, {12, 11}, {24, 3}})) {
+    for (const Method method : {Method::jacobi, Method::bidiagonal}) {
+      Mats a = random(7, m, n);
+      a[2] = Mat(m, n, [](int, int j) { return j == 0; });
+      const Triplets clean = solve(a, {.method = method}, {.full = true});
+      a[1](0, 0) = INFINITY, a[3](0, n - 1) = NAN, a[4] = Mat(m, n, [&](int, int) { return largest_number(dtype) / 2; });
+      std::swap(a[0], a[6]);
+      const Triplets result = solve(a, {.method = method}, {.full = true});
+      EXPECT_EQ(result.info, (std::vector{0, -1, 0, -1, -4, 0, 0}));
+      EXPECT_EQ(solve(a, {.method = method}, {.u = false, .vh = false}).info, result.info);
+      for (const int k : {1, 3, 4}) EXPECT_TRUE(all_nan(result.u[k]) && all_nan(result.s[k]) && all_nan(result.vh[k]));
+      for (const auto& [now, before] : {std::pair{0, 6}, {2, 2}, {5, 5}, {6, 0}})
+        EXPECT_TRUE(same_bits(result.u[now], clean.u[before]) && same_bits(result.s[now], clean.s[before]) &&
+                    same_bits(result.vh[now], clean.vh[before]));
+    }
+  }
+}
+
+TEST_P(Svd, ReturnsTheLeadingTripletsAndEitherSide) {
+  for (const auto& [m, n] : served({{4, 3}, {6, 7}, {14, 10}, {4, 21}})) {
+    const Mats a = random(2, m, n);
+    const Triplets all = solve(a), left = solve(a, {}, {.vh = false, .rank = 2}),
+                   right = solve(a, {}, {.u = false, .rank = 2, .layout = Layout::column_major});
+    for (std::size_t k = 0; k < a.size(); ++k) {
+      const Mat s = block(all.s[k], 0, 0, 2, 1), v = adjoint(right.vh[k]), &u = left.u[k];
+      expect_same_values(a[k], left.s[k], s), expect_same_values(a[k], right.s[k], s);
+      const auto error = [&](const Mat& gram, const Mat& x) {
+        return ratio(gram * x - x * diagonal(s) * diagonal(s), norm(gram), std::max(m, n), dtype) +
+               orthogonality(x, dtype);
+      };
+      EXPECT_LT(error(a[k] * adjoint(a[k]), u), kLimit);
+      EXPECT_LT(error(adjoint(a[k]) * a[k], v), kLimit);
+    }
+  }
+}
+
+TEST_P(Svd, WorksInPlaceAndInChunks) {
+  context.set_scratch_cap(1);
+  for (const auto& [m, n] : served({{3, 3}, {8, 5}, {12, 10}, {20, 2}})) {
+    const Mats a = random(3, m, n);
+    const Array both(context, dtype, a, Layout::padded), s(context, real_dtype(dtype), 3, n), vh(context, dtype, 3, n, n);
+    const Info info(context, 3);
+    ASSERT_OK(shoal_svd(context.get(), both, both, s, vh, info, nullptr));
+    for (std::size_t k = 0; k < a.size(); ++k) expect_accurate(a[k], {both.get(), s.get(), vh.get(), info.get()}, k);
+  }
+}
+
+TEST_P(Svd, HermitianReadsTheLowerTriangle) {
+  const Family family = hermitian_family(5, dtype);
+  Mats a = several(int(family.names.size()), [&](int k) { return with_unread_triangle(family.matrices[k], false); });
+  a.push_back(a[0] * NAN);
+  const Triplets result = solve(a, {.hermitian = true});
+  for (std::size_t k = 0; k + 1 < a.size(); ++k) expect_accurate(family.matrices[k], result, k);
+  EXPECT_EQ(result.info.back(), SHOAL_INFO_NOT_FINITE);
+  EXPECT_TRUE(all_nan(result.u.back()) && all_nan(result.s.back()) && all_nan(result.vh.back()));
+}
+
+TEST_P(Svd, DoublePrecisionKeepsSmallSingularValues) {
+  const double gap = 0x1p-22;
+  const Mat a(2, 2, [&](int i, int j) { return i + j == 2 ? 1 + gap : 1; });
+  const Mat s = solve({a}, {.precision = Precision::float64}).s[0];
+  EXPECT_NEAR(s(0).real() * s(1).real() / gap, 1, 1e-6);
+}
+
+TEST_P(Svd, RefusesShapesThatFitNoForm) {
+  const Array a(context, dtype, random(1, 4, 3)), s(context, real_dtype(dtype), 1, 3), two(context, real_dtype(dtype), 1, 2),
+      four(context, real_dtype(dtype), 1, 4), full(context, dtype, 1, 4, 4);
+  const Info info(context, 1);
+  const shoal_svd_options hermitian = SvdOptions{.hermitian = true}.to_c(), unsorted = SvdOptions{.sort = false}.to_c();
+  const auto call = [&](const shoal_batch* u, const Array& values, const shoal_batch* vh, const shoal_svd_options* c) {
+    return shoal_svd(context.get(), a, u, values, vh, info, c);
+  };
+  EXPECT_REFUSED(call(nullptr, four, nullptr, nullptr), SHOAL_INVALID_VALUE, "s must be 3 x 1, got 4 x 1");
+  EXPECT_REFUSED(call(full, two, nullptr, nullptr), SHOAL_INVALID_VALUE, "u must be 4 x 2, got 4 x 4");
+  EXPECT_REFUSED(call(nullptr, s, full, nullptr), SHOAL_INVALID_VALUE, "vh must be 3 x 3, got 4 x 4");
+  EXPECT_REFUSED(call(nullptr, s, nullptr, &hermitian), SHOAL_INVALID_VALUE, "a must be square");
+  EXPECT_REFUSED(call(nullptr, two, nullptr, &unsorted), SHOAL_INVALID_VALUE, "need them sorted");
+}
+
+SHOAL_INSTANTIATE(Svd, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK, SHOAL_WAY_PROVIDER}));
+
+TEST(SvdChecks, NoticeCorruptedResults) {
+  const Mat s(2, 1, [](int i, int) { return 2 - i; }), q = identity(2), a = diagonal(s);
+  EXPECT_EQ(residual(a, q, s, q, SHOAL_FLOAT32), 0);
+  EXPECT_GT(residual(a, q, s * 1.0001, q, SHOAL_FLOAT32), kLimit);
+  EXPECT_TRUE(descends_to_zero(s));
+  EXPECT_FALSE(descends_to_zero(s * -1) || descends_to_zero(s * NAN));
+}
+
+}  // namespace
+}  // namespace shoal::test
