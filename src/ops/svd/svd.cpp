@@ -10,6 +10,11 @@
 namespace shoal::impl {
 namespace {
 
+// On a GPU it also pays wherever it brings the matrix into registers.
+bool starts_with_qr(const Context& context, Index m, Index n) {
+  return context.on_gpu() ? m > kMostTeamRows && (n <= kMostTeamRows || m > 2 * n) : m > 16 && m > 2 * n;
+}
+
 void svd_on_cpu(Context& context, const SvdProblem& p) {
   const Index m = p.a.rows, n = p.a.cols, count = p.a.count;
   // A group of lanes takes as long as about n / 8 calls of LAPACK, and falls behind once it leaves the cache.
@@ -66,6 +71,7 @@ void svd(Context& context, const SvdProblem& p) {
   }
   if (p.hermitian) return svd_through_eigh(context, p);
   if (p.a.rows < p.a.cols) return svd(context, p.transposed());
+  if (starts_with_qr(context, p.a.rows, p.a.cols)) return svd_through_qr(context, p);
 #if SHOAL_HAS_GPU
   if (context.on_gpu()) return with_type(p.a.dtype, [&]<class T>() { svd_on_gpu<T>(context, p); });
 #endif

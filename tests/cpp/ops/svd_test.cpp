@@ -226,6 +226,76 @@ TEST_P(Svd, RefusesShapesThatFitNoForm) {
 
 SHOAL_INSTANTIATE(Svd, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK, SHOAL_WAY_PROVIDER}));
 
+// The operations that are made from the SVD.
+class FromSvd : public Fixture {
+ protected:
+  static constexpr int kCount = 4;
+
+  // Full rank, rank one, zero, and one that fails.
+  Mats inputs(int m, int n) const {
+    const Mat full = with_singular_values(m, n, [](int k) { return k + 1; }, dtype, 0);
+    return {full, Mat(m, n, [](int, int) { return 1; }), Mat(m, n), full * NAN};
+  }
+  void expect_last_failed(const Mats& results) const {
+    EXPECT_EQ(info.get(), (std::vector{0, 0, 0, -1}));
+    EXPECT_TRUE(all_nan(results.back()));
+  }
+
+  const Info info{context, kCount};
+};
+
+TEST_P(FromSvd, PinvMeetsPenrosesConditions) {
+  for (const auto& [m, n] : {Shape{3, 3}, {20, 5}, {10, 12}}) {
+    const Mats a = inputs(m, n);
+    const Array input(context, dtype, a), output(context, dtype, kCount, n, m, Layout::padded);
+    const shoal_pinv_options options = PinvOptions{.rcond = 1e-4}.to_c();
+    ASSERT_OK(shoal_pinv(context.get(), input, nullptr, output, info, &options));
+    const Mats x = output.get();
+    expect_last_failed(x);
+    for (int k = 0; k < kCount - 1; ++k) {
+      const Mat left = a[k] * x[k], right = x[k] * a[k];
+      const double condition = norm(a[k]) * norm(x[k]);
+      EXPECT_LT(ratio(left * a[k] - a[k], condition * norm(a[k]), m, dtype), kLimit);
+      EXPECT_LT(ratio(right * x[k] - x[k], condition * norm(x[k]), m, dtype), kLimit);
+      EXPECT_LT(ratio(left - adjoint(left), condition, m, dtype), kLimit);
+      EXPECT_LT(ratio(right - adjoint(right), condition, m, dtype), kLimit);
+    }
+  }
+}
+
+TEST_P(FromSvd, PolarWorksInPlace) {
+  for (const auto& [m, n] : {Shape{3, 3}, {20, 5}, {11, 10}}) {
+    const Mats a = inputs(m, n);
+    const Array both(context, dtype, a, Layout::pointers), definite(context, dtype, kCount, n, n);
+    ASSERT_OK(shoal_polar(context.get(), both, both, definite, info, nullptr));
+    const Mats u = both.get(), p = definite.get();
+    expect_last_failed(u), expect_last_failed(p);
+    for (int k = 0; k < kCount - 1; ++k) {
+      EXPECT_LT(ratio(a[k] - u[k] * p[k], norm(a[k]), m, dtype), kLimit);
+      EXPECT_LT(orthogonality(u[k], dtype), kLimit);
+      EXPECT_EQ(norm(p[k] - adjoint(p[k])), 0);
+    }
+  }
+}
+
+TEST_P(FromSvd, NearestRotationUndoesAReflection) {
+  for (const int n : {2, 3, 10}) {
+    const Mat q = random_unitary(n, dtype, 0);
+    const Mat values(n, 1, [&](int k, int) { return k == 1 ? -0.25 : 4 + k; });
+    // For a complex matrix the identity is nearest as well, since 0.25 times the sum of the other inverses is below 1.
+    Mats a = inputs(n, n);
+    a[0] = rounded(q * diagonal(values) * adjoint(q), dtype);
+    const Array input(context, dtype, a), output(context, dtype, kCount, n, n, Layout::column_major);
+    ASSERT_OK(shoal_nearest_rotation(context.get(), input, output, info, nullptr));
+    const Mats r = output.get();
+    expect_last_failed(r);
+    EXPECT_LT(ratio(r[0] - identity(n), norm(a[0]), n, dtype), kLimit);
+    for (int k = 0; k < kCount - 1; ++k) EXPECT_LT(orthogonality(r[k], dtype), kLimit);
+  }
+}
+
+SHOAL_INSTANTIATE(FromSvd, automatic_configs());
+
 TEST(SvdChecks, NoticeCorruptedResults) {
   const Mat s(2, 1, [](int i, int) { return 2 - i; }), q = identity(2), a = diagonal(s);
   EXPECT_EQ(residual(a, q, s, q, SHOAL_FLOAT32), 0);

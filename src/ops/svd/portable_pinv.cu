@@ -1,0 +1,60 @@
+// The pseudo-inverse: X = V diag(1 / s) U^H over the singular values above the cut-off.
+#include "ops/common/precision.hpp"
+#include "ops/multiply/multiply.hpp"
+#include "ops/svd/reduced.hpp"
+#include "shoal/svd.h"
+
+namespace shoal::impl {
+namespace {
+
+// Divides the rows of Vh. One row of NaN makes all of X NaN.
+template <class T>
+struct DivideRows {
+  using R = Real<T>;
+  Batch s, vh, rconds;
+  R rcond;
+  std::int32_t* info;
+  SHOAL_INLINE auto operator()(Index m) const {
+    const Matrix<R> values = s.matrix<R>(m);
+    const R cutoff = (rconds ? *rconds.pointer<R>(m) : rcond) * values(0, 0);
+    return [values, cutoff, x = vh.matrix<T>(m), code = info + m](int k, int col) {
+      R factor = values(k, 0) <= cutoff ? 0 : 1 / values(k, 0);
+      if (factor == R(kInfinity<R>)) factor = kNaN<R>, *code = SHOAL_INFO_OVERFLOW;
+      x(k, col) = x(k, col) * factor;
+    };
+  }
+};
+
+template <class T>
+void pinv(Context& context, const Batch& a, const Batch& rconds, const Batch& x, std::int32_t* info,
+          const shoal_pinv_options& options) {
+  using R = Real<T>;
+  const double rounding = larger(a.rows, a.cols) * double{kEps<R>}, usual = sizeof(R) == 8 ? 1e-15 : rounding;
+  const auto rcond = R(options.rcond > 0 ? smaller(options.rcond, 1.0) : (options.rcond < 0 ? rounding : usual));
+  with_reduced_svd(context, a, options.hermitian != 0, info, [&](Index first, const SvdProblem& f) {
+    for_each_element(context, f.vh, DivideRows<T>{f.s, f.vh, rconds.slice(first, f.a.count), rcond, f.info});
+    multiply(context, f.vh.adjoint(), f.u.adjoint(), x.slice(first, f.a.count));
+  });
+}
+
+}  // namespace
+}  // namespace shoal::impl
+
+using namespace shoal::impl;
+
+shoal_status shoal_pinv(shoal_context* context, const shoal_batch* a, const shoal_batch* rcond, const shoal_batch* x,
+                        int32_t* info, const shoal_pinv_options* options) {
+  const auto body = [&](Context& c, const Operand& matrices, const Operand& rconds, const Operand& inverses) {
+    const shoal_pinv_options given = read_options(options);
+    given.hermitian != 0 ? matrices.expect_square() : matrices.expect_floating();
+    rconds.expect(real_dtype(matrices.dtype), 1);
+    inverses.expect(matrices.dtype, matrices.cols, matrices.rows);
+    if (std::isnan(given.rcond)) fail(SHOAL_INVALID_VALUE, "rcond must be a number, got nan");
+    const auto compute = [&](std::span<const Batch> all, std::int32_t* codes) {
+      with_type(all[0].dtype, [&]<class T>() { pinv<T>(c, all[0], all[1], all[2], codes, given); });
+    };
+    if (!widens(given.precision, matrices.dtype)) return compute(std::array<Batch, 3>{matrices, rconds, inverses}, info);
+    in_double_precision(c, {matrices, rconds}, {inverses}, info, compute);
+  };
+  return call("pinv", context, {input("a", a), optional(input("rcond", rcond)), output("x", x)}, info, body);
+}

@@ -1,0 +1,141 @@
+// The polar decomposition A = (U Vh) (V diag(s) Vh), and the nearest rotation U diag(turns) Vh.
+#include "ops/common/precision.hpp"
+#include "ops/lu/lu.hpp"
+#include "ops/multiply/multiply.hpp"
+#include "ops/svd/reduced.hpp"
+#include "ops/svd/turns.hpp"
+#include "shoal/svd.h"
+
+namespace shoal::impl {
+namespace {
+
+template <class T>
+struct ScaleRowsByRoots {
+  Batch s, vh;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [values = s.matrix<Real<T>>(m), x = vh.matrix<T>(m)](int k, int col) {
+      x(k, col) = x(k, col) * sqrt(values(k, 0));
+    };
+  }
+};
+
+// A product rounds its two triangles differently.
+template <class T>
+struct MakeHermitian {
+  Batch p;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [x = p.matrix<T>(m)](int row, int col) {
+      if (row < col) x(row, col) = conj(x(col, row));
+      if (row == col) x(row, col) = x(row, col) - (x(row, col) - T(real(x(row, col))));  // NaN stays in both parts
+    };
+  }
+};
+
+template <class T>
+void polar(Context& context, const Batch& a, const Batch& u, const Batch& p, std::int32_t* info) {
+  with_reduced_svd(context, a, false, info, [&](Index first, const SvdProblem& f) {
+    multiply(context, f.u, f.vh, u.slice(first, f.a.count));
+    if (!p) return;
+    const Batch part = p.slice(first, f.a.count);
+    for_each_element(context, f.vh, ScaleRowsByRoots<T>{f.s, f.vh});
+    multiply(context, f.vh.adjoint(), f.vh, part);
+    for_each_element(context, part, MakeHermitian<T>{part});
+  });
+}
+
+// The whole of the step from the SVD to the rotation, for order 3.
+template <class T>
+struct RotationOfThree {
+  Batch u, s, vh, r;
+  SHOAL_INLINE static T determinant(const T* x) {
+    return x[0] * (x[4] * x[8] - x[5] * x[7]) - x[1] * (x[3] * x[8] - x[5] * x[6]) + x[2] * (x[3] * x[7] - x[4] * x[6]);
+  }
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [this, m](int /*row*/, int /*col*/) {
+      const T *left = u.pointer<T>(m), *right = vh.pointer<T>(m);
+      T turns[3], product[9];
+      find_turns(3, s.pointer<Real<T>>(m), determinant(left) * determinant(right), turns);
+      SHOAL_UNROLL
+      for (int at = 0; at < 9; ++at) {
+        product[at] = T(0);
+        SHOAL_UNROLL
+        for (int k = 0; k < 3; ++k) product[at] += left[at / 3 * 3 + k] * turns[k] * right[k * 3 + at % 3];
+      }
+      const Matrix<T> x = r.matrix<T>(m);
+      SHOAL_UNROLL
+      for (int at = 0; at < 9; ++at) x(at / 3, at % 3) = product[at];
+    };
+  }
+};
+
+template <class T>
+struct FindTurns {
+  Batch s, determinants, turns;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [this, m](int /*row*/, int /*col*/) {
+      const T* both = determinants.pointer<T>(m);
+      find_turns(s.rows, s.pointer<Real<T>>(m), both[0] * both[1], turns.pointer<T>(m));
+    };
+  }
+};
+
+template <class T>
+struct TurnRows {
+  Batch turns, vh;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [factors = turns.pointer<T>(m), x = vh.matrix<T>(m)](int k, int col) { x(k, col) = x(k, col) * factors[k]; };
+  }
+};
+
+template <class T>
+void nearest_rotation(Context& context, const Batch& a, const Batch& r, std::int32_t* info) {
+  with_reduced_svd(context, a, false, info, [&](Index first, const SvdProblem& f) {
+    const Index count = f.a.count;
+    const Batch part = r.slice(first, count), once = f.s.block(0, 0, smaller(a.rows, 1), 1);
+    if (a.rows == 3) return for_each_element(context, once, RotationOfThree<T>{f.u, f.s, f.vh, part});
+    const Temporary determinants(context, a.dtype, count, 2, 1), turns(context, a.dtype, count, a.rows, 1);
+    const Temporary ignored(context, SHOAL_INT32, count, 1, 1);  // only factors that have failed already can fail here
+    for (const int k : {0, 1})
+      determinant(context, k == 0 ? f.u : f.vh, determinants.block(k, 0, 1, 1), {},
+                  static_cast<std::int32_t*>(ignored.data));
+    for_each_element(context, once, FindTurns<T>{f.s, determinants, turns});
+    for_each_element(context, f.vh, TurnRows<T>{turns, f.vh});
+    multiply(context, f.u, f.vh, part);
+  });
+}
+
+}  // namespace
+}  // namespace shoal::impl
+
+using namespace shoal::impl;
+
+shoal_status shoal_polar(shoal_context* context, const shoal_batch* a, const shoal_batch* u, const shoal_batch* p,
+                         int32_t* info, const shoal_polar_options* options) {
+  const auto body = [&](Context& c, const Operand& matrices, const Operand& unitary, const Operand& definite) {
+    matrices.expect_floating();
+    unitary.expect(matrices.dtype, matrices.rows, matrices.cols);
+    definite.expect(matrices.dtype, matrices.cols, matrices.cols);
+    const auto compute = [&](std::span<const Batch> all, std::int32_t* codes) {
+      with_type(all[0].dtype, [&]<class T>() { polar<T>(c, all[0], all[1], all[2], codes); });
+    };
+    if (widens(read_options(options).precision, matrices.dtype))
+      return in_double_precision(c, {matrices}, {unitary, definite}, info, compute);
+    compute(std::array<Batch, 3>{matrices, unitary, definite}, info);
+  };
+  return call("polar", context, {input("a", a), output("u", u), optional(output("p", p))}, info, body);
+}
+
+shoal_status shoal_nearest_rotation(shoal_context* context, const shoal_batch* a, const shoal_batch* r, int32_t* info,
+                                    const shoal_nearest_rotation_options* options) {
+  const auto body = [&](Context& c, const Operand& matrices, const Operand& rotations) {
+    matrices.expect_square();
+    rotations.expect(matrices.dtype, matrices.rows, matrices.rows);
+    const auto compute = [&](std::span<const Batch> all, std::int32_t* codes) {
+      with_type(all[0].dtype, [&]<class T>() { nearest_rotation<T>(c, all[0], all[1], codes); });
+    };
+    if (widens(read_options(options).precision, matrices.dtype))
+      return in_double_precision(c, {matrices}, {rotations}, info, compute);
+    compute(std::array<Batch, 2>{matrices, rotations}, info);
+  };
+  return call("nearest_rotation", context, {input("a", a), output("r", r)}, info, body);
+}
