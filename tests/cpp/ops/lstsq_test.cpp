@@ -1,0 +1,193 @@
+#include "shoal/lstsq.hpp"
+
+#include "support/fixture.hpp"
+
+namespace shoal::test {
+namespace {
+
+constexpr LstsqOptions kByQr = {.driver = LstsqDriver::qr};
+
+struct Solutions {
+  Mats x, residuals, rank, values;
+  std::vector<int> info;
+};
+
+// A = U diag(s) V^H of a known rank, with s from 4 down towards 1, so that the answer is known.
+struct Known {
+  Mat a, b, x, unreached;
+
+  Known(int m, int n, int rank, int nrhs, shoal_dtype dtype, int seed) : b(random_matrix(m, nrhs, dtype, seed)) {
+    const Mat u = block(random_unitary(m, dtype, seed), 0, 0, m, rank),
+              v = block(random_unitary(n, dtype, seed + 1), 0, 0, n, rank);
+    const Mat s(rank, 1, [&](int i, int) { return 4 - 3.0 * i / rank; });
+    a = rounded(u * diagonal(s) * adjoint(v), dtype);
+    x = v * diagonal(Mat(rank, 1, [&](int i, int) { return 1.0 / s(i); })) * (adjoint(u) * b);
+    unreached = b - u * (adjoint(u) * b);
+  }
+
+  double error(const Mat& solution, shoal_dtype dtype) const {
+    return ratio(solution - x, norm(b), std::max(a.rows(), a.cols()), dtype);
+  }
+  double residual_error(const Mat& squares, shoal_dtype dtype) const {
+    const Mat gram = adjoint(unreached) * unreached;
+    const Mat difference(b.cols(), 1, [&](int j, int) { return squares(j) - gram(j, j); });
+    return ratio(difference, norm(adjoint(b) * b), a.rows(), dtype);
+  }
+};
+
+class Lstsq : public Fixture {
+ protected:
+  Solutions solve(const Mats& a, const Mats& b, LstsqOptions options = {}, Layout layout = Layout::row_major) {
+    const int count = int(b.size()), m = a[0].rows(), n = a[0].cols(), nrhs = b[0].cols();
+    const int k = options.driver == LstsqDriver::qr ? 0 : std::min(m, n);
+    const Array matrices(context, dtype, a, layout), sides(context, dtype, b, layout), x(context, dtype, count, n, nrhs, layout),
+        residuals(context, real_dtype(dtype), count, nrhs, 1, layout), rank(context, SHOAL_INT32, count, 1, 1, layout),
+        values(context, real_dtype(dtype), count, k, 1, layout);
+    const Bytes before = matrices.bytes();
+    const Info info(context, count);
+    const shoal_lstsq_options c = options.to_c();
+    check(shoal_lstsq(context.get(), matrices, sides, x, residuals, rank, values, info, &c));
+    EXPECT_EQ(matrices.bytes(), before);
+    EXPECT_TRUE(x.gaps_untouched() && residuals.gaps_untouched() && rank.gaps_untouched());
+    return {x.get(), residuals.get(), rank.get(), values.get(), info.get()};
+  }
+
+  void expect_solved(int m, int n, int rank, int nrhs, LstsqOptions options, Layout layout = Layout::row_major) {
+    SCOPED_TRACE(std::to_string(m) + " x " + std::to_string(n) + " of rank " + std::to_string(rank));
+    const Known known[] = {{m, n, rank, nrhs, dtype, 0}, {m, n, rank, nrhs, dtype, 2}};
+    const int count = m <= 8 && !(way == SHOAL_WAY_BLOCK && gpu_is_emulated()) ? 70 : 2;
+    const Solutions result = solve(several(count, [&](int k) { return known[k % 2].a; }),
+                                   several(count, [&](int k) { return known[k % 2].b; }), options, layout);
+    for (int k = 0; k < count; ++k) {
+      EXPECT_EQ(result.info[k], 0);
+      EXPECT_EQ(result.rank[k](0).real(), rank);
+      EXPECT_LT(known[k % 2].error(result.x[k], dtype), kLimit);
+      EXPECT_LT(known[k % 2].residual_error(result.residuals[k], dtype), kLimit);
+      EXPECT_TRUE(same_bits(result.x[k], result.x[k % 2]));
+      if (options.driver == LstsqDriver::svd && rank > 0) {
+        EXPECT_NEAR(result.values[k](0).real(), 4, 4 * kLimit * m * epsilon(dtype));
+      }
+    }
+  }
+
+  void expect_flags(int m, int n, LstsqOptions options) {
+    Mats a = several(6, [&](int k) { return random_matrix(m, n, dtype, k); }), b(6, random_matrix(m, 1, dtype, 9));
+    const Solutions clean = solve(a, b, options);
+    const double big = std::exp2(std::ilogb(largest_number(dtype)) - 30);
+    a[0](m - 1, n - 1) = NAN, b[1](m - 1) = INFINITY, a[2] = a[2] * (1 / big), b[2] = b[2] * big;
+    a[3] = a[3] * big, b[3] = b[3] * big, a[4] = a[4] * (1 / big), b[4] = b[4] * (1 / big);
+    const Solutions result = solve(a, b, options);
+    EXPECT_EQ(result.info, (std::vector{-1, -1, -4, 0, 0, 0}));
+    for (const int k : {0, 1, 2}) {
+      EXPECT_TRUE(all_nan(result.x[k]) && all_nan(result.residuals[k]) && all_nan(result.values[k]));
+      EXPECT_EQ(result.rank[k](0).real(), 0);
+    }
+    for (const int k : {3, 4}) EXPECT_LT(ratio(result.x[k] - clean.x[k], norm(clean.x[k]), m, dtype), kLimit);
+    EXPECT_TRUE(same_bits(result.x[5], clean.x[5]));
+  }
+};
+
+TEST_P(Lstsq, QrDriverSolvesTallAndSquareSystems) {
+  for (const auto& [m, n] : {std::pair{1, 1}, {3, 3}, {6, 3}, {7, 2}, {8, 4}}) {
+    expect_solved(m, n, n, 1, kByQr);
+    EXPECT_TRUE(ran_as_forced("lstsq"));
+  }
+  if (gpu && way == SHOAL_WAY_LANE) return;
+  for (const auto& [m, n] : {std::pair{9, 9}, {16, 8}, {32, 17}, {65, 7}, {70, 33}}) expect_solved(m, n, n, 3, kByQr);
+}
+
+TEST_P(Lstsq, QrDriverTakesEveryLayout) {
+  for (const Layout layout : kLayouts) expect_solved(5, 3, 3, 1, kByQr, layout), expect_solved(9, 5, 5, 2, kByQr, layout);
+}
+
+TEST_P(Lstsq, QrDriverFlagsTheFirstSmallDiagonalEntry) {
+  for (const auto& [m, n] : {std::pair{6, 4}, {4, 6}}) {
+    const auto with_diagonal = [&](std::vector<double> d) { return Mat(m, n, [&](int i, int j) { return i == j ? d[i] : 0; }); };
+    const Mats a = {with_diagonal({1, 0, 0, 1}), with_diagonal({1, 2, 0.25, 1}), with_diagonal({1, 2, 0.3, 1}), Mat(m, n)};
+    const Solutions result = solve(a, Mats(4, random_matrix(m, 1, dtype, 0)), {0.125, LstsqDriver::qr});
+    EXPECT_EQ(result.info, (std::vector{2, 3, 0, 1}));
+    EXPECT_TRUE(all_nan(result.x[0]) && all_nan(result.x[1]) && all_nan(result.residuals[1]));
+  }
+}
+
+TEST_P(Lstsq, QrDriverFlagsBadMatrices) { expect_flags(6, 3, kByQr); }
+
+SHOAL_INSTANTIATE(Lstsq, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK}));
+
+using LstsqAnyWay = Lstsq;
+
+TEST_P(LstsqAnyWay, FindsTheShortestSolutionAtAnyRank) {
+  for (const auto& [m, n] : {std::pair{1, 1}, {4, 4}, {7, 3}, {3, 7}, {30, 12}, {12, 30}}) {
+    const int full = std::min(m, n);
+    for (const int rank : {full, full / 2}) expect_solved(m, n, rank, 2, {});
+    expect_solved(m, n, full, 2, kByQr);
+  }
+  for (const Layout layout : kLayouts) expect_solved(9, 5, 4, 2, {}, layout), expect_solved(9, 12, 9, 2, kByQr, layout);
+}
+
+TEST_P(LstsqAnyWay, CutsAtRcond) {
+  const Mat a = diagonal(Mat(3, 1, [](int i, int) { return std::pow(0.25, i); })), b(3, 1, [](int, int) { return 1; });
+  const Solutions result = solve({a}, {b}, {.rcond = 0.1});
+  EXPECT_EQ(result.rank[0](0).real(), 2);
+  EXPECT_NEAR(result.x[0](1).real(), 4, 1e-5);
+  EXPECT_NEAR(result.x[0](2).real(), 0, 1e-5);
+  EXPECT_NEAR(result.residuals[0](0).real(), 1, 1e-5);
+}
+
+TEST_P(LstsqAnyWay, FlagsBadMatrices) { expect_flags(9, 5, {}), expect_flags(5, 9, {}), expect_flags(5, 9, kByQr); }
+
+TEST_P(LstsqAnyWay, BroadcastsAndWorksInChunks) {
+  const Known known(20, 10, 10, 1, dtype, 0);
+  const Mats b = several(9, [&](int k) { return known.b * std::exp2(k); });
+  context.set_scratch_cap(1 << 14);
+  for (const LstsqOptions& options : {LstsqOptions{}, kByQr}) {
+    for (const int copies : {1, 9}) {
+      const Solutions result = solve(Mats(copies, known.a), b, options);
+      for (int k = 0; k < 9; ++k) EXPECT_LT(known.error(result.x[k] * std::exp2(-k), dtype), kLimit);
+    }
+  }
+}
+
+TEST_P(LstsqAnyWay, WorksInPlaceWithoutTheOtherOutputs) {
+  const Known known(6, 6, 6, 2, dtype, 0);
+  for (const LstsqOptions& options : {LstsqOptions{}, kByQr}) {
+    const Array a(context, dtype, {known.a}), both(context, dtype, {known.b});
+    const shoal_lstsq_options c = options.to_c();
+    ASSERT_OK(shoal_lstsq(context.get(), a, both, both, nullptr, nullptr, nullptr, Info(context, 1), &c));
+    EXPECT_LT(known.error(both.get()[0], dtype), kLimit);
+  }
+}
+
+TEST_P(LstsqAnyWay, RefusesWrongArguments) {
+  const Array a(context, dtype, 1, 5, 3), b(context, dtype, 1, 5), x(context, dtype, 1, 3);
+  const auto with = [&](const Array& sides, shoal_lstsq_options c) {
+    return shoal_lstsq(context.get(), a, sides, x, nullptr, nullptr, nullptr, Info(context, 1), &c);
+  };
+  EXPECT_REFUSED(with(x, LstsqOptions{}.to_c()), SHOAL_INVALID_VALUE, "b must be 5 x 1, got 3 x 1");
+  EXPECT_REFUSED(with(b, LstsqOptions{.rcond = NAN}.to_c()), SHOAL_INVALID_VALUE, "rcond must be finite");
+  EXPECT_REFUSED(with(b, {sizeof(shoal_lstsq_options), 0, 2}), SHOAL_INVALID_VALUE, "driver must be");
+}
+
+SHOAL_INSTANTIATE(LstsqAnyWay, automatic_configs());
+
+TEST(LstsqInCpp, FitsALine) {
+  Context cpu = Context::cpu();
+  const double a[] = {1, 0, 1, 1, 1, 2}, b[] = {0, 3, 0};
+  double x[2], residual = 0, values[2];
+  std::int32_t info = 1, rank = 0;
+  lstsq(cpu, matrices(a, 1, 3, 2), vectors(b, 1, 3), vectors(x, 1, 2), scalars(&residual, 1), scalars(&rank, 1),
+        vectors(values, 1, 2), &info);
+  EXPECT_NEAR(residual, 6, 1e-13);
+  EXPECT_EQ(rank, 2);
+  lstsq(cpu, matrices(a, 1, 3, 2), vectors(b, 1, 3), vectors(x, 1, 2), &info, kByQr);
+  EXPECT_NEAR(x[0], 1, 1e-14);
+}
+
+TEST(LstsqChecks, NoticeCorruptedResults) {
+  const Known known(4, 2, 2, 1, SHOAL_FLOAT32, 0);
+  EXPECT_GT(known.error(known.x * 1.01, SHOAL_FLOAT32), kLimit);
+  EXPECT_GT(known.residual_error(Mat(1, 1), SHOAL_FLOAT32), kLimit);
+}
+
+}  // namespace
+}  // namespace shoal::test

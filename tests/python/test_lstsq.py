@@ -1,0 +1,76 @@
+"""Least squares against NumPy."""
+
+import numpy as np
+import pytest
+
+import shoal
+
+
+def normal(*shape, dtype="float64"):
+    x, y = np.random.default_rng(shape).standard_normal((2, *shape))
+    return (x + 1j * y if np.dtype(dtype).kind == "c" else x).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+@pytest.mark.parametrize(("m", "n"), [(12, 5), (5, 12), (60, 20)])
+@pytest.mark.parametrize(("driver", "repeats"), [(None, 0), (None, 2), ("gels", 0)])
+def test_matches_numpy(m, n, driver, repeats, dtype):
+    a, b = normal(4, m, n, dtype=dtype), normal(4, m, 3, dtype=dtype)
+    a[:, :repeats], a[:, :, :repeats] = a[:, -1:], 0
+    result = shoal.lstsq(a, b, driver=driver)
+    tolerance = 20 * max(m, n) * np.finfo(dtype).eps
+    assert result.solution.dtype == dtype
+    assert result.residuals.dtype == result.singular_values.dtype == a.real.dtype
+    for k in range(4):
+        x, _, rank, s = np.linalg.lstsq(a[k], b[k])
+        assert result.rank[k] == rank == min(m, n) - repeats
+        np.testing.assert_allclose(result.solution[k], x, rtol=0, atol=tolerance * np.abs(x).max())
+        squares = (np.abs(a[k] @ x - b[k]) ** 2).sum(0)
+        np.testing.assert_allclose(result.residuals[k], squares, rtol=tolerance, atol=tolerance)
+        np.testing.assert_allclose(result.singular_values[k], s[:0] if driver else s, rtol=0, atol=tolerance * s[0])
+
+
+@pytest.mark.parametrize("driver", [None, "gels"])
+def test_vectors_and_broadcasting(driver):
+    a, b = normal(3, 1, 30, 10), normal(4, 30, 2)
+    np.testing.assert_allclose(shoal.lstsq(a, b, driver=driver).solution, np.linalg.pinv(a) @ b, atol=1e-13)
+    vector = shoal.lstsq(a, b[0, :, 0].tolist(), driver=driver)
+    np.testing.assert_allclose(vector.solution, np.linalg.pinv(a) @ b[0, :, 0], atol=1e-13)
+    assert vector.residuals.shape == (3, 1, 1)
+    assert vector.rank.shape == (3, 1)
+
+
+@pytest.mark.parametrize("driver", [None, "gels"])
+@pytest.mark.parametrize(("count", "m", "n", "nrhs"), [(0, 3, 2, 1), (2, 0, 3, 1), (2, 3, 0, 2), (2, 3, 2, 0)])
+def test_empty_input(count, m, n, nrhs, driver):
+    result = shoal.lstsq(normal(count, m, n), np.ones((count, m, nrhs)), driver=driver)
+    np.testing.assert_array_equal(result.solution, np.zeros((count, n, nrhs)), strict=True)
+    np.testing.assert_array_equal(result.residuals, np.full((count, nrhs), float(m)), strict=True)
+    assert result.rank.tolist() == [min(m, n)] * count
+
+
+@pytest.mark.parametrize(("rcond", "rank"), [(0.1, 1), (None, 2), (-1, 3), (0, 4)])
+def test_rcond(rcond, rank):
+    assert shoal.lstsq(np.diag([1, 1e-3, 5e-16, 1e-17, 0]), np.ones(5), rcond).rank == rank
+
+
+def test_gels_needs_full_rank():
+    a, b = normal(3, 6, 3), normal(6)
+    a[2, :, 1] = 0
+    with pytest.raises(shoal.LinAlgError, match=r"matrix 2 lacks the full rank .* entry 2 of R"):
+        shoal.lstsq(a, b, driver="gels")
+    result = shoal.lstsq_ex(a, b, driver="gels")
+    assert (result.info.tolist(), result.rank.tolist()) == ([0, 0, 2], [3, 3, 0])
+    assert np.isnan(result.solution).all(1).tolist() == [False, False, True]
+
+
+def test_misuse_names_the_cause():
+    a = normal(5, 3)
+    with pytest.raises(ValueError, match="b must have the 5 rows of a, got 3"):
+        shoal.lstsq(a, a[0])
+    with pytest.raises(ValueError, match="driver must be one of"):
+        shoal.lstsq(a, a, driver="qr")
+    with pytest.raises(ValueError, match="rcond must be finite"):
+        shoal.lstsq(a, a, np.nan)
+    with pytest.raises(TypeError, match="rcond must be a real number"):
+        shoal.lstsq(a, a, "small")
