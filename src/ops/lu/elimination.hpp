@@ -17,13 +17,15 @@ SHOAL_INLINE void exchange_rows(auto& a, auto rows, auto cols, int k, const Lane
   // Blending visits every candidate row; going lane by lane visits as many rows as there are lanes.
   if (!std::is_integral_v<decltype(rows)> || rows - first < kLanes<E>) {
     SHOAL_UNROLL
-    for (int i = first; i < rows; ++i) {
-      const Mask<E> chosen = other == LaneIndex<E>(i);
+    for (int j = 0; j < cols; ++j) {
+      E displaced = a[k][j], incoming = displaced;
+      LaneIndex<E> row = LaneIndex<E>(first);
       SHOAL_UNROLL
-      for (int j = 0; j < cols; ++j) {
-        const E x = a[k][j], y = a[i][j];
-        a[k][j] = select(chosen, y, x), a[i][j] = select(chosen, x, y);
+      for (int i = first; i < rows; ++i, row += LaneIndex<E>(1)) {
+        incoming = select(other == row, a[i][j], incoming);
+        a[i][j] = select(other == row, displaced, a[i][j]);
       }
+      a[k][j] = incoming;
     }
     return;
   }

@@ -1,7 +1,8 @@
-// LU through LAPACK's getrf and getrs.
+// LU through LAPACK's getrf, getrs and getri.
 #include "providers/lapack.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "ops/lu/ways.hpp"
 
@@ -10,17 +11,41 @@ namespace {
 
 constexpr lapack::Routine kGetrf = {"sgetrf", "dgetrf", "cgetrf", "zgetrf"};
 constexpr lapack::Routine kGetrs = {"sgetrs", "dgetrs", "cgetrs", "zgetrs"};
+constexpr lapack::Routine kGetri = {"sgetri", "dgetri", "cgetri", "zgetri"};
+
+// to[j][i] = from[i][j]. A strip uses whole cache lines on both sides, and the compiler turns a tile with shuffles.
+template <class T>
+void transpose(const T* from, Index from_stride, T* to, Index to_stride, int lines, int length) {
+  constexpr int kTile = 16 / sizeof(T), kStrip = 64 / sizeof(T);
+  for (int first = 0; first < lines; first += kStrip) {
+    const bool whole = first + kStrip <= lines;
+    int j = 0;
+    for (; whole && j + kTile <= length; j += kTile) {
+      for (int i = first; i < first + kStrip; i += kTile) {
+        T tile[kTile][kTile];
+        for (int k = 0; k < kTile * kTile; ++k)
+          tile[k % kTile][k / kTile] = from[(i + k / kTile) * from_stride + j + k % kTile];
+        for (int k = 0; k < kTile; ++k) std::memcpy(to + (j + k) * to_stride + i, tile[k], sizeof tile[k]);
+      }
+    }
+    for (; j < length; ++j)
+      for (int i = first; i < smaller(first + kStrip, lines); ++i) to[j * to_stride + i] = from[i * from_stride + j];
+  }
+}
 
 template <class T>
 void copy_matrix(const Matrix<T>& from, const Matrix<T>& to, int rows, int cols) {
-  if (from.row_stride == 1 && to.row_stride == 1 && from.conjugated == to.conjugated) {
+  const bool plain = !kIsComplex<T> || from.conjugated == to.conjugated;
+  if (plain && from.row_stride == 1 && to.row_stride == 1) {
     for (int j = 0; j < cols; ++j) std::copy_n(&from(0, j), rows, &to(0, j));
-    return;
-  }
-  constexpr int kStrip = 8;  // a transposition then uses whole cache lines on both sides
-  for (int first = 0; first < rows; first += kStrip)
+  } else if (plain && from.col_stride == 1 && to.row_stride == 1) {
+    transpose(from.data, from.row_stride, to.data, to.col_stride, rows, cols);
+  } else if (plain && from.row_stride == 1 && to.col_stride == 1) {
+    transpose(from.data, from.col_stride, to.data, to.row_stride, cols, rows);
+  } else {
     for (int j = 0; j < cols; ++j)
-      for (int i = first; i < smaller(first + kStrip, rows); ++i) to.set(i, j, from.get(i, j));
+      for (int i = 0; i < rows; ++i) to.set(i, j, from.get(i, j));
+  }
 }
 
 // Copies into a column-major matrix, and says whether every entry is finite.
@@ -68,7 +93,8 @@ bool factors_in_output(const Elimination& p) {
 
 template <class T>
 void eliminate_each(Context& context, const Elimination& p) {
-  const lapack::Function getrf(context, kGetrf, kDtype<T>), getrs(context, kGetrs, kDtype<T>);
+  const lapack::Function getrf(context, kGetrf, kDtype<T>), getrs(context, kGetrs, kDtype<T>),
+      getri(context, kGetri, kDtype<T>);
   const int rows = p.a.rows, cols = p.a.cols, steps = p.steps(), sides = p.x.cols;
   const bool direct = factors_in_output(p);
   const Batch given = p.transposed ? p.a.transposed() : p.a;
@@ -92,7 +118,10 @@ void eliminate_each(Context& context, const Elimination& p) {
     if (!p.x) return direct ? void() : copy_matrix(lu, p.lu.matrix<T>(m), rows, cols);
 
     for (int k = 0; p.factored && k < steps; ++k) pivots[k] = p.pivots.matrix<std::int32_t>(m)(k, 0);
-    for (int j = 0; !p.b && j < sides; ++j) std::fill_n(&x(0, j), rows, T(0)), x(j, j) = T(1);
+    if (!p.b) {
+      getri(rows, lu.data, rows, pivots, x.data, rows * smaller(rows, 64), &status);
+      return copy_matrix(lu, p.x.matrix<T>(m), rows, rows);
+    }
     getrs(p.transposed ? 'T' : 'N', rows, sides, lu.data, rows, pivots, x.data, rows, &status);
     copy_matrix(x, p.x.matrix<T>(m), rows, sides);
   });
@@ -100,7 +129,7 @@ void eliminate_each(Context& context, const Elimination& p) {
 
 }  // namespace
 
-bool lu_lapack_available(Context& context) { return lapack::has<kGetrf, kGetrs>(context); }
+bool lu_lapack_available(Context& context) { return lapack::has<kGetrf, kGetrs, kGetri>(context); }
 
 void lu_lapack(Context& context, const Elimination& problem) {
   with_type(problem.a.dtype, [&]<class T>() { eliminate_each<T>(context, problem); });

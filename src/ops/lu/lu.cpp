@@ -38,8 +38,9 @@ const char* operation_name(const Elimination& p) { return p.factored ? "lu_solve
 
 void eliminate_on_cpu(Context& context, const Elimination& p) {
   const Index n = p.steps(), bytes = Index{p.a.rows} * (Index{p.a.cols} + p.x.cols) * size_of(p.a.dtype);
-  // Lanes are ahead while a group stays in the second-level cache, and is not mostly empty (Zen 5).
-  const bool lapack_is_faster = n >= 12 && (bytes > 80 * 80 * size_of(p.a.dtype) || p.a.count <= n / 8);
+  // Lanes are ahead while a group stays near the second-level cache in size, and is not mostly empty (Zen 5).
+  const Index reach = is_complex(p.a.dtype) ? 128 : 176, few = smaller<Index>(n / 4, is_single(p.a.dtype) ? 12 : 6);
+  const bool lapack_is_faster = n >= 12 && (bytes > reach * reach * size_of(p.a.dtype) || p.a.count <= few);
   const Way way = choose_way(context, operation_name(p),
                              {{Way::provider, p.pivoting, lapack_is_faster, lu_lapack_available}, {Way::lane}});
   if (way == Way::lane)

@@ -13,7 +13,8 @@ void lu_factor(Context& context, const Batch& a, const Batch& lu, const Batch& p
 void lu(Context& context, const Batch& a, const Batch& p, const Batch& l, const Batch& u, std::int32_t* info,
         bool pivoting = true);
 
-// Solves A X = B, or A^T X = B if `transposed`. An absent `b` is the identity. On the CPU the pivots must be in range.
+// Solves A X = B, or A^T X = B if `transposed`. On the CPU the pivots must be in range.
+// An absent `b` is the identity, unless `transposed`.
 void lu_solve(Context& context, const Batch& lu, const Batch& pivots, const Batch& b, const Batch& x,
               std::int32_t* info, bool transposed = false);
 
