@@ -41,7 +41,6 @@ SHOAL_DEVICE std::int32_t team_lu_info(const Rows& team, const Elimination& p, I
 // Stores the pivots, and the rows of the work matrix at their places. kAcross threads share a row of row-major output.
 template <int kAcross, class Rows, class T = typename Rows::Element>
 SHOAL_DEVICE void team_store_factors(const Rows& team, const Elimination& p, Index m, bool failed) {
-  const Matrix<T> to = p.lu.matrix<T>(m);
   const bool by_rows = p.lu.row_major();
   const int rank = Rows::Team::rank();
   std::int16_t* order = team.shared.order;
@@ -54,6 +53,7 @@ SHOAL_DEVICE void team_store_factors(const Rows& team, const Elimination& p, Ind
   }
   Rows::Team::sync();
   if (m >= p.a.count) return;
+  const Matrix<T> to = p.lu.matrix<T>(m);
   const auto entry = [&](int i, int j) { return failed ? filled<T>(kNaN<T>) : team.work(i, j); };
   if (by_rows) {
     for (int j = rank % kAcross; j < p.a.cols; j += kAcross)
