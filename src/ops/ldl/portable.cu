@@ -1,0 +1,164 @@
+// ldl_solve, on either device. A small system is solved by a thread for each right-hand side. For a large one the
+// interchanges are first applied to all of L, which gives P A P^T = L D L^T and leaves the work to solve_triangular.
+#include "core/scratch.hpp"
+#include "core/way.hpp"
+#include "ops/common/elementwise.hpp"
+#include "ops/common/for_each.hpp"
+#include "ops/common/one_matrix.hpp"
+#include "ops/ldl/bunch_kaufman.hpp"
+#include "ops/ldl/ways.hpp"
+#include "ops/solve_triangular/solve_triangular.hpp"
+
+namespace shoal::impl {
+namespace {
+
+// The factors of one matrix. Its methods work on column 0 of x.
+template <class T>
+class Factors {
+ public:
+  SHOAL_INLINE Factors(const LdlSystem& s, Index m)
+      : ld_(s.ld.matrix<T>(m)), pivots_(s.pivots.matrix<std::int32_t>(m)), format_(s.format), n(s.format.n) {}
+
+  // `so_far` is the info of the entries below the diagonal.
+  SHOAL_INLINE int info(int so_far) const {
+    if (format_.first_bad_pivot(pivots_) >= 0) return SHOAL_INFO_BAD_INDEX;
+    for (int k = 0; k < n; ++k) so_far = is_finite(d(k)) ? so_far : SHOAL_INFO_NOT_FINITE;
+    for (int k = 0; k < n && so_far == 0; k += step(k).size)
+      if (step(k).size == 2 ? !pair(k).invertible() : pivot_size(d(k)) == 0) so_far = format_.stored(k) + 1;
+    return so_far;
+  }
+
+  // x = L^-1 P x, or P x without `with_l`.
+  SHOAL_INLINE void forward(const Matrix<T>& x, bool with_l) const {
+    for (int k = 0, next = 0; k < n; k = next) {
+      next = k + step(k).size;
+      exchange(x, next - 1, step(k).row);
+      for (int j = k; j < next && with_l; ++j) {
+        const T factor = -x.get(j);
+        for (int i = next; i < n; ++i) x.set(i, 0, mul_add(ld_.get(i, j), factor, x.get(i)));
+      }
+    }
+  }
+
+  // x = D^-1 x
+  SHOAL_INLINE void divide(const Matrix<T>& x) const {
+    for (int k = 0; k < n; k += step(k).size) {
+      T first = x.get(k);
+      if (step(k).size == 2) {
+        T second = x.get(k + 1);
+        pair(k).solve(first, second);
+        x.set(k + 1, 0, second);
+      } else {
+        first = first / Divisor<T>::of(d(k));
+      }
+      x.set(k, 0, first);
+    }
+  }
+
+  // x = P^T L^-T x, or P^T x without `with_l`.
+  SHOAL_INLINE void backward(const Matrix<T>& x, bool with_l) const {
+    for (int next = n; next > 0; next -= step(next - 1).size) {
+      for (int j = next - step(next - 1).size; j < next && with_l; ++j) {
+        T sum = x.get(j);
+        for (int i = next; i < n; ++i) sum = mul_add(-format_.mirror(ld_.get(i, j)), x.get(i), sum);
+        x.set(j, 0, sum);
+      }
+      exchange(x, next - 1, step(next - 1).row);
+    }
+  }
+
+  // Takes D's entry out of a copy of column j, and applies the interchanges of the later steps.
+  SHOAL_INLINE void unpack(const Matrix<T>& column, int j) const {
+    for (int k = 0; k < n; k += step(k).size) {
+      if (k == j && step(k).size == 2) column(k + 1, 0) = T(0);
+      if (k > j) exchange(column, k + step(k).size - 1, step(k).row);
+    }
+  }
+
+ private:
+  SHOAL_INLINE LdlStep step(int k) const { return format_.decode(pivots_, k); }
+  SHOAL_INLINE T d(int k) const { return format_.on_diagonal(ld_.get(k, k)); }
+  SHOAL_INLINE PairPivot<T> pair(int k) const {
+    const auto below = Divisor<T>::of(ld_.get(k + 1, k));
+    return {d(k), d(k + 1), {format_.mirror(below.inverse), below.boost}, below};
+  }
+  SHOAL_INLINE static void exchange(const Matrix<T>& x, int i, int j) {
+    const T kept = x(i, 0);
+    x(i, 0) = x(j, 0), x(j, 0) = kept;
+  }
+
+  Matrix<T> ld_;
+  Matrix<std::int32_t> pivots_;
+  LdlFormat format_;
+  int n;
+};
+
+enum class Task { inspect, solve, unpack, permute, divide, permute_back };
+
+// A task on each column of `columns`. Failed systems are left alone, since their pivots may be wrong.
+template <class T>
+struct OnColumns {
+  LdlSystem s;
+  Batch columns;
+  Task task;
+
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [this, m](int /*row*/, int col) {
+      const Factors<T> factors(s, m);
+      if (task == Task::inspect) s.info[m] = factors.info(s.info[m]);
+      if (task == Task::inspect || s.info[m] != 0) return;
+      const Matrix<T> x = starting_at(columns.matrix<T>(m), 0, col);
+      const bool all = task == Task::solve;
+      if (task == Task::unpack) factors.unpack(x, col);
+      if (all || task == Task::permute) factors.forward(x, all);
+      if (all || task == Task::divide) factors.divide(x);
+      if (all || task == Task::permute_back) factors.backward(x, all);
+    };
+  }
+};
+
+void run(Context& context, const LdlSystem& s, Task task, const Batch& columns) {
+  with_type(s.ld.dtype, [&]<class T>() {
+    for_each_element(context, columns.block(0, 0, 1, columns.cols), OnColumns<T>{s, columns, task});
+  });
+}
+
+void solve_unpacked(Context& context, const LdlSystem& system) {
+  const int n = system.format.n;
+  const Index chunk = chunk_length(context, system.ld.count, size_of(system.ld.dtype) * n * n);
+  const Temporary unpacked(context, system.ld.dtype, chunk, n, n);
+  in_chunks(system.ld.count, chunk, [&](Index first, Index length) {
+    const LdlSystem s = system.slice(first, length);
+    const Batch l = unpacked.slice(0, length);
+    copy(context, s.ld, l, Part::lower);
+    run(context, s, Task::unpack, l);
+    run(context, s, Task::permute, s.x);
+    solve_triangular(context, l, s.x, s.x, nullptr, Part::lower, true);
+    run(context, s, Task::divide, s.x);
+    solve_triangular(context, s.format.hermitian ? l.adjoint() : l.transposed(), s.x, s.x, nullptr, Part::upper, true);
+    run(context, s, Task::permute_back, s.x);
+  });
+}
+
+}  // namespace
+
+void ldl_solve(Context& context, const LdlSystem& s) {
+  const int n = s.format.n;
+  clear_info(context, s.info, s.ld.count);
+  if (s.ld.count == 0 || n == 0) return;
+  flag_non_finite(context, s.ld.block(1, 0, n - 1, n - 1), Part::lower, s.info, SHOAL_INFO_NOT_FINITE);
+  run(context, s, Task::inspect, s.ld.block(0, 0, n, 1));
+  if (s.b.cols == 0) return;
+  flag_non_finite(context, s.b, Part::all, s.info, SHOAL_INFO_NOT_FINITE);
+
+  copy(context, s.b, s.x);
+  const bool small = n <= 16 || (!context.on_gpu() && s.b.cols <= 2);
+  if (choose_way(context, "ldl_solve", {{Way::lane, true, small}, {Way::block}}) == Way::lane) {
+    run(context, s, Task::solve, s.x);
+  } else {
+    solve_unpacked(context, s);
+  }
+  invalidate(context, s.x, s.info);
+}
+
+}  // namespace shoal::impl

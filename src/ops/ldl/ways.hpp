@@ -1,0 +1,49 @@
+// The ways to run ldl_factor and ldl_solve.
+#pragma once
+
+#include "core/context.hpp"
+#include "ops/ldl/format.hpp"
+
+namespace shoal::impl {
+
+// Its batches are as they are stored.
+struct LdlProblem {
+  Batch a, ld, pivots;
+  std::int32_t* info;
+  LdlFormat format;
+};
+
+template <Isa>
+void ldl_cpu_lanes(Context& context, const LdlProblem& problem);
+bool ldl_lapack_available(Context& context);
+void ldl_lapack(Context& context, const LdlProblem& problem);
+
+template <class T>
+inline constexpr int kLargestLdlLane = sizeof(T) == 16 ? 4 : 8;
+template <class T>
+void ldl_gpu_lanes(Context& context, const LdlProblem& problem);
+// A team keeps the triangle in shared memory; for larger matrices a block keeps it in scratch memory.
+template <class T>
+bool ldl_team_fits(const Context& context, int n);
+template <class T>
+void ldl_gpu_block(Context& context, const LdlProblem& problem, bool in_shared_memory);
+
+// Its matrices are views in the kernels' order. `x` may be `b`, but not `ld`.
+struct LdlSystem {
+  Batch ld, pivots, b, x;
+  std::int32_t* info;
+  LdlFormat format;
+
+  LdlSystem slice(Index first, Index length) const {
+    return {ld.slice(first, length),
+            pivots.slice(first, length),
+            b.slice(first, length),
+            x.slice(first, length),
+            info + first,
+            format};
+  }
+};
+
+void ldl_solve(Context& context, const LdlSystem& system);
+
+}  // namespace shoal::impl
