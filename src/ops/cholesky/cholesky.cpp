@@ -27,14 +27,18 @@ void cholesky_on_cpu(Context& context, const CholeskyProblem& p) {
 template <class T>
 void cholesky_on_gpu(Context& context, const CholeskyProblem& p) {
   const int n = p.a.rows;
-  const Way way =
-      choose_way(context, "cholesky",
-                 {{Way::lane, n <= kLargestCholeskyLane}, {Way::team, n <= kLargestCholeskyTeam}, {Way::block}});
-  switch (way) {
-    case Way::lane: return cholesky_gpu_lanes<T>(context, p);
-    case Way::team: return cholesky_gpu_team<T>(context, p);
-    default: return cholesky_gpu_block<T>(context, p);
-  }
+  const Index count = p.a.count;
+  const bool cusolver_is_faster = n > 256 && count <= 1 + n / 1024;
+  const Way way = choose_way(context, "cholesky",
+                             {{Way::lane, n <= kLargestCholeskyLane},
+                              {Way::team, n <= kLargestCholeskyTeam},
+                              {Way::provider, true, cusolver_is_faster, cholesky_cusolver_available},
+                              {Way::block}});
+  if (way == Way::lane) return cholesky_gpu_lanes<T>(context, p);
+  if (way == Way::team) return cholesky_gpu_team<T>(context, p);
+  if (way == Way::provider || (n > 512 && count < context.device->multiprocessors))
+    return cholesky_gpu_staged<T>(context, p, way == Way::provider);
+  cholesky_gpu_block<T>(context, p);
 }
 #endif
 

@@ -25,6 +25,10 @@ template <class T>
 void cholesky_gpu_team(Context& context, const CholeskyProblem& problem);
 template <class T>
 void cholesky_gpu_block(Context& context, const CholeskyProblem& problem);
+// For too few matrices to fill a GPU with a block each: by halves, or by cuSOLVER one after another.
+bool cholesky_cusolver_available(Context& context);
+template <class T>
+void cholesky_gpu_staged(Context& context, const CholeskyProblem& problem, bool by_cusolver);
 
 // Writes the Hermitian matrices that the lower triangles of `from` define, and NaN for those that failed.
 void complete_hermitian(Context& context, const Batch& from, const Batch& to, const std::int32_t* info);

@@ -6,6 +6,7 @@
 #include "core/way.hpp"
 #include "cpu/isa.hpp"
 #include "ops/common/elementwise.hpp"
+#include "ops/multiply/multiply.hpp"
 #include "ops/solve_triangular/ways.hpp"
 #include "shoal/solve_triangular.h"
 
@@ -23,9 +24,27 @@ void solve_on_cpu(Context& context, const TriangularSystem& s) {
 }
 
 #if SHOAL_HAS_GPU
+// Solves for one half of the unknowns, subtracts their share from the other half's B, and solves for those.
+void solve_by_halves(Context& context, const TriangularSystem& s) {
+  check_triangular_system(context, s);
+  if (!same_elements(s.b, s.x)) copy(context, s.b, s.x);
+  const int n = s.a.rows, early = round_up(n / 2, 64), late = n - early;
+  const int first = s.upper ? late : 0, second = s.upper ? 0 : early;
+  const Batch known = s.x.block(first, 0, early, s.x.cols), rest = s.x.block(second, 0, late, s.x.cols);
+  solve_triangular(context, s.a.block(first, first, early, early), known, known, nullptr, s.triangle(),
+                   s.unit_diagonal);
+  multiply(context, s.a.block(second, first, late, early), known, rest, -1, 1);
+  solve_triangular(context, s.a.block(second, second, late, late), rest, rest, nullptr, s.triangle(), s.unit_diagonal);
+  if (s.info != nullptr) invalidate(context, s.x, s.info);
+}
+
 void solve_on_gpu(Context& context, const TriangularSystem& s) {
   const bool lanes_fit = larger(s.b.rows, s.b.cols) <= kLargestTriangularLane;
-  const Way way = choose_way(context, "solve_triangular", {{Way::lane, lanes_fit}, {Way::team}});
+  // A team goes through the whole triangle alone, which is slow unless there are enough teams to fill the GPU.
+  const bool few_teams = s.a.count * ceil_div(s.b.cols, 32) < Index{4} * context.device->multiprocessors;
+  const Way way = choose_way(context, "solve_triangular",
+                             {{Way::lane, lanes_fit}, {Way::block, s.a.rows > 128, few_teams}, {Way::team}});
+  if (way == Way::block) return solve_by_halves(context, s);
   with_type(s.a.dtype, [&]<class T>() {
     way == Way::lane ? solve_triangular_gpu_lanes<T>(context, s) : solve_triangular_gpu_team<T>(context, s);
   });

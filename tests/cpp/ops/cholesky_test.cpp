@@ -153,7 +153,27 @@ TEST_P(Cholesky, SolvesAndInvertsWithEitherFactor) {
   }
 }
 
-SHOAL_INSTANTIATE(Cholesky, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK}));
+// The fiber runner takes seconds for each.
+std::vector<Config> large_configs() {
+  std::vector<Config> configs = automatic_configs();
+  std::erase_if(configs, [](const Config& c) { return c.dtype != SHOAL_FLOAT32 && (!c.gpu || gpu_is_emulated()); });
+  return configs;
+}
+
+class FewLargeCholesky : public Cholesky {};
+
+TEST_P(FewLargeCholesky, AreFactoredByHalvesWhereThatFillsTheGpu) {
+  check(shoal_testing_force(context.get(), SHOAL_WAY_BLOCK, SHOAL_ISA_AUTO));
+  constexpr int kOrder = 520;
+  Mats a = definite(1, kOrder);
+  expect_factored(a, factor(a));
+  a[0](400, 400) = -1;
+  const Results failed = factor(a, {.upper = true});
+  EXPECT_TRUE(failed.info[0] == 401 && all_nan(failed.matrices[0]));
+}
+
+SHOAL_INSTANTIATE(FewLargeCholesky, large_configs());
+SHOAL_INSTANTIATE(Cholesky, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK, SHOAL_WAY_PROVIDER}));
 
 TEST(CholeskyInCpp, FactorsSolvesAndInverts) {
   Context context = Context::cpu();

@@ -135,10 +135,10 @@ TEST_P(SolveTriangular, FlagsBadSystemsAndLeavesTheirNeighboursAlone) {
 }
 
 TEST_P(SolveTriangular, BroadcastsAndOverwritesEitherInput) {
-  for (const auto& [n, k] : served({{3, 3}, {35, 35}})) {
+  for (const auto& [n, k] : served({{3, 3}, {35, 35}, {129, 2}})) {
     const Mats a = matrices(3, n), b = sides(3, n, k);
     expect_solved({a[0]}, b, solve({a[0]}, b));
-    for (const bool over_a : {false, true}) {
+    for (const bool over_a : {false, n == k}) {
       const Array first(context, dtype, a, Layout::padded), second(context, dtype, b, Layout::padded);
       const Array& x = over_a ? first : second;
       const Info info(context, 3);
@@ -148,7 +148,7 @@ TEST_P(SolveTriangular, BroadcastsAndOverwritesEitherInput) {
   }
 }
 
-SHOAL_INSTANTIATE(SolveTriangular, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM}));
+SHOAL_INSTANTIATE(SolveTriangular, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK}));
 
 TEST(SolveTriangularArguments, AreCheckedBeforeAnythingIsWritten) {
   Context context = Context::cpu();
