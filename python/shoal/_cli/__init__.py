@@ -1,0 +1,45 @@
+"""The `shoal` command."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from .. import __version__, _shoal, show_config
+from . import bench, run
+from .errors import CommandError
+
+
+def _info(_: argparse.Namespace) -> None:
+    show_config()
+    package = Path(_shoal.__file__).parent
+    # The drop-in lies in a wheel's package, or in a build folder's lib/.
+    places = (folder / "libshoal_cusolver.so" for folder in (package, package.parent.parent / "lib"))
+    print(f"cuSOLVER drop-in: {next(filter(Path.exists, places), 'not in this build')}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="shoal", description="Batched dense linear algebra on GPUs and CPUs.")
+    parser.add_argument("--version", action="version", version=f"shoal {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands.add_parser("info", help="show what this build can use").set_defaults(command=_info)
+    bench.add_arguments(commands.add_parser("bench", help="time this machine against the installed peers"))
+    run.add_arguments(commands.add_parser("run", help="apply an operation to .npy files"))
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    # Unwinding removes unfinished files. A signal that the caller ignores, as nohup does, stays ignored.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        arguments.command(arguments)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except (CommandError, MemoryError) as error:
+        print(f"shoal: {str(error) or 'out of memory'}", file=sys.stderr)
+        return 1
+    return 0

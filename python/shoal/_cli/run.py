@@ -1,0 +1,145 @@
+"""`shoal run`: any function of the package on .npy files, a block of the batch at a time."""
+
+import argparse
+import ast
+import inspect
+import math
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+import shoal
+
+from .._operation import OPERATIONS, Shape
+from .errors import CommandError, positive
+from .frameworks import NUMPY, shoals_gpu_framework
+from .reader import NpyFile
+from .writer import writing
+
+
+class Input(NamedTuple):
+    file: NpyFile
+    batch: Shape
+    core: Shape
+
+    def read(self, block: list[range]) -> NDArray[Any]:
+        """What broadcasts to `block` of the whole batch."""
+        own = block[len(block) - len(self.batch) :]
+        box = [range(1) if length == 1 else axis for length, axis in zip(self.batch, own, strict=True)]
+        return self.file.read(box + [range(length) for length in self.core])
+
+
+def _literal(text: str) -> Any:
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _add_operation(parser: argparse.ArgumentParser, function: Callable[..., Any]) -> None:
+    """Parameters of type Any are the arrays, and become files. The others become options."""
+    arrays, options = [], []
+    for name, parameter in inspect.signature(function, eval_str=True).parameters.items():
+        required = parameter.default is parameter.empty
+        if parameter.annotation is Any:
+            parser.add_argument(name, type=Path, nargs=None if required else "?", metavar=f"{name.upper()}.npy")
+            arrays.append(name)
+            continue
+        kind: dict[str, Any] = {"type": _literal, "metavar": "VALUE"}
+        if parameter.annotation is bool:
+            kind = {"action": argparse.BooleanOptionalAction}
+        note = "required" if required else f"default: {parameter.default}"
+        flag = "--" + name.lower().replace("_", "-")
+        parser.add_argument(flag, dest=name, required=required, default=argparse.SUPPRESS, help=note, **kind)
+        options.append(name)
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu", help="gpu needs CuPy or PyTorch")
+    parser.add_argument("--block-mib", type=positive, default=64, metavar="N", help="memory for a block (default: 64)")
+    parser.set_defaults(command=_run, function=function, arrays=arrays, options=options)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Writes one .npy file for each field of the result, and info.npy."
+    operations = parser.add_subparsers(title="operations", metavar="OP", required=True)
+    for name in (name.removesuffix("_ex") for name in dir(shoal) if name.endswith("_ex")):
+        text = inspect.getdoc(getattr(shoal, name)) or ""
+        summary = " ".join(text.partition("\n\n")[0].split()).replace("%", "%%")
+        own = operations.add_parser(
+            name, help=summary, description=text, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        _add_operation(own, getattr(shoal, f"{name}_ex"))
+
+
+def _rank(name: str) -> int:
+    """The axes of the parameter `name` that are not batch axes."""
+    return next((x.rank for operation in OPERATIONS.values() for x in operation.inputs if x.name == name), 2)
+
+
+def _open(name: str, path: Path) -> Input:
+    file = NpyFile(path)
+    split = max(len(file.shape) - _rank(name), 0)
+    return Input(file, file.shape[:split], file.shape[split:])
+
+
+def _whole_batch(inputs: dict[str, Input]) -> Shape:
+    try:
+        return np.broadcast_shapes(*(x.batch for x in inputs.values()))
+    except ValueError:
+        shapes = " and ".join(f"{x.batch} of {x.file.path}" for x in inputs.values())
+        raise CommandError(f"the batch axes must broadcast, got {shapes}") from None
+
+
+def _blocks(batch: Shape, most: int) -> Iterator[list[range]]:
+    """Covers `batch` in C order with blocks of at most `most` matrices."""
+    if math.prod(batch) <= most:
+        yield [range(length) for length in batch]
+        return
+    step = max(most // math.prod(batch[1:]), 1)
+    for start in range(0, batch[0], step):
+        for rest in _blocks(batch[1:], most):
+            yield [range(start, min(start + step, batch[0])), *rest]
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    given = vars(arguments)
+    inputs = {name: _open(name, given[name]) for name in arguments.arrays if given[name] is not None}
+    options = {name: given[name] for name in arguments.options if name in given}
+    batch = _whole_batch(inputs)
+    framework = (arguments.device == "gpu" and shoals_gpu_framework(required=True)) or NUMPY
+
+    def apply(arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        try:
+            result = arguments.function(**{name: framework.put(x) for name, x in arrays.items()}, **options)
+        except (ValueError, TypeError, RuntimeError) as error:
+            files = ", ".join(str(x.file.path) for x in inputs.values())
+            raise CommandError(f"{files}: {str(error).splitlines()[0]}") from None
+        return {name: framework.get(x) for name, x in result._asdict().items() if x is not None}
+
+    # An empty batch checks the arguments, and shows the results' shapes and types.
+    empty = {name: (0, *x.core) if len(x.core) == _rank(name) else x.core for name, x in inputs.items()}
+    fields = apply({name: np.zeros(empty[name], x.file.dtype.newbyteorder("=")) for name, x in inputs.items()})
+    for path in (arguments.output / f"{name}.npy" for name in fields):
+        if path.exists() and any(path.samefile(x.file.path) for x in inputs.values()):
+            raise CommandError(f"{path}: is an input, and a result would replace it")
+
+    matrix_bytes = sum(math.prod(x.core) * x.file.dtype.itemsize for x in inputs.values())
+    matrix_bytes += sum(math.prod(x.shape[1:]) * x.itemsize for x in fields.values())
+    total, failed = math.prod(batch), 0
+    with (
+        writing(arguments.output, {name: (batch + x.shape[1:], x.dtype) for name, x in fields.items()}) as files,
+        tqdm(total=total, unit=" matrices", unit_scale=True, disable=None, leave=False) as progress,
+    ):
+        for block in _blocks(batch, max((arguments.block_mib << 20) // matrix_bytes, 1)):
+            results = apply({name: x.read(block) for name, x in inputs.items()})
+            for name, x in results.items():
+                files[name].write(x.ravel().data)
+            failed += int(np.count_nonzero(results["info"]))
+            progress.update(results["info"].size)
+    print(f"{arguments.output}: wrote {', '.join(f'{name}.npy' for name in fields)} for a batch of {total}")
+    if failed:
+        print(f"shoal: {failed} of {total} failed; {arguments.output / 'info.npy'} says which", file=sys.stderr)
