@@ -5,9 +5,22 @@ find_package(nanobind CONFIG REQUIRED)
 
 shoal_glob(operation_bindings bindings/ops/@.cpp)
 nanobind_add_module(_shoal NOMINSIZE NB_SUPPRESS_WARNINGS bindings/module.cpp bindings/contexts.cpp bindings/entry.cpp
-                    ${operation_bindings})
+                    bindings/xla.cpp ${operation_bindings})
 target_include_directories(_shoal PRIVATE bindings)
 target_link_libraries(_shoal PRIVATE shoal)
+
+# JAX's foreign function interface is three headers in jaxlib, which is neither imported nor linked.
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import importlib.util as u; print(u.find_spec('jaxlib').origin)"
+                OUTPUT_VARIABLE jaxlib_origin OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+cmake_path(GET jaxlib_origin PARENT_PATH jaxlib_folder)
+find_path(SHOAL_XLA_INCLUDE_DIR xla/ffi/api/ffi.h HINTS "${jaxlib_folder}/include" ENV SHOAL_XLA_INCLUDE_DIR
+          DOC "jaxlib's include folder")
+if(SHOAL_XLA_INCLUDE_DIR)
+  target_include_directories(_shoal SYSTEM PRIVATE ${SHOAL_XLA_INCLUDE_DIR})
+  set_source_files_properties(bindings/xla.cpp PROPERTIES COMPILE_DEFINITIONS SHOAL_XLA)
+else()
+  message(STATUS "jaxlib was not found: the Python module will refuse JAX arrays")
+endif()
 
 if(SKBUILD)
   # NVIDIA's own wheels put cuSOLVER in these folders.

@@ -42,6 +42,12 @@ Settings& settings() {
   return current;
 }
 
+void check_as(std::string_view name, shoal_status status) {
+  if (status == SHOAL_OK) return;
+  const std::string message = shoal_last_error();
+  throw Error(status, std::string(name) + message.substr(message.find(':')));
+}
+
 std::string& last_path() {
   thread_local std::string path;
   return path;

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <string>
+#include <string_view>
 
 #include "shoal/core.hpp"
 
@@ -32,6 +33,9 @@ class Lease {
   int device_;
   Context context_;
 };
+
+// Throws the library's latest error, as one of the Python function `name`, unless `status` is SHOAL_OK.
+void check_as(std::string_view name, shoal_status status);
 
 // The ways that this thread's latest call took.
 std::string& last_path();

@@ -3,12 +3,14 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 
 #include <algorithm>
 
 #include "contexts.hpp"
 #include "entry.hpp"
 #include "shoal/testing.h"
+#include "xla.hpp"
 
 namespace nb = nanobind;
 
@@ -84,6 +86,13 @@ class Callbacks {
   std::exception_ptr error_;
 };
 
+std::vector<Setting> settings_of(const nb::dict& options) {
+  std::vector<Setting> settings;
+  for (const auto [key, value] : options)
+    settings.push_back({nb::cast<std::string_view>(key), nb::cast<double>(value)});
+  return settings;
+}
+
 bool run(std::string_view name, std::string_view entry_name, const nb::list& arrays, const nb::tuple& core_ranks,
          const nb::dict& options, int device, std::uintptr_t stream, nb::handle allocate) {
   const Entry& entry = find_entry(entry_name);
@@ -99,9 +108,7 @@ bool run(std::string_view name, std::string_view entry_name, const nb::list& arr
   }
   const auto info = nb::cast<Array>(arrays[entry.operands], false);
   auto* codes = static_cast<std::int32_t*>(const_cast<void*>(info.data()));
-  std::vector<Setting> settings;
-  for (const auto [key, value] : options)
-    settings.push_back({nb::cast<std::string_view>(key), nb::cast<double>(value)});
+  const std::vector<Setting> settings = settings_of(options);
 
   Lease lease(device, reinterpret_cast<void*>(stream));
   Callbacks callbacks(lease.context(), allocate);
@@ -113,10 +120,28 @@ bool run(std::string_view name, std::string_view entry_name, const nb::list& arr
     for (std::size_t k = 0, count = status == SHOAL_OK && device == kCpu ? info.size() : 0; k < count; ++k)
       failures |= codes[k];
   }
-  if (status == SHOAL_OK) return failures != 0;
-  callbacks.rethrow();
-  const std::string message = shoal_last_error();
-  throw Error(status, std::string(name) + message.substr(message.find(':')));
+  if (status != SHOAL_OK) callbacks.rethrow();
+  check_as(name, status);
+  return failures != 0;
+}
+
+// A scratch query checks a call's arguments without looking at any data.
+void validate(std::string_view name, std::string_view entry_name, const nb::list& descriptions,
+              const nb::dict& options) {
+  const Entry& entry = find_entry(entry_name);
+  if (descriptions.size() != entry.operands) throw nb::value_error("the operation takes another number of arrays");
+  shoal_batch batches[kMostOperands];
+  const shoal_batch* operands[kMostOperands] = {};
+  for (std::size_t k = 0; k < entry.operands; ++k) {
+    if (descriptions[k].is_none()) continue;
+    const auto [dtype, rows, cols] = nb::cast<std::tuple<shoal_dtype, std::int64_t, std::int64_t>>(descriptions[k]);
+    batches[k] = {nullptr, dtype, 0, rows, cols, cols, 1, 0, {}, {}};
+    operands[k] = &batches[k];
+  }
+  Context context = Context::cpu();
+  context.set_lapack([](const char* /*name*/, void* /*user*/) -> void* { return nullptr; }, nullptr);
+  check(shoal_context_begin_scratch_query(context.get()));
+  check_as(name, entry.call(context.get(), operands, nullptr, settings_of(options)));
 }
 
 void translate(const std::exception_ptr& exception, void* /*payload*/) {
@@ -159,6 +184,9 @@ NB_MODULE(_shoal, module) {
   nb::register_exception_translator(translate);
   module.def("run", run, "name"_a, "entry"_a, "arrays"_a, "core_ranks"_a, "options"_a, "device"_a, "stream"_a,
              "allocate"_a.none());
+  module.def("validate", validate);
+  module.def("xla_handler",
+             [] { return xla_handler() == nullptr ? nb::none() : nb::object(nb::capsule(xla_handler())); });
   module.def("set_threads", set_threads);
   module.def("get_threads", get_threads);
   module.def("force", force, "way"_a = 0, "isa"_a = 0, "host_is_gpu"_a = false);

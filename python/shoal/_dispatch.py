@@ -1,5 +1,6 @@
 """Brings a call's arguments to one array library and type, and runs an operation on them."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,6 +25,10 @@ from ._operation import (
 
 def run(name: str, operation: Operation, inputs: Sequence[Any], options: Options, check: bool) -> list[Array]:
     """Returns the outputs, None for an absent one, and then info. With `check`, a failed matrix raises."""
+    if _in_torch_compile():
+        from ._libraries.torch_compile import record
+
+        return record(name, operation, inputs, options, check)
     library, arrays, dtype = _gather(name, operation.inputs, inputs)
     results, may_have_failed = library.apply(name, operation, arrays, dtype, options)
     if check and may_have_failed and (info := library.failures(results[-1])) is not None:
@@ -33,13 +38,23 @@ def run(name: str, operation: Operation, inputs: Sequence[Any], options: Options
 
 def as_array(x: Any) -> Array:
     """x if it is an array of a known library, else a NumPy array: for looking at shapes before `run`."""
+    if _in_torch_compile() and isinstance(x, sys.modules["torch"].Tensor):
+        return x
     return x if library_of(x) is not HOST else np.asarray(x)
+
+
+def _in_torch_compile() -> bool:
+    """Whether Dynamo is reading this code, rather than Python running it."""
+    return "torch._dynamo" in sys.modules and bool(sys.modules["torch"].compiler.is_dynamo_compiling())
 
 
 def _gather(name: str, operands: Sequence[Operand], inputs: Sequence[Any]) -> tuple[Library, list[Array], DType]:
     first = inputs[0]
     if len(inputs) == 1 and type(first) is np.ndarray and first.dtype in FLOATING:
         return HOST, [first], first.dtype
+    library = library_of(first)
+    if len(inputs) == 1 and library is not HOST and (given_type := library.dtype(first)) in FLOATING:
+        return library, [library.convert(first, given_type)], given_type
     library, like, dtype = HOST, None, None
     found: list[tuple[Library, Array]] = []
     for operand, x in zip(operands, inputs, strict=True):

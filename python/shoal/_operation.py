@@ -5,15 +5,18 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from . import _shoal
+
 Array = Any  # of NumPy, PyTorch, CuPy, JAX or Dask
 DType = np.dtype[Any]
 Shape = tuple[int, ...]
-Options = dict[str, float]  # fields of the C options struct; names that start with "_" only choose the outputs
+Options = dict[str, float]  # fields of the C options struct; names that start with "_" are Python's own
 Kind = Literal["same", "real", "int"]  # the operation's floating-point type, its real counterpart, or int32
 
 FLOAT32, FLOAT64, COMPLEX64, COMPLEX128, INT32 = map(np.dtype, ("f4", "f8", "c8", "c16", "i4"))
 _REAL: dict[DType, DType] = {FLOAT32: FLOAT32, FLOAT64: FLOAT64, COMPLEX64: FLOAT32, COMPLEX128: FLOAT64}
 FLOATING = frozenset(_REAL)
+_C_TYPES: dict[DType, int] = {FLOAT32: 1, FLOAT64: 2, COMPLEX64: 3, COMPLEX128: 4, INT32: 5}
 
 
 class Operand(NamedTuple):
@@ -79,9 +82,32 @@ class Operation:
         shapes.append(batch)
         return Plan(batch, shapes, self._dtypes[dtype])
 
+    def checked_plan(self, name: str, arrays: Sequence[Array], dtype: DType, options: Options) -> Plan:
+        """`plan` for a call that will run later, raising now what the library would then say about its arguments."""
+        plan = self.plan(name, arrays, dtype, options)
+        shapes = [None if x is None else tuple(x.shape) for x in arrays] + plan.shapes[:-1]
+        operands: list[tuple[int, int, int] | None] = []
+        for operand, shape in zip((*self.inputs, *self.outputs), shapes, strict=True):
+            rows, columns, *_ = (*(shape or ())[len(shape or ()) - operand.rank :], 1, 1)
+            if not (isinstance(rows, int) and isinstance(columns, int)):
+                return plan  # symbolic sizes are checked when they are known
+            operands.append(None if shape is None else (_C_TYPES[dtype_for(operand.kind, dtype)], rows, columns))
+        _shoal.validate(name, self.entry, operands, options)
+        return plan
+
 
 def dtype_for(kind: Kind, dtype: DType) -> DType:
     return dtype if kind == "same" else _REAL[dtype] if kind == "real" else INT32
+
+
+def encode(options: Options) -> str:
+    """Options as a constant of a compiled graph: "name=value name=value"."""
+    return " ".join(f"{key}={float(value)!r}".removesuffix(".0") for key, value in options.items())
+
+
+def decode(text: str) -> Options:
+    items = (item.split("=") for item in text.split())
+    return {key: int(value) if value.isdigit() else float(value) for key, value in items}
 
 
 def _named(entry: str) -> Operation:

@@ -16,6 +16,12 @@ def run(
     `device` is -1 for the CPU. Returns False if it is known that no matrix failed.
     """
 
+def validate(name: str, entry: str, operands: list[tuple[int, int, int] | None], options: dict[str, float], /) -> None:
+    """Raises what `run` would for inputs and outputs of these (shoal_dtype, rows, columns)."""
+
+def xla_handler() -> object | None:
+    """A capsule for JAX's foreign function interface, or None in a build without it."""
+
 def set_threads(threads: int, /) -> None: ...
 def get_threads() -> int: ...
 def force(way: int = 0, isa: int = 0, host_is_gpu: bool = False) -> None: ...

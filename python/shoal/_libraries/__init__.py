@@ -8,7 +8,8 @@ from .host import HOST
 
 __all__ = ["HOST", "Library", "library_of"]
 
-_ADAPTERS = {"torch": "torch", "cupy": "cupy"}  # by the package that defines an array's class
+# By the package that defines an array's class.
+_ADAPTERS = {"torch": "torch", "cupy": "cupy", "jax": "jax", "jaxlib": "jax", "dask": "dask"}
 
 
 def library_of(x: object) -> Library:

@@ -22,7 +22,8 @@ class Library(ABC):
 
     def dtype(self, x: Array) -> DType:
         """The NumPy type of x, or one that is converted in the same way."""
-        return np.dtype(x.dtype)
+        dtype: DType = np.dtype(x.dtype)
+        return dtype
 
     def device_name(self, x: Array) -> str:
         return str(x.device)

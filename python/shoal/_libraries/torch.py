@@ -1,66 +1,80 @@
-"""PyTorch."""
+# mypy: allow-untyped-calls
+"""PyTorch: chooses between a direct call, a custom operator, and the operator with its derivative."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.utils.dlpack import to_dlpack
+from torch._C import _functorch
+from torch.autograd import forward_ad
 
-from .._operation import COMPLEX64, FLOAT32, FLOATING, INT32, Array, DType, Shape
-from .base import CPU, INT32_RANGE, EagerLibrary
+from .._operation import Array, DType, Operation, Options
+from .torch_autograd import differentiate
+from .torch_memory import Tensors
+from .torch_operators import Site, call_operator
 
-_TO_TORCH: dict[DType, torch.dtype] = {dtype: getattr(torch, dtype.name) for dtype in (*FLOATING, INT32)}
-_FROM_TORCH = {theirs: ours for ours, theirs in _TO_TORCH.items()}
+_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 
 
-class PyTorch(EagerLibrary):
-    name = "PyTorch"
-    array_types = (torch.Tensor,)
+def is_observed() -> bool:
+    """Whether a transform, a tracer or a dispatch mode must see this call."""
+    return bool(
+        torch._C._are_functorch_transforms_active() or torch._C._len_torch_dispatch_stack() or torch._C._is_tracing()
+    )
 
-    def dtype(self, x: Array) -> DType:
-        if (known := _FROM_TORCH.get(x.dtype)) is not None:
-            return known
-        if x.is_complex() or x.is_floating_point():
-            return COMPLEX64 if x.is_complex() else FLOAT32
-        return np.dtype(bool if x.dtype == torch.bool else np.int64)
 
-    def same_device(self, x: Array, like: Array) -> bool:
-        return str(x.device) == str(like.device)
+def is_plain(x: torch.Tensor) -> bool:
+    """Whether x is dense memory and nothing more."""
+    return type(x) in _PLAIN_TYPES and torch._C._has_storage(x) and not x.is_meta and not x._is_zerotensor()
 
-    def convert(self, x: Array, dtype: DType) -> Array:
-        if x.dtype == _TO_TORCH[dtype]:
-            return x
-        return (x.long().clamp(*INT32_RANGE) if dtype == INT32 else x).to(_TO_TORCH[dtype])
 
-    def adopt(self, x: NDArray[Any], like: Array) -> Array:
-        return torch.tensor(x.copy(), device=like.device)
+def _requires_grad(x: torch.Tensor) -> bool:
+    """At any level of torch.func's transforms."""
+    while not x.requires_grad and _functorch.is_functorch_wrapped_tensor(x):
+        x = _functorch.get_unwrapped(x)
+    return x.requires_grad and torch.is_grad_enabled()
+
+
+def _has_tangent(x: torch.Tensor) -> bool:
+    if not (x.is_floating_point() or x.is_complex()):
+        return False
+    return torch._C._are_functorch_transforms_active() or forward_ad.unpack_dual(x).tangent is not None
+
+
+class PyTorch(Tensors):
+    def apply(
+        self, name: str, operation: Operation, arrays: Sequence[Array], dtype: DType, options: Options
+    ) -> tuple[list[Array], bool]:
+        observed = is_observed()
+        direct = not observed
+        for operand, x in zip(operation.inputs, arrays, strict=True):
+            if x is None:
+                continue
+            if x.layout != torch.strided or x.is_nested:
+                raise TypeError(f"{name}: {operand.name} must be a dense tensor, got a sparse or nested one")
+            if ((x.requires_grad or observed) and _requires_grad(x)) or (
+                forward_ad._current_level >= 0 and _has_tangent(x)
+            ):
+                return differentiate(Site.of(name, operation, arrays, options), arrays), True
+            direct = direct and is_plain(x)
+        if direct:
+            return super().apply(name, operation, arrays, dtype, options)
+        site = Site.of(name, operation, arrays, options)
+        return site.unpack(call_operator(site, arrays)), True
 
     def failures(self, info: Array) -> NDArray[np.int32] | None:
-        if info.is_cuda and torch.cuda.is_current_stream_capturing():
+        if not is_observed():
+            return super().failures(info) if is_plain(info) else None
+        inner = info
+        while _functorch.is_gradtrackingtensor(inner):
+            inner = _functorch.get_unwrapped(inner)
+        mapped = _functorch.is_functorch_wrapped_tensor(inner)
+        traced = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) or torch._C._is_tracing()
+        if mapped or traced or not is_plain(inner):
             return None
-        return info.cpu().numpy() if info.any() else None
-
-    def empty(self, shape: Shape, dtype: DType, like: Array) -> Array:
-        return torch.empty(shape, dtype=_TO_TORCH[dtype], device=like.device)
-
-    def export(self, x: Array) -> Any:
-        if x.requires_grad and torch.is_grad_enabled():
-            raise TypeError("Shoal has no gradients; detach the tensor")
-        return to_dlpack(x.detach().resolve_conj().resolve_neg())
-
-    def broadcast(self, x: Array, shape: Shape) -> Array:
-        return x.expand(shape)
-
-    def placement(self, name: str, like: Array) -> tuple[int, int, Callable[[int], Any] | None]:
-        device = like.device
-        if device.type == "cpu":
-            return CPU, 0, None
-        if device.type != "cuda":
-            raise ValueError(f"{name}: tensors must be on the CPU or on a CUDA or ROCm GPU, got {device}")
-        stream = torch.cuda.current_stream(device).cuda_stream
-        return device.index, stream, lambda size: to_dlpack(torch.empty(size, dtype=torch.uint8, device=device))
+        with torch._C._DisableFuncTorch():
+            return super().failures(inner)
 
 
 LIBRARY = PyTorch()

@@ -1,0 +1,20 @@
+"""The derivatives of all operations, written once for PyTorch and JAX.
+
+A rule maps the cotangents of an operation's outputs to the gradients of its inputs: it is the adjoint of the derivative
+under the inner product Re tr(x^H y). It is linear in the cotangents and made of differentiable calls, so forward mode
+is its adjoint, and higher derivatives are its own.
+"""
+
+from .._operation import Operation
+from . import eigen, factorizations, lstsq, singular, solves  # noqa: F401  (they fill RULES)
+from .algebra import Algebra
+from .rule import RULES, Call, Rule
+
+__all__ = ["Algebra", "Call", "rule_for"]
+
+
+def rule_for(operation: Operation) -> Rule:
+    return RULES.get(operation.entry, _NO_RULE)
+
+
+_NO_RULE = Rule(lambda call: call.refuse("this function"))

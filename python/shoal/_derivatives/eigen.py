@@ -1,0 +1,83 @@
+"""The Hermitian eigenproblem, standard and generalized."""
+
+from collections.abc import Sequence
+
+from .._dispatch import run
+from .._functions.eigh import EIGH, EIGH_GENERALIZED
+from .._functions.lu import inv_ex
+from .._operation import Array, Options
+from .algebra import Algebra, adjoint, column, hermitian_part, is_complex, row, total
+from .rule import Call, rule, without
+
+
+def _all_pairs(_: Algebra, inputs: Sequence[Array], options: Options) -> Sequence[Array]:
+    if "_values_only" not in options and "_count" not in options:
+        return ()
+    operation = EIGH if len(inputs) == 1 else EIGH_GENERALIZED
+    name = "eigvalsh" if "_values_only" in options else "eigh"
+    return run(name, operation, inputs, without(options, "_values_only", "_count", "first"), False)
+
+
+def _chosen_pairs(_: Algebra, factors: Sequence[Array], options: Options) -> Sequence[Array]:
+    w, v, info = factors
+    first = int(options.get("first", 0))
+    chosen = slice(first, first + int(options["_count"])) if "_count" in options else slice(None)
+    return w[..., chosen], None if "_values_only" in options else v[..., chosen], info
+
+
+def _through_phase(algebra: Algebra, v: Array, g: Array) -> Array:
+    """The cotangent for vectors whose phase is free, from that for vectors whose leading component is kept real.
+
+    Keeping v[p] real adds -i v Im(dv[p]) / v[p] to dv, whose adjoint adds -i Im(v^H g) / v[p] to g[p].
+    """
+    xp, size = algebra.xp, abs(v)
+    share = 0.99 * (1 - 8 * xp.finfo(size.dtype).eps)
+    candidate = (size >= share * xp.amax(size, axis=-2, keepdims=True)) & (v.imag == 0) & (v.real > 0)
+    leading = candidate & (xp.cumsum(candidate, axis=-2) == 1)
+    overlap = (v.conj() * g).sum(axis=-2, keepdims=True)
+    return g - algebra.reciprocal(v.real, ~leading) * ((overlap - overlap.conj()) / 2)
+
+
+def _dual_basis(algebra: Algebra, v: Array) -> Array:
+    """V^-H, which needs neither the triangle of b nor the sizes of a ragged batch."""
+    padding = algebra.xp.where(row((v == 0).all(axis=-2)), algebra.identity(v), 0)
+    return adjoint(inv_ex(v + padding).inverse) - padding
+
+
+@rule("eigh", factors=_all_pairs, results=_chosen_pairs, reads_input=False)
+@rule("eigh_generalized", factors=_all_pairs, results=_chosen_pairs)
+def _eigh(call: Call) -> Sequence[Array]:
+    """dw = diag(X) and dV = V C, where C[i, j] = X[i, j] / (w[j] - w[i]) and, with Z = V^-H,
+
+    itype 1:  X = V^H dA V - (V^H dB V) W,   C = -V^H dB V / 2 within a group of equal eigenvalues;
+    itype 2:  X = Z^H dA Z + W (V^H dB V),   C as for itype 1;
+    itype 3:  X = V^H dA V + (Z^H dB Z) W,   C = +Z^H dB Z / 2 there.
+    """
+    algebra, (gw, gv) = call.algebra, call.cotangents
+    w, v = (call.factors or call.outputs)[:2]
+    n, first = w.shape[-1], int(call.options.get("first", 0))
+    if gw is not None:
+        gw = algebra.widen(gw, n, first)
+    generalized = len(call.inputs) > 1 and call.inputs[1] is not None
+    if gv is None and not generalized:
+        return hermitian_part((v * row(gw)) @ adjoint(v)), None, None
+
+    gx: Array
+    gx, within = None if gw is None else algebra.diagonal_matrix(gw), None
+    if gv is not None:
+        gv = algebra.widen(gv, n, first)
+        gc = adjoint(v) @ (_through_phase(algebra, v, gv) if is_complex(v) and n else gv)
+        inverse_gaps, tied = algebra.gaps(w, "_normwise_ties" in call.options)
+        gx, within = total(gx, gc * inverse_gaps), call.xp.where(tied, gc, 0) / 2 if generalized else None
+
+    def congruence(basis: Array, x: Array) -> Array:
+        return hermitian_part(basis @ (x + 0j if is_complex(basis) and not is_complex(x) else x) @ adjoint(basis))
+
+    if not generalized:
+        return congruence(v, gx), None, None
+    if (itype := call.options.get("itype", 1)) <= 1:
+        return congruence(v, gx), -congruence(v, total(gx * row(w), within)), None
+    z = _dual_basis(algebra, v)
+    if itype == 2:
+        return congruence(z, gx), -congruence(v, total(-gx * column(w), within)), None
+    return congruence(v, gx), congruence(z, total(gx * row(w), within)), None

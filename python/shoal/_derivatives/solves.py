@@ -1,0 +1,112 @@
+"""Solves, inverses and determinants.
+
+For A X = B, the gradient of B solves A^H Y = G, and that of A is -Y X^H. JAX transposes a solve by asking its rule for
+the gradient of B alone, and then gives it no X.
+"""
+
+from collections.abc import Sequence
+
+from .._functions.cholesky import cholesky_solve_ex
+from .._functions.ldl import ldl_solve_ex
+from .._functions.lu import inv_ex, lu_factor_ex, lu_solve_ex, solve_ex
+from .._functions.solve_triangular import solve_triangular_ex
+from .._operation import Array
+from .algebra import Algebra, adjoint, diagonal, hermitian_part, is_complex, total
+from .rule import Call, rule
+
+
+def unpermute(algebra: Algebra, pivots: Array, x: Array) -> Array:
+    """P^T x, for the m x m permutation of m pivots."""
+    return lu_solve_ex(algebra.identity(x.mT), pivots, x).solution
+
+
+@rule("solve")
+def _solve(call: Call) -> Sequence[Array]:
+    y = solve_ex(adjoint(call.inputs[0]), call.cotangents[0]).solution
+    return -y @ adjoint(call.outputs[0]) if call.wanted[0] else None, y
+
+
+@rule("solve_triangular")
+def _solve_triangular(call: Call) -> Sequence[Array]:
+    upper, right, unit = (bool(call.options.get(key)) for key in ("upper", "right", "unit_diagonal"))
+    a, g, x = call.inputs[0], call.cotangents[0], call.outputs[0]
+    y = solve_triangular_ex(adjoint(a), g, upper=not upper, left=not right, unitriangular=unit).solution
+    if not call.wanted[0]:
+        return None, y
+    return call.algebra.triangle(-(adjoint(x) @ y if right else y @ adjoint(x)), upper, unit), y
+
+
+def _through_product(call: Call, g: Array) -> Array:
+    """The gradient of a Cholesky factor, from the cotangent g of A = L L^H or U^H U."""
+    upper = call.options.get("upper", False)
+    factor, twice = call.algebra.triangle(call.inputs[0], upper), g + adjoint(g)
+    return call.algebra.triangle(factor @ twice if upper else twice @ factor, upper)
+
+
+@rule("cholesky_solve")
+def _cholesky_solve(call: Call) -> Sequence[Array]:
+    y = cholesky_solve_ex(call.cotangents[0], call.inputs[0], bool(call.options.get("upper"))).solution
+    return _through_product(call, -y @ adjoint(call.outputs[0])) if call.wanted[0] else None, y
+
+
+@rule("cholesky_inverse")
+def _cholesky_inverse(call: Call) -> Sequence[Array]:
+    (x,) = call.outputs
+    return (_through_product(call, -x @ hermitian_part(call.cotangents[0]) @ x),)
+
+
+@rule("lu_solve")
+def _lu_solve(call: Call) -> Sequence[Array]:
+    xp, (lu, pivots, _), transposed = call.xp, call.inputs, bool(call.options.get("adjoint"))
+    y = lu_solve_ex(lu, pivots, call.cotangents[0], adjoint=not transposed).solution
+    if not call.wanted[0]:
+        return None, None, y
+    (x,) = call.outputs
+    product = unpermute(call.algebra, pivots, -(x @ adjoint(y) if transposed else y @ adjoint(x)))  # of L U
+    lower = xp.tril(lu, -1) + call.algebra.identity(lu)
+    return xp.tril(product @ adjoint(xp.triu(lu)), -1) + xp.triu(adjoint(lower) @ product), None, y
+
+
+@rule("ldl_solve")
+def _ldl_solve(call: Call) -> Sequence[Array]:
+    if call.wanted[0]:
+        call.refuse("the factors", "use solve")
+    (ld, pivots, _), g = call.inputs, call.cotangents[0]
+    hermitian, upper = bool(call.options.get("hermitian")), bool(call.options.get("upper"))
+    y = ldl_solve_ex(ld, pivots, g if hermitian else g.conj(), hermitian=hermitian, upper=upper).solution
+    return None, None, y if hermitian else y.conj()
+
+
+@rule("inv", reads_input=False)
+def _inv(call: Call) -> Sequence[Array]:
+    x = adjoint(call.outputs[0])
+    return (-x @ call.cotangents[0] @ x,)
+
+
+@rule("det")
+def _det(call: Call) -> Sequence[Array]:
+    """The gradient is g adj(A)^H, and adj(A) = det(A) A^-1 is accurate however ill-conditioned A is (Stewart, 1998).
+
+    So a zero pivot can be replaced by one of the size of the rounding errors.
+    """
+    xp, (a,) = call.xp, call.inputs
+    if a.shape[-1] == 0:
+        return (a * call.cotangents[0][..., None, None],)
+    lu, pivots, _ = lu_factor_ex(a)
+    limits, largest = xp.finfo(a.dtype), xp.amax(abs(a), axis=(-2, -1))[..., None]
+    small = xp.where(largest == 0, limits.tiny**0.5, limits.eps * largest)
+    lu = lu + call.algebra.diagonal_matrix(xp.where(diagonal(lu) == 0, small, 0))
+    swapped = pivots != xp.cumsum(xp.ones_like(pivots), axis=-1)
+    determinant = xp.where(swapped, -diagonal(lu), diagonal(lu)).prod(axis=-1)
+    inverse = lu_solve_ex(lu, pivots, call.algebra.identity(a)).solution
+    return (adjoint(inverse * determinant[..., None, None]) * call.cotangents[0][..., None, None],)
+
+
+@rule("slogdet")
+def _slogdet(call: Call) -> Sequence[Array]:
+    """With t = tr(A^-1 dA): d logabsdet = Re t, and d sign = i Im(t) sign."""
+    (a,), sign, turn = call.inputs, call.outputs[0], None
+    if is_complex(a):
+        relative = sign.conj() * call.cotangent(0)
+        turn = (relative - relative.conj()) / 2
+    return (adjoint(inv_ex(a).inverse) * total(call.cotangent(1), turn)[..., None, None],)

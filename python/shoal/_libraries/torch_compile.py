@@ -1,0 +1,38 @@
+# mypy: allow-untyped-calls
+"""Calls under torch.compile. Imported while Dynamo reads the first one.
+
+Dynamo puts the call into its graph unread. The stage after it runs the call on fake tensors, and so records the
+conversions, the custom operator and the derivative rule.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+from .._dispatch import run
+from .._operation import OPERATIONS, Array, Operation, Options, decode, encode
+from . import torch as _  # noqa: F401  (defines the operators before any fake tensor exists)
+
+_run_outside_graph = torch.compiler.disable(run)
+
+
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
+def _run_in_graph(
+    name: str, entry: str, inputs: list[Any], keys: list[str], values: list[float], forward_mode: bool
+) -> list[Array]:
+    if forward_mode:
+        raise RuntimeError(f"{name}: forward-mode derivatives do not work under torch.compile; run it eagerly")
+    options = decode(encode(dict(zip(keys, values, strict=True))))  # makes symbolic numbers constants
+    return run(name, OPERATIONS[entry], inputs, options, False)
+
+
+def record(name: str, operation: Operation, inputs: Sequence[Any], options: Options, check: bool) -> list[Array]:
+    results: list[Array]
+    if any(isinstance(x, torch.Tensor) for x in inputs):
+        forward_mode = forward_ad._current_level >= 0
+        results = _run_in_graph(name, operation.entry, [*inputs], [*options], [*options.values()], forward_mode)
+    else:
+        results = _run_outside_graph(name, operation, inputs, options, check)
+    return results
