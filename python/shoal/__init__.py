@@ -15,6 +15,7 @@ from ._functions.lu import *
 from ._functions.qr import *
 from ._functions.solve_triangular import *
 from ._functions.svd import *
+from ._patch import *
 from ._shoal import version as _version
 
 __version__ = _version()
