@@ -44,6 +44,6 @@ foreach(isa IN LISTS instruction_sets)
   target_link_libraries(shoal_${isa} PRIVATE shoal_settings)
   target_compile_definitions(shoal_${isa} PRIVATE SHOAL_ISA=${isa})
   # The kernels are vectors already, and -O3 only multiplies their loops.
-  target_compile_options(shoal_${isa} PRIVATE ${${isa}_flags} $<$<CONFIG:Release>:$<IF:$<STREQUAL:${isa},scalar>,-O3,-O2>>)
+  target_compile_options(shoal_${isa} PRIVATE ${${isa}_flags} $<$<CONFIG:Release>:-O2>)
   target_link_libraries(shoal PRIVATE $<TARGET_OBJECTS:shoal_${isa}>)
 endforeach()

@@ -69,7 +69,7 @@ struct Register {
     SHOAL_X86(mask_storeu, to, Flags((1U << count) - 1), x);
   }
 #else
-  using Flags = Bits;
+  using Flags [[gnu::vector_size(kRegisterBytes)]] = std::int32_t;
   SHOAL_INLINE static Flags less(Vec a, Vec b) { return Flags(a < b); }
   SHOAL_INLINE static Flags less_equal(Vec a, Vec b) { return Flags(a <= b); }
   SHOAL_INLINE static Flags equal(Vec a, Vec b) { return Flags(a == b); }
@@ -81,7 +81,8 @@ struct Register {
   SHOAL_INLINE static Vec load_part(const R* from, int count) { SHOAL_X86(maskload, from, leading(count)); }
   SHOAL_INLINE static void store_part(R* to, Vec x, int count) { SHOAL_X86(maskstore, to, leading(count), x); }
 #else
-  SHOAL_INLINE static Vec blend(Flags flags, Vec a, Vec b) { return Vec((flags & Bits(a)) | (~flags & Bits(b))); }
+  // On 32-bit words, since GCC 12 crashes on some selections of 64-bit ones with SSE2.
+  SHOAL_INLINE static Vec blend(Flags flags, Vec a, Vec b) { return Vec((flags & Flags(a)) | (~flags & Flags(b))); }
   SHOAL_INLINE static Vec load_part(const R* from, int count) {
     Vec x = {};
     for (int l = 0; l < count; ++l) x[l] = from[l];
@@ -96,7 +97,7 @@ struct Register {
     SHOAL_X86(movemask, Vec(flags));
 #else
     Integer merged = 0;
-    for (int l = 0; l < kWidth; ++l) merged |= flags[l];
+    for (int l = 0; l < kWidth; ++l) merged |= Bits(flags)[l];
     return merged != 0;
 #endif
   }
