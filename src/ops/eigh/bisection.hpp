@@ -30,33 +30,63 @@ SHOAL_DEVICE SturmRow<R> sturm_padding() {
   return {2, 0};
 }
 
-// Eigenvalue `index` of the divided matrix. The number of eigenvalues below x is that of the sign changes in
-// p[k] = (d[k] - x) p[k-1] - e[k]^2 p[k-2], which needs no division.
+template <class R>
+struct SturmValue {
+  int below;  // the number of eigenvalues below x
+  R p;        // det(T - x I) is p 2^exponent, up to a constant
+  int exponent;
+};
+
+// Counts the sign changes in p[k] = (d[k] - x) p[k-1] - e[k]^2 p[k-2], which needs no division.
+template <class R>
+SHOAL_DEVICE SturmValue<R> sturm_value(const SturmRow<R>* rows, int n, R x) {
+  using Bits = std::conditional_t<sizeof(R) == 4, std::uint32_t, std::uint64_t>;
+  constexpr int kSignShift = 8 * sizeof(R) - 1, kFraction = std::numeric_limits<R>::digits - 1;
+  constexpr R kHigh = sizeof(R) == 4 ? R(0x1p116) : R(1);  // leaves room for four rows, up and down
+  R before = 0, p = kHigh;
+  int below = 0, exponent = 0;
+  SHOAL_UNROLL_BY(2)
+  for (int group = 0; group < n; group += 4) {
+    const auto four = gpu::Packet<SturmRow<R>, 4>::load(rows + group);
+    SHOAL_UNROLL
+    for (const SturmRow<R>& row : four.at) {
+      const R next = mul_add(row.diagonal - x, p, -(row.coupling_squared * before));
+      below += static_cast<int>((bits_as<Bits>(next) ^ bits_as<Bits>(p)) >> kSignShift);
+      before = p, p = next;
+    }
+    // 2^(1 - e) for 2^e, by flipping the exponent's bits.
+    const Bits infinity = bits_as<Bits>(kInfinity<R>),
+               size = larger(bits_as<Bits>(p) & infinity, bits_as<Bits>(before) & infinity);
+    const R inverse = bits_as<R>(size ^ infinity);
+    p = p * inverse * kHigh, before = before * inverse * kHigh, exponent += static_cast<int>(size >> kFraction);
+  }
+  return {below, p, exponent};
+}
+
+// Eigenvalue `index` of the divided matrix. Threads halve the same interval until their eigenvalues part, so the
+// results ascend. In double precision, secant steps on the determinant take over there, for as long as they keep
+// shrinking.
 template <class R>
 SHOAL_DEVICE R bisect(const SturmRow<R>* rows, int n, int index) {
-  using Bits = std::conditional_t<sizeof(R) == 4, std::uint32_t, std::uint64_t>;
-  constexpr int kSignShift = 8 * sizeof(R) - 1;
-  constexpr R kHigh = sizeof(R) == 4 ? R(0x1p116) : R(0x1p500);  // leaves room for four rows, up and down
-  R x = 0, step = 0.5;
+  constexpr R kWidth = kEps<R> / 2;
+  R low = -1, high = 1, x = 0, last_step = 2, step_before = 2;
+  int below_low = 0, below_high = n;
+  SturmValue<R> previous = {};
   SHOAL_UNROLL_BY(1)
-  for (int digit = 0; digit <= std::numeric_limits<R>::digits; ++digit, step /= 2) {
-    R before = 0, p = kHigh;
-    int below = 0;
-    SHOAL_UNROLL_BY(2)
-    for (int group = 0; group < n; group += 4) {
-      const auto four = gpu::Packet<SturmRow<R>, 4>::load(rows + group);
-      SHOAL_UNROLL
-      for (const SturmRow<R>& row : four.at) {
-        const R next = mul_add(row.diagonal - x, p, -(row.coupling_squared * before));
-        below += static_cast<int>((bits_as<Bits>(next) ^ bits_as<Bits>(p)) >> kSignShift);
-        before = p, p = next;
-      }
-      // 2^(1 - e) for 2^e, by flipping the exponent's bits.
-      const R size = power_of_two_below(larger(abs(p), abs(before)));
-      const R inverse = bits_as<R>(bits_as<Bits>(size) ^ bits_as<Bits>(kInfinity<R>));
-      p = p * inverse * kHigh, before = before * inverse * kHigh;
+  for (int round = 0; round < 256; ++round) {
+    const SturmValue<R> value = sturm_value(rows, n, x);
+    const bool above = value.below > index;
+    (above ? high : low) = x, (above ? below_high : below_low) = value.below;
+    R next = (low + high) / 2;
+    if (high - low <= kWidth) return next;
+    if (sizeof(R) == 8 && below_high - below_low == 1) {
+      const R ratio = std::ldexp(previous.p / value.p, previous.exponent - value.exponent),
+              secant = last_step / (ratio - 1);
+      // A step of the final width closes the interval from the other side.
+      const R step = abs(secant) < kWidth ? (above ? -kWidth : kWidth) : secant;
+      if (x + step > low && x + step < high && 2 * abs(step) < abs(step_before)) next = x + step;
     }
-    x += below > index ? -step : step;
+    step_before = last_step, last_step = next - x, previous = value, x = next;
   }
   return x;
 }

@@ -7,21 +7,29 @@
 
 namespace shoal::impl {
 
-// A lower triangle packed by rows. The first rows, which the reduction works on longest, are in shared memory.
+// A lower triangle packed by rows, each of which runs to the end of its 4 x 4 tile on the diagonal. The first tiles of
+// rows, which the reduction works on longest, are in shared memory.
 template <class T>
 struct SplitTriangle {
+  static constexpr int kTile = 4;
   T *near, *far;
   int near_rows;
 
-  SHOAL_INLINE static constexpr Index elements(Index rows) { return rows * (rows + 1) / 2; }
-  SHOAL_DEVICE T* operator[](int row) const { return (row < near_rows ? near : far) + elements(row); }
+  // Of the rows before `top`, a multiple of kTile.
+  SHOAL_INLINE static constexpr Index elements(Index top) { return top / 2 * (top + kTile); }
+  SHOAL_DEVICE Rows<T> tile_row(int top) const {
+    return {(top < near_rows ? near : far) + Index{top >> 1} * (top + kTile), top + kTile};
+  }
+  SHOAL_DEVICE T* operator[](int row) const { return tile_row(row & -kTile)[row & (kTile - 1)]; }
 };
 
 // Q^H A Q = tridiag(e, d, e) with Q = H[n-2] ... H[0]. H[k] = I - tau[k] u u^H leaves u in row k + 1.
 template <class T>
 class BlockHouseholder {
   using R = Real<T>;
-  static constexpr int kRows = 4, kCols = sizeof(T) == 16 ? 2 : 4;  // what a thread has in flight
+  // A thread has kRows x kPackets packets of 16 bytes in flight.
+  static constexpr int kRows = SplitTriangle<T>::kTile, kWide = 16 / sizeof(T), kPackets = sizeof(T) == 4 ? 1 : 2,
+                       kCols = kWide * kPackets;
 
  public:
   // A step's update, A -= u q^H + (q - gamma u) u^H, is applied during the next step's product A x.
@@ -29,15 +37,16 @@ class BlockHouseholder {
     T x, u, q, product;
   };
   SHOAL_INLINE static constexpr Index work_bytes(Index n, int warps) {
-    return n * Index(sizeof(Entry) + warps * sizeof(T));
+    return round_up(n, kRows) * Index(sizeof(Entry) + warps * sizeof(T));
   }
 
-  // `sums` is shared memory for two numbers from each warp.
+  // `a` is zero beyond n. `sums` is shared memory for two numbers from each warp.
   SHOAL_DEVICE BlockHouseholder(SplitTriangle<T> a, int n, void* work, R* sums)
       : a_(a), n_(n), warps_(gpu::block_size() / gpu::kWarp), entries_(static_cast<Entry*>(work)), sums_(sums) {}
 
   SHOAL_DEVICE void reduce(R* d, R* e, T* tau) {
-    for (int c = gpu::thread_index(); c < n_; c += gpu::block_size()) entries_[c] = {T(0), T(0), T(0), T(0)};
+    for (int c = gpu::thread_index(); c < round_up(n_, kRows); c += gpu::block_size())
+      entries_[c] = {T(0), T(0), T(0), T(0)};
     gpu::sync_block();
     for (int r = n_ - 1; r >= 0; --r) {
       T* row = a_[r];
@@ -45,10 +54,10 @@ class BlockHouseholder {
       R squares = 0;
       for (int c = gpu::thread_index(); c <= r; c += gpu::block_size()) {
         const T x = mul_add(w, conj(entries_[c].u), mul_add(-u, conj(entries_[c].q), row[c]));
-        if (c == r) d[r] = real(x);
+        if (c == r) d[r] = real(x), entries_[r].x = T(0);
         if (c < r) entries_[c].x = conj(x), squares += abs_squared(x);
       }
-      squares = gpu::reduce_block(squares, sums_);
+      squares = total(squares, sums_);
       if (r == 0) break;
       const auto h = make_reflector(entries_[r - 1].x, squares, squares > kEps<R> * kEps<R> * kEps<R> * kEps<R>);
       for (int first = 0; first < r; first += kCols * gpu::kWarp) update_and_multiply(first, r, h.head);
@@ -57,12 +66,15 @@ class BlockHouseholder {
       for (int c = gpu::thread_index(); c < r; c += gpu::block_size()) {
         Entry& entry = entries_[c];
         T product = entry.product;
-        for (int k = 0; k < warps_; ++k) product += column_sums(k)[c];
+        for (int k = 0; k < warps_; k += 4) {
+          SHOAL_UNROLL
+          for (int l = 0; l < 4; ++l) product += column_sums(k + l)[c];
+        }
         row[c] = entry.u = c == r - 1 ? h.head : entry.x, entry.q = h.tau * product;
         gamma = dot_add(h.tau * entry.u, entry.q, gamma);
       }
       if (gpu::thread_index() == 0) e[r - 1] = h.beta, tau[r - 1] = h.tau;
-      gamma_ = gpu::reduce_block(gamma, sums_ + warps_);
+      gamma_ = total(gamma, sums_ + warps_);
     }
   }
 
@@ -84,50 +96,72 @@ class BlockHouseholder {
   }
 
  private:
-  SHOAL_DEVICE T* column_sums(int warp) const { return reinterpret_cast<T*>(entries_ + n_) + Index{warp} * n_; }
+  SHOAL_DEVICE T* column_sums(int warp) const {
+    return reinterpret_cast<T*>(entries_ + round_up(n_, kRows)) + warp * round_up(n_, kRows);
+  }
 
-  // One pass over a panel of the leading triangle of order r. An element counts for its row and for its column.
-  // A row belongs to the same warp in every panel, since the warps divide the groups of rows in a panel's width.
+  // The block has 4, 8 or 16 warps.
+  SHOAL_DEVICE R total(R x, R* partial) const {
+    x = gpu::reduce_lanes<gpu::kWarp>(x);
+    if (gpu::lane_index() == 0) partial[gpu::warp_index()] = x;
+    gpu::sync_block();
+    x = 0;
+    for (int k = 0; k < warps_; k += 4) {
+      const auto four = gpu::Packet<R, 4>::load(partial + k);
+      x += (four.at[0] + four.at[1]) + (four.at[2] + four.at[3]);
+    }
+    return x;
+  }
+
+  // One pass over a panel of the leading triangle of order r. An element below the diagonal tiles counts for its row
+  // and for its column. A row belongs to the same warp in every panel, since the warps divide the tiles in a panel's
+  // width.
   SHOAL_DEVICE void update_and_multiply(int first, int r, T head) const {
-    const int col = first + gpu::lane_index();
-    T x[kCols], u[kCols], q[kCols], down[kCols];
+    using Packet = gpu::Packet<T, kWide>;
+    const auto column = [&](int packet) { return first + (packet * gpu::kWarp + gpu::lane_index()) * kWide; };
+    const int end = round_up(r, kRows);
+    T x[kCols], u[kCols], q[kCols];
+    Packet down[kPackets] = {};
     SHOAL_UNROLL
-    for (int l = 0; l < kCols; ++l) {
-      const int c = col + l * gpu::kWarp;
-      const Entry& entry = entries_[smaller(c, r - 1)];
-      x[l] = c >= r - 1 ? head : entry.x, u[l] = conj(entry.u), q[l] = conj(entry.q), down[l] = T(0);
+    for (int l = 0; l < kCols && first + kRows * gpu::warp_index() < r; ++l) {
+      const int c = smaller(column(l / kWide) + l % kWide, end - 1);
+      const Entry entry = entries_[c];
+      x[l] = c == r - 1 ? head : entry.x, u[l] = conj(entry.u), q[l] = conj(entry.q);
     }
     for (int top = first + kRows * gpu::warp_index(); top < r; top += kRows * warps_) {
-      T values[kRows][kCols], across[kRows], *rows[kRows];
+      const Rows<T> rows = a_.tile_row(top);
+      Packet values[kPackets][kRows];
+      T across[kRows] = {};
+      SHOAL_UNROLL
+      for (int e = 0; e < kPackets * kRows; ++e)
+        if (column(e / kRows) < rows.stride)
+          values[e / kRows][e % kRows] = Packet::load(rows[e % kRows] + column(e / kRows));
       SHOAL_UNROLL
       for (int k = 0; k < kRows; ++k) {
-        rows[k] = a_[top + k] + col;
+        if (top + k >= r) break;
+        const Entry entry = entries_[top + k];
+        const T own = top + k == r - 1 ? head : entry.x, w = mul_add(gamma_, entry.u, -entry.q);
         SHOAL_UNROLL
-        for (int l = 0; l < kCols; ++l)
-          values[k][l] = top + k < r && col + l * gpu::kWarp <= top + k ? rows[k][l * gpu::kWarp] : T(0);
-      }
-      SHOAL_UNROLL
-      for (int k = 0; k < kRows; ++k) {
-        const int i = top + k, last = i < r ? i - col : -1;
-        const Entry& entry = entries_[smaller(i, r - 1)];
-        const T own = i == r - 1 ? head : entry.x, minus_u = -entry.u, w = mul_add(gamma_, entry.u, -entry.q);
-        across[k] = T(0);
-        SHOAL_UNROLL
-        for (int l = 0; l < kCols; ++l) {
-          const T updated = mul_add(w, u[l], mul_add(minus_u, q[l], values[k][l]));
-          const T value = l * gpu::kWarp == last ? T(real(updated)) : updated;
-          if (l * gpu::kWarp <= last) rows[k][l * gpu::kWarp] = value, across[k] = mul_add(value, x[l], across[k]);
-          if (l * gpu::kWarp < last) down[l] = mul_add(conj(value), own, down[l]);
+        for (int packet = 0; packet < kPackets; ++packet) {
+          if (column(packet) >= rows.stride) break;
+          const T weight = column(packet) < top ? own : T(0);
+          SHOAL_UNROLL
+          for (int e = 0, l = packet * kWide; e < kWide; ++e, ++l) {
+            T& value = values[packet][k].at[e];
+            value = mul_add(w, u[l], mul_add(-entry.u, q[l], value));
+            across[k] = mul_add(value, x[l], across[k]),
+            down[packet].at[e] = mul_add(conj(value), weight, down[packet].at[e]);
+          }
+          values[packet][k].store(rows[k] + column(packet));
         }
       }
       const T sum = gpu::reduce_scattered(across);
-      const int i = top + gpu::lane_index() / (gpu::kWarp / kRows);
-      if (gpu::lane_index() % (gpu::kWarp / kRows) == 0 && i < r)
-        entries_[i].product = first == 0 ? sum : entries_[i].product + sum;
+      T& product = entries_[top + gpu::lane_index() / (gpu::kWarp / kRows)].product;
+      if (gpu::lane_index() % (gpu::kWarp / kRows) == 0) product = first == 0 ? sum : product + sum;
     }
     SHOAL_UNROLL
-    for (int l = 0; l < kCols; ++l)
-      if (col + l * gpu::kWarp < r) column_sums(gpu::warp_index())[col + l * gpu::kWarp] = down[l];
+    for (int packet = 0; packet < kPackets; ++packet)
+      if (column(packet) < end) down[packet].store(column_sums(gpu::warp_index()) + column(packet));
   }
 
   // A warp holds some vectors of up to kSlots * 32 entries in 64 registers of each thread.

@@ -14,7 +14,11 @@ inline constexpr Number<R> kLeadingShare = 0.99 * 0.99;
 // |x|^2 >= threshold, written so that a compiler does not keep every |x|^2 from finding the largest in registers.
 template <class E>
 SHOAL_INLINE Mask<E> reaches(const E& x, const Real<E>& threshold) {
-  return dot_add(x, x, -threshold) >= Real<E>(0);
+#ifdef __CUDA_ARCH__
+  return ::fma(real(x), real(x), kIsComplex<E> ? ::fma(imag(x), imag(x), -threshold) : -threshold) >= 0;
+#else
+  return abs_squared(x) >= threshold;
+#endif
 }
 
 // The unit number that makes `leading` real and positive.
@@ -86,10 +90,17 @@ SHOAL_INLINE R eigh_info(const Mask<R>& finite, const Mask<R>& converged, const 
   return select(finite, select(in_range, iterated, R(SHOAL_INFO_OVERFLOW)), R(SHOAL_INFO_NOT_FINITE));
 }
 
-// Turns the scaled eigenvalues d and vectors z into the results, and returns info. Entries of d from p.a.rows on are
-// padding, whose vectors are zero in the rows that count.
+// NaN where a matrix with this info returns no numbers, else 0.
 template <class R>
-SHOAL_INLINE R finish_eigenpairs(auto n, R* d, auto& z, bool vectors, const Scaling<R>& scaling,
+SHOAL_INLINE R poison_for(const R& info, const Eigenproblem& p) {
+  const R kept = Number<R>(p.keeps(SHOAL_INFO_NO_CONVERGENCE) ? SHOAL_INFO_NO_CONVERGENCE : 0);
+  return select((info == R(0)) | (info == kept), R(0), R(kNaN<R>));
+}
+
+// Turns the scaled eigenvalues d and vectors z into the results, and returns info. Entries of d from p.a.rows on are
+// padding, whose vectors are zero in the rows that count. Without `fix_phase`, the vectors are only sorted.
+template <class R>
+SHOAL_INLINE R finish_eigenpairs(auto n, R* d, auto& z, bool vectors, bool fix_phase, const Scaling<R>& scaling,
                                  const Mask<R>& converged, const Eigenproblem& p) {
   Mask<R> in_range = scaling.finite();
   SHOAL_UNROLL
@@ -99,11 +110,11 @@ SHOAL_INLINE R finish_eigenpairs(auto n, R* d, auto& z, bool vectors, const Scal
   }
   if (p.sort) sort_ascending(n, d, z, vectors);
   const R info = eigh_info<R>(scaling.finite(), converged, in_range);
-  const R poison = select(p.keeps(SHOAL_INFO_NO_CONVERGENCE) ? in_range : in_range & converged, R(0), R(kNaN<R>));
+  const R poison = poison_for(info, p);
   SHOAL_UNROLL
   for (int i = 0; i < n; ++i) {
     d[i] = scaling.undo(d[i]) + poison;
-    if (vectors) finish_vector(n, &z[i][0], poison);
+    if (vectors && fix_phase) finish_vector(n, &z[i][0], poison);
   }
   return info;
 }

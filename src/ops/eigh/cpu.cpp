@@ -1,6 +1,5 @@
 // eigh with a matrix in each SIMD lane.
-#include "cpu/lanes.hpp"
-#include "ops/eigh/conventions.hpp"
+#include "ops/eigh/cpu_solver.hpp"
 #include "ops/eigh/jacobi.hpp"
 #include "ops/eigh/tridiagonal_ql.hpp"
 #include "ops/eigh/ways.hpp"
@@ -8,49 +7,46 @@
 namespace shoal::impl {
 namespace {
 
-template <bool kJacobi, class E>
-void solve_group(auto n, const Eigenproblem& p, cpu::Group group, E* __restrict work) {
-  using R = Real<E>;
+template <class E, class R = Real<E>>
+R solve_by_ql(auto n, E* __restrict work, const Eigenproblem& p, bool fix_phase) {
   const bool vectors = bool(p.v);
-  const int stride = cpu::padded(n);
-  const Rows<E> a = {work + 5 * Index{n}, stride}, z = {kJacobi ? a[n] : a[0], stride};
-  R* d = reinterpret_cast<R*>(work);
-  cpu::load(a, p.a, group, Part::lower);
+  const Rows<E> a = {work + Index{LaneSolver<E>::kLists} * n, cpu::padded(n)};
+  R *d = reinterpret_cast<R*>(work), *e = reinterpret_cast<R*>(work + n);
+  E* tau = work + 2 * Index{n};
   const Scaling<R> scaling = scale_hermitian(n, a, d);
-  Mask<R> converged;
-  if constexpr (kJacobi) {
-    converged = vectors ? jacobi<E, true>(n, a, d, z, p.iteration) : jacobi<E, false>(n, a, d, z, p.iteration);
-  } else {
-    R* e = reinterpret_cast<R*>(work + n);
-    E* tau = work + 2 * Index{n};
-    tridiagonalize(n, a, d, e, tau, tau + n);
-    if (vectors) form_basis(n, a, tau);
-    converged = diagonalize(n, vectors ? z : Rows<E>{}, d, e, reinterpret_cast<Mask<R>*>(work + 4 * Index{n}));
-  }
-  cpu::store_info(p.info, finish_eigenpairs(n, d, z, vectors, scaling, converged, p), group);
-  cpu::store(p.w, Rows<R>{d + p.first, 1}, group);
-  if (vectors) cpu::store(p.v.transposed(), Rows<E>{z[p.first], stride}, group);
-}
-
-template <bool kJacobi, class E>
-void solve(Context& context, const Eigenproblem& p, auto n) {
-  const Index elements = Index{n} * (5 + Index{cpu::padded(n)} * (kJacobi && p.v ? 2 : 1));
-  cpu::for_each_group<E>(context, p.a.count, elements, 8.0 * n * n * (n + 10),
-                         [&](cpu::Group group, E* work) { solve_group<kJacobi>(n, p, group, work); });
+  tridiagonalize(n, a, d, e, tau, tau + n);
+  if (vectors) form_basis(n, a, tau);
+  const Mask<R> converged =
+      diagonalize(n, vectors ? a : Rows<E>{}, d, e, reinterpret_cast<Mask<R>*>(work + 4 * Index{n}));
+  return finish_eigenpairs(n, d, a, vectors, fix_phase, scaling, converged, p);
 }
 
 }  // namespace
 
+template <class E>
+Real<E> LaneSolver<E>::solve(const Eigenproblem& p, bool fix_phase) const {
+  E* work = reinterpret_cast<E*>(d);
+  if constexpr (std::is_same_v<E, NarrowLanes<Stored<E>>>) {
+    if (p.jacobi()) return solve_by_jacobi<E>(n, a, d, z, p, bool(p.v), fix_phase);
+  } else if constexpr (!kIsComplex<E>) {
+    if (n == 3) return solve_by_ql(Fixed<3>{}, work, p, fix_phase);
+  }
+  return solve_by_ql(n, work, p, fix_phase);
+}
+
+// Taking their addresses here compiles the solvers that the fused kernels of other operations call.
+template <class... T>
+constexpr auto kSolvers =
+    std::tuple(&LaneSolver<NarrowLanes<T>>::solve...,
+               &LaneSolver<std::conditional_t<kHasWideLanes, WideLanes<T>, NarrowLanes<T>>>::solve...);
+__attribute__((used)) constexpr auto kCompiled = kSolvers<float, double, Complex<float>, Complex<double>>;
+
 template <Isa>
 void eigh_cpu_lanes(Context& context, const Eigenproblem& p) {
-  with_type(p.a.dtype, [&]<class T>() {
-    // Small matrices need four registers in flight; larger ones have their own parallelism, and should stay in cache.
-    using Wide = cpu::Lanes<T, kIsComplex<T> ? 2 : 4>;
-    using Narrow = cpu::Lanes<T, kIsComplex<T> ? 1 : 2>;
-    const int n = p.a.rows;
-    if (p.jacobi()) return solve<true, cpu::Lanes<T, 1>>(context, p, n);
-    if (n <= 16) return solve<false, Wide>(context, p, n);
-    solve<false, Narrow>(context, p, n);
+  with_lane_solver(context, p, 0, [&](const auto& solver, cpu::Group group, auto* /*extra*/) {
+    cpu::load(solver.a, p.a, group, Part::lower);
+    cpu::store_info(p.info, solver.solve(p, true), group);
+    solver.store(p, group);
   });
 }
 

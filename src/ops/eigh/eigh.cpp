@@ -9,23 +9,11 @@
 namespace shoal::impl {
 namespace {
 
-void eigh_on_cpu(Context& context, const Eigenproblem& p) {
-  const Index n = p.a.rows, count = p.a.count;
-  // A group of lanes takes as long as about n / 8 calls of LAPACK, and past 192 it no longer fits in cache (Zen 5).
-  const bool lapack_is_faster = n > (is_complex(p.a.dtype) ? 128 : 192) || (n >= 16 && count <= n / 8);
-  constexpr Index kLargestLapackOrder = 32'000;  // its work space is counted in 32 bits
-  const Way way = choose_way(
-      context, "eigh",
-      {{Way::provider, !p.jacobi() && n <= kLargestLapackOrder, lapack_is_faster, eigh_lapack_available}, {Way::lane}});
-  if (way == Way::provider) return eigh_lapack(context, p);
-  cpu::with_isa(context, count, 2 * n * n * size_of(p.a.dtype), [&]<Isa kIsa>() { eigh_cpu_lanes<kIsa>(context, p); });
-}
-
 #if SHOAL_HAS_GPU
 template <class T>
 void eigh_on_gpu(Context& context, const Eigenproblem& p) {
   const int n = p.a.rows;
-  const bool lanes_fit = n <= kLargestLaneOrder<T> && p.iteration.method != SHOAL_METHOD_TRIDIAGONAL && !p.sizes;
+  const bool lanes_fit = n <= kLargestLaneOrder<T> && suits_gpu_lanes(p);
   // A block has one multiprocessor, however large its matrix; cuSOLVER spreads a few large ones over the card.
   const bool cusolver_is_faster = n > 512 || (n > 256 && p.a.count < 8);
   const Way way = choose_way(context, "eigh",
@@ -44,12 +32,22 @@ void eigh_on_gpu(Context& context, const Eigenproblem& p) {
 
 }  // namespace
 
+Way choose_cpu_eigh_way(Context& context, const char* operation, const Eigenproblem& p) {
+  constexpr int kLargestLapackOrder = 32'000;  // its work space is counted in 32 bits
+  const bool lapack_fits = !p.jacobi() && p.a.rows <= kLargestLapackOrder,
+             faster = eigh_lapack_is_faster(p.a.dtype, p.a.rows, p.a.count);
+  return choose_way(context, operation, {{Way::provider, lapack_fits, faster, eigh_lapack_available}, {Way::lane}});
+}
+
 void eigh(Context& context, const Eigenproblem& problem) {
   if (problem.a.count == 0 || problem.a.rows == 0) return clear_info(context, problem.info, problem.a.count);
 #if SHOAL_HAS_GPU
   if (context.on_gpu()) return with_type(problem.a.dtype, [&]<class T>() { eigh_on_gpu<T>(context, problem); });
 #endif
-  eigh_on_cpu(context, problem);
+  if (choose_cpu_eigh_way(context, "eigh", problem) == Way::provider) return eigh_lapack(context, problem);
+  const Batch& a = problem.a;
+  cpu::with_isa(context, a.count, 2 * size_of(a.dtype) * a.rows * a.rows,
+                [&]<Isa kIsa>() { eigh_cpu_lanes<kIsa>(context, problem); });
 }
 
 Eigenproblem read_eigenproblem(const Operand& a, const Operand& w, const Operand& v, std::int32_t* info,

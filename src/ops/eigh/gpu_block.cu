@@ -25,8 +25,10 @@ template <class T>
 BlockPlan plan_block(Index n, bool vectors, Index shared_limit) {
   using R = Real<T>;
   BlockPlan plan = {};
+  constexpr int kTile = SplitTriangle<T>::kTile;
+  const auto triangle = [](Index rows) { return SplitTriangle<T>::elements(round_up(rows, kTile)) * Index{sizeof(T)}; };
   // Two blocks hide each other's barriers, where both fit.
-  const bool paired = 3 * SplitTriangle<T>::elements(n) * Index{sizeof(T)} <= shared_limit;
+  const bool paired = 3 * triangle(n) <= shared_limit;
   plan.threads = n <= 48 ? 128 : (paired ? 256 : kMostThreads);
   const int warps = plan.threads / gpu::kWarp;
   const Index work = larger(BlockHouseholder<T>::work_bytes(n, warps), BlockDivideConquer<R>::work_bytes(n));
@@ -35,8 +37,8 @@ BlockPlan plan_block(Index n, bool vectors, Index shared_limit) {
   plan.lists = plan.buffers + warps * BlockDivideConquer<R>::kWarpBytes;
   plan.lists_on_chip = plan.lists + lists <= shared_limit / 2;
   plan.near = plan.lists + (plan.lists_on_chip ? lists : 0);
-  const auto triangle = [](Index rows) { return round_up(SplitTriangle<T>::elements(rows) * Index{sizeof(T)}, 16); };
-  while (plan.near_rows < n && plan.near + triangle(plan.near_rows + 1) <= shared_limit) ++plan.near_rows;
+
+  while (plan.near_rows < n && plan.near + triangle(plan.near_rows + 1) <= shared_limit) plan.near_rows += kTile;
   plan.shared_bytes = plan.near + triangle(plan.near_rows);
   // Two real matrices take turns in the merges; complex vectors need their own place.
   plan.vectors = plan.near_rows < n ? triangle(n) : 0;
@@ -69,7 +71,14 @@ SHOAL_DEVICE void solve_matrix(const Eigenproblem& p, const BlockPlan& plan, Ind
 
   const Matrix<T> input = p.a.matrix<T>(m);
   const Scaling<R> scaling = block_scaling(input, n, sums);
-  for_lower_triangle(input, n, [&](int row, int col, T x) { a[row][col] = scaling.apply(x); });
+  constexpr int kTile = SplitTriangle<T>::kTile;
+  const int last_tile = (n - 1) & -kTile;
+  for (int k = gpu::thread_index(); k < kTile * (last_tile + kTile); k += gpu::block_size()) a[last_tile][k] = T(0);
+  gpu::sync_block();
+  for_lower_triangle(input, n, [&](int row, int col, T x) {
+    a[row][col] = x = scaling.apply(x);
+    if ((row ^ col) < kTile) a[col][row] = conj(x);
+  });
   BlockHouseholder<T> householder(a, n, work, sums);
   householder.reduce(d, e, tau);
   Rows<T> z = {};

@@ -21,6 +21,16 @@ struct Staged {
   int* statuses;
 };
 
+// cuSOLVER loses orthogonality, or returns NaN, when a column of the reduction becomes so small that its squares
+// underflow, as for graded or exactly singular matrices. Noise of the size of rounding keeps every column above that.
+template <class T>
+SHOAL_DEVICE T dithered(T x, int row, int col, int n) {
+  using R = Real<T>;
+  std::uint32_t hash = (unsigned(row) * 0x9e3779b1U) ^ (unsigned(col) * 0x85ebca77U);
+  hash = (hash ^ hash >> 15) * 0xc2b2ae3dU;
+  return x + T(R(int(hash >> 16) - 32768) / 32768 * kEps<R> * (largest_part(x) + 1 / R(n)));
+}
+
 template <class T>
 __global__ void __launch_bounds__(kThreads) prepare_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, Staged<T> staged) {
   using R = Real<T>;
@@ -28,10 +38,8 @@ __global__ void __launch_bounds__(kThreads) prepare_kernel(const SHOAL_GRID_CONS
   const Matrix<T> a = p.a.matrix<T>(m);
   const Scaling<R> scaling = block_scaling(a, p.a.rows, gpu::shared_memory<R>());
   if (gpu::thread_index() == 0) staged.scalings[m] = scaling;
-  // Entries far below rounding only give the vendor's sums of squares a chance to underflow.
   for_lower_triangle(a, p.a.rows, [&](int row, int col, T x) {
-    x = scaling.apply(x);
-    staged.matrices[(m * n + col) * n + row] = largest_part(x) < kEps<R> * kEps<R> ? T(0) : x;
+    staged.matrices[(m * n + col) * n + row] = dithered(scaling.apply(x), row, col, p.a.rows);
   });
 }
 

@@ -1,7 +1,7 @@
 // eigh with a matrix in each GPU thread: Jacobi in registers.
 #include "gpu/launch.hpp"
 #include "gpu/staging.hpp"
-#include "ops/eigh/conventions.hpp"
+
 #include "ops/eigh/jacobi.hpp"
 #include "ops/eigh/ways.hpp"
 
@@ -16,9 +16,7 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize) eigh_lane_kernel(const SH
   T a[N][N], z[N][N];
   R d[1][N];
   stage.load(a, p.a);
-  const Scaling<R> scaling = scale_hermitian(Fixed<N>{}, a, d[0]);
-  const bool converged = jacobi<T, kVectors>(Fixed<N>{}, a, d[0], z, p.iteration);
-  const R info = finish_eigenpairs(Fixed<N>{}, d[0], z, kVectors, scaling, converged, p);
+  const R info = solve_by_jacobi<T>(Fixed<N>{}, a, d[0], z, p, kVectors, true);
   if (stage.in_batch()) p.info[stage.matrix()] = static_cast<std::int32_t>(info);
   stage.store(p.w, d, 0, p.first);
   if constexpr (kVectors) stage.store(p.v, z, p.first, 0);

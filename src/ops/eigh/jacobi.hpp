@@ -1,8 +1,8 @@
 // Cyclic Jacobi for one lane. a[i][j], j < i, is the strict lower triangle, d the diagonal, and z[k] vector k.
 #pragma once
 
-#include "core/call.hpp"
 #include "math/rotation.hpp"
+#include "ops/eigh/conventions.hpp"
 
 namespace shoal::impl {
 
@@ -37,14 +37,14 @@ SHOAL_INLINE R off_diagonal_squares(auto n, const auto& a) {
 }
 
 // A <- J^H A J and Z <- Z J for the rotation J of columns p < q.
-template <class E, bool kVectors>
-SHOAL_INLINE void rotate_pair(auto n, auto& a, Real<E>* d, auto& z, int p, int q, const Mask<E>& turn) {
+template <class E>
+SHOAL_INLINE void rotate_pair(auto n, auto& a, Real<E>* d, auto& z, bool vectors, int p, int q, const Mask<E>& turn) {
   const JacobiRotation<E> rotation = jacobi_rotation(d[p], d[q], a[q][p], turn);
   d[p] -= rotation.shift, d[q] += rotation.shift;
   a[q][p] = select(turn, E(Real<E>(0)), a[q][p]);
   SHOAL_UNROLL
   for (int j = 0; j < n; ++j) {
-    if constexpr (kVectors) rotation.apply(z[p][j], z[q][j]);
+    if (vectors) rotation.apply(z[p][j], z[q][j]);
     if (j == p || j == q) continue;
     E x = j > p ? a[j][p] : conj(a[p][j]), y = j > q ? a[j][q] : conj(a[q][j]);
     rotation.apply(x, y);
@@ -54,14 +54,14 @@ SHOAL_INLINE void rotate_pair(auto n, auto& a, Real<E>* d, auto& z, int p, int q
 }
 
 // Returns where it converged. A lane that has is left as it is while the others go on.
-template <class E, bool kVectors, class R = Real<E>>
-SHOAL_INLINE Mask<R> jacobi(auto n, auto& a, R* d, auto& z, const Iteration& iteration) {
+template <class E, class R = Real<E>>
+SHOAL_INLINE Mask<R> jacobi(auto n, auto& a, R* d, auto& z, bool vectors, const Iteration& iteration) {
   R off = off_diagonal_squares<R>(n, a), norm_squared = off + off;
   SHOAL_UNROLL
   for (int i = 0; i < n; ++i) {
     norm_squared = mul_add(d[i], d[i], norm_squared);
     SHOAL_UNROLL
-    for (int j = 0; j < n && kVectors; ++j) z[i][j] = R(i == j ? 1 : 0);
+    for (int j = 0; j < n && vectors; ++j) z[i][j] = R(i == j ? 1 : 0);
   }
   const JacobiLimits<R> limits(iteration, n, norm_squared);
   int rounds = 1;
@@ -75,11 +75,19 @@ SHOAL_INLINE Mask<R> jacobi(auto n, auto& a, R* d, auto& z, const Iteration& ite
       SHOAL_UNROLL
       for (int p = 0; p < n; ++p)
         if (const int q = p ^ round; p < q && q < n)
-          rotate_pair<E, kVectors>(n, a, d, z, p, q, abs_squared(a[q][p]) > threshold);
+          rotate_pair<E>(n, a, d, z, vectors, p, q, abs_squared(a[q][p]) > threshold);
     }
     off = off_diagonal_squares<R>(n, a);
   }
   return off <= limits.off_squared;
+}
+
+// From the lower triangle of a to the eigenvalues d and the vectors z[k]. Returns info.
+template <class E, class R = Real<E>>
+SHOAL_INLINE R solve_by_jacobi(auto n, auto& a, R* d, auto& z, const Eigenproblem& p, bool vectors, bool fix_phase) {
+  const Scaling<R> scaling = scale_hermitian(n, a, d);
+  const Mask<R> converged = jacobi<E>(n, a, d, z, vectors, p.iteration);
+  return finish_eigenpairs(n, d, z, vectors, fix_phase, scaling, converged, p);
 }
 
 }  // namespace shoal::impl

@@ -77,7 +77,7 @@ SHOAL_DEVICE int count_before(const R* values, int count, R x, bool x_is_left) {
 // the sums; they must all call, and get no result if not `wanted`.
 template <int S, class P, class R>
 SHOAL_DEVICE P secular_root(const P* poles, int count, int j, R total, bool wanted) {
-  constexpr R kAccept = sizeof(R) == 4 ? R(1e-4) : R(4e-9);  // about sqrt(eps) / 4: the next step would be below eps
+  constexpr R kAccept = sizeof(R) == 4 ? R(3e-4) : R(1e-8);  // under sqrt(eps): the next step would be about eps
   const bool last = j == count - 1;
   P near = P::nothing(), far = near;
   if (wanted) near = poles[j], far = poles[last ? j - 1 : j + 1];
@@ -140,7 +140,9 @@ SHOAL_DEVICE R exact_component(const P* poles, const P* roots, int count, int ra
     }
   }
   product = gpu::reduce_lanes<S>(product, [](R a, R b) { return a * b; });
-  return count == 0 ? R(0) : times_sign(sqrt(product * root_minus_pole(roots[rank], pole)), sign);
+  return count == 0
+             ? R(0)
+             : times_sign(fast_sqrt(larger(product * root_minus_pole(roots[rank], pole), kSmallestNormal<R>)), sign);
 }
 
 // The component along a child's eigenvector, whose `weight` is its exact component, of the eigenvector for `root`.

@@ -5,6 +5,19 @@
 
 namespace shoal::impl {
 
+// A group of lanes takes as long as about n / 8 calls of LAPACK, until it no longer fits in cache (Zen 5).
+inline bool eigh_lapack_is_faster(shoal_dtype dtype, int n, Index count) {
+  return n > (is_complex(dtype) ? 128 : 192) || (n >= 16 && count <= n / 8);
+}
+
+// Lanes or LAPACK, for `operation`, which is eigh or fuses more around it.
+Way choose_cpu_eigh_way(Context& context, const char* operation, const Eigenproblem& problem);
+
+// Whether Jacobi in one thread is allowed, if the order fits.
+inline bool suits_gpu_lanes(const Eigenproblem& p) {
+  return p.iteration.method != SHOAL_METHOD_TRIDIAGONAL && !p.sizes;
+}
+
 template <Isa>
 void eigh_cpu_lanes(Context& context, const Eigenproblem& problem);
 bool eigh_lapack_available(Context& context);

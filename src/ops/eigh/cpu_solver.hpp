@@ -1,0 +1,62 @@
+// The eigensolver on matrices that are in lanes already, for eigh and for the kernels that fuse more around it.
+#pragma once
+
+#include "cpu/lanes.hpp"
+#include "ops/eigh/eigh.hpp"
+
+namespace shoal::impl {
+
+template <class E>
+struct LaneSolver {
+  using R = Real<E>;
+  static constexpr int kLists = 5;
+
+  int n;
+  R* d;
+  Rows<E> a, z;
+
+  static Index elements(const Eigenproblem& p) {
+    return p.a.rows * (kLists + Index{cpu::padded(p.a.rows)} * (p.jacobi() && p.v ? 2 : 1));
+  }
+  LaneSolver(const Eigenproblem& p, E* work)
+      : n(p.a.rows),
+        d(reinterpret_cast<R*>(work)),
+        a{work + Index{kLists} * n, cpu::padded(n)},
+        z{a[p.jacobi() ? n : 0], a.stride} {}
+
+  // From the lower triangle of a to the eigenvalues d and, if p has a v, the vectors z[k], whose phase is left as it
+  // comes unless `fix_phase`. Returns info.
+  R solve(const Eigenproblem& p, bool fix_phase) const;
+
+  void store(const Eigenproblem& p, cpu::Group group) const {
+    cpu::store(p.w, Rows<R>{d + p.first, 1}, group);
+    if (p.v) cpu::store(p.v.transposed(), Rows<E>{z[p.first], z.stride}, group);
+  }
+};
+
+// Small matrices need four registers in flight. Larger ones have parallelism of their own, and should stay in cache.
+template <class T>
+using WideLanes = cpu::Lanes<T, kIsComplex<T> ? 2 : 4>;
+template <class T>
+using NarrowLanes = cpu::Lanes<T, kIsComplex<T> ? 1 : 2>;
+// Only the builds for current processors have both.
+constexpr bool kHasWideLanes = cpu::kIsa == Isa::avx2 || cpu::kIsa == Isa::avx512;
+
+// Calls kernel(solver, group, extra) for each group, where `extra` has room for `extra_elements` more.
+template <class Kernel>
+void with_lane_solver(Context& context, const Eigenproblem& p, Index extra_elements, Kernel kernel) {
+  const auto run = [&]<class E>() {
+    const Index own = LaneSolver<E>::elements(p);
+    const double n = p.a.rows;
+    cpu::for_each_group<E>(context, p.a.count, own + extra_elements, 8 * n * n * (n + 10),
+                           [&](cpu::Group group, E* work) { kernel(LaneSolver<E>(p, work), group, work + own); });
+  };
+  with_type(p.a.dtype, [&]<class T>() {
+    if constexpr (kHasWideLanes) {
+      if (p.a.rows <= 16 && !p.jacobi()) return run.template operator()<WideLanes<T>>();
+    }
+    run.template operator()<NarrowLanes<T>>();
+  });
+}
+
+}  // namespace shoal::impl
