@@ -1,1 +1,50 @@
+// Functions of Hermitian matrices for C++; see shoal/hermitian_functions.h.
 #pragma once
+
+#include <optional>
+
+#include "shoal/core.hpp"
+#include "shoal/hermitian_functions.h"
+
+namespace shoal {
+
+struct FunctionOptions {
+  bool upper = false;
+  Precision precision = Precision::input;
+  std::optional<double> floor = {};
+
+  void apply(Context& context, std::int32_t function, double power, const shoal_batch& a, const shoal_batch& result,
+             std::int32_t* info) const {
+    const shoal_hermitian_function_options c = {sizeof c,          function,          upper, std::int32_t(precision),
+                                                floor.has_value(), floor.value_or(0), power};
+    check(shoal_hermitian_function(context.get(), &a, &result, info, &c));
+  }
+};
+
+template <class T>
+void sqrtmh(Context& context, View<T> a, Out<T> result, std::int32_t* info, const FunctionOptions& options = {}) {
+  options.apply(context, SHOAL_FUNCTION_SQRT, 0, a.description, result.description, info);
+}
+
+template <class T>
+void invsqrtmh(Context& context, View<T> a, Out<T> result, std::int32_t* info, const FunctionOptions& options = {}) {
+  options.apply(context, SHOAL_FUNCTION_INVERSE_SQRT, 0, a.description, result.description, info);
+}
+
+template <class T>
+void logmh(Context& context, View<T> a, Out<T> result, std::int32_t* info, const FunctionOptions& options = {}) {
+  options.apply(context, SHOAL_FUNCTION_LOG, 0, a.description, result.description, info);
+}
+
+template <class T>
+void expmh(Context& context, View<T> a, Out<T> result, std::int32_t* info, const FunctionOptions& options = {}) {
+  options.apply(context, SHOAL_FUNCTION_EXP, 0, a.description, result.description, info);
+}
+
+template <class T>
+void powmh(Context& context, View<T> a, double power, Out<T> result, std::int32_t* info,
+           const FunctionOptions& options = {}) {
+  options.apply(context, SHOAL_FUNCTION_POWER, power, a.description, result.description, info);
+}
+
+}  // namespace shoal

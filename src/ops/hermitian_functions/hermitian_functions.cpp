@@ -1,0 +1,89 @@
+#include "core/scratch.hpp"
+#include "core/way.hpp"
+#include "cpu/isa.hpp"
+#include "ops/common/elementwise.hpp"
+#include "ops/common/precision.hpp"
+#include "ops/eigh/ways.hpp"
+#include "ops/hermitian_functions/ways.hpp"
+
+namespace shoal::impl {
+namespace {
+
+constexpr const char* kName = "hermitian_function";
+
+// eigh on chunks, and then rebuild(eigen, spare, result). `spare` is there if asked for.
+template <class Rebuild>
+void after_eigh(Context& context, const MatrixFunction& p, bool needs_spare, Rebuild rebuild) {
+  const Batch& a = p.spectrum.a;
+  const int n = a.rows;
+  const Index chunk = chunk_length(context, a.count, size_of(a.dtype) * n * ((needs_spare ? 2 : 1) * Index{n} + 1));
+  const Temporary w(context, real_dtype(a.dtype), chunk, n, 1), v(context, a.dtype, chunk, n, n),
+      spare(context, needs_spare ? a.dtype : 0, chunk, n, n);
+  in_chunks(a.count, chunk, [&](Index first, Index length) {
+    const Eigenproblem eigen = {a.slice(first, length), w.slice(0, length), v.slice(0, length),
+                                p.spectrum.info + first};
+    eigh(context, eigen);
+    rebuild(eigen, spare.slice(0, length), p.spectrum.v.slice(first, length));
+  });
+}
+
+void compute(Context& context, const MatrixFunction& p) {
+  const Batch& a = p.spectrum.a;
+  if (a.count == 0 || a.rows == 0) return clear_info(context, p.spectrum.info, a.count);
+  const auto by_product = [&] {
+    after_eigh(context, p, true, [&](const Eigenproblem& eigen, const Batch& spare, const Batch& result) {
+      rebuild_by_product(context, eigen, p.f, spare, result);
+    });
+  };
+#if SHOAL_HAS_GPU
+  if (context.on_gpu()) {
+    return with_type(a.dtype, [&]<class T>() {
+      const Way way = choose_way(context, kName,
+                                 {{Way::lane, a.rows <= kLargestFunctionLaneOrder},
+                                  {Way::team, rebuild_team_fits<T>(context, a.rows), a.rows <= 64},
+                                  {Way::block}});
+      if (way == Way::lane) return function_gpu_lanes<T>(context, p);
+      if (way == Way::block) return by_product();
+      after_eigh(context, p, false, [&](const Eigenproblem& eigen, const Batch& /*spare*/, const Batch& result) {
+        rebuild_gpu_team<T>(context, eigen, p.f, result);
+      });
+    });
+  }
+#endif
+  if (choose_cpu_eigh_way(context, kName, p.spectrum) == Way::provider) return by_product();
+  cpu::with_isa(context, a.count, 2 * size_of(a.dtype) * a.rows * a.rows,
+                [&]<Isa kIsa>() { function_cpu_lanes<kIsa>(context, p); });
+}
+
+ScalarFunction read_function(const shoal_hermitian_function_options& o) {
+  if (o.function < SHOAL_FUNCTION_SQRT || o.function > SHOAL_FUNCTION_POWER)
+    fail(SHOAL_INVALID_VALUE, "function must be one of SHOAL_FUNCTION_*, got %d", o.function);
+  if (!is_finite(o.power)) fail(SHOAL_INVALID_VALUE, "the power must be finite, got %g", o.power);
+  if (o.use_floor != 0 && !(o.floor < kInfinity<double>))
+    fail(SHOAL_INVALID_VALUE, "floor must be a number below infinity, got %g", o.floor);
+  const bool power = o.function == SHOAL_FUNCTION_POWER, exponential = o.function == SHOAL_FUNCTION_EXP;
+  return {o.function, o.power, o.use_floor != 0 ? o.floor : -kInfinity<double>,
+          exponential || (power && o.power == std::floor(o.power)),
+          exponential || o.function == SHOAL_FUNCTION_SQRT || (power && o.power >= 0)};
+}
+
+}  // namespace
+}  // namespace shoal::impl
+
+using namespace shoal::impl;
+
+shoal_status shoal_hermitian_function(shoal_context* context, const shoal_batch* a, const shoal_batch* result,
+                                      int32_t* info, const shoal_hermitian_function_options* options) {
+  return call(kName, context, {input("a", a), output("result", result)}, info,
+              [&](Context& c, const Operand& from, const Operand& to) {
+                const shoal_hermitian_function_options given = read_options(options);
+                from.expect_square();
+                to.expect(from.dtype, from.rows, from.rows);
+                const ScalarFunction f = read_function(given);
+                const Batch lower = given.upper != 0 ? from.adjoint() : Batch(from);
+                if (!widens(given.precision, from.dtype)) return compute(c, {{lower, {}, to, info}, f});
+                in_double_precision(c, {lower}, {to}, info, [&](std::span<const Batch> wide, std::int32_t* part) {
+                  compute(c, {{wide[0], {}, wide[1], part}, f});
+                });
+              });
+}

@@ -1,0 +1,76 @@
+// The function on the eigenvalues, and the matrix from them, for one lane.
+#pragma once
+
+#include "ops/hermitian_functions/ways.hpp"
+
+namespace shoal::impl {
+
+using std::exp, std::log, std::pow;
+
+template <class R>
+struct Image {
+  R value;
+  Mask<R> in_domain;
+};
+
+// f of eigenvalue x of a matrix of order n and 2-norm `norm`.
+template <class R>
+SHOAL_INLINE Image<R> image_of(const ScalarFunction& f, R x, int n, const R& norm) {
+  using N = Number<R>;
+  if (!f.allows_negative || !f.allows_zero) x = select((x < R(0)) & (x >= norm * R(-kEps<R> * N(n))), R(0), x);
+  x = larger(x, R(N(f.floor)));
+  const Mask<R> in_domain =
+      (x > R(0)) | (x < R(f.allows_negative ? N(0) : -kInfinity<R>)) | (x == R(f.allows_zero ? N(0) : kNaN<R>));
+  switch (f.kind) {
+    case SHOAL_FUNCTION_SQRT: return {sqrt(x), in_domain};
+    case SHOAL_FUNCTION_INVERSE_SQRT: return {reciprocal(sqrt(x)), in_domain};
+    case SHOAL_FUNCTION_LOG: return {log(x), in_domain};
+    case SHOAL_FUNCTION_EXP: return {exp(x), in_domain};
+    default: return {R(pow(x, f.power)), in_domain};
+  }
+}
+
+// The info of the function, from that of eigh, the position from 1 of the first eigenvalue outside the domain (or 0),
+// and whether all images are finite.
+template <class R>
+SHOAL_INLINE R function_info(const R& solved, const R& outside, const Mask<R>& finite) {
+  return select(solved == R(0), select(finite | (outside > R(0)), outside, R(SHOAL_INFO_OVERFLOW)), solved);
+}
+
+// Replaces the `count` ascending eigenvalues by their images, the rest of d by 0, and returns info.
+template <class R>
+SHOAL_INLINE R map_spectrum(auto n, int count, R* d, const ScalarFunction& f, const R& solved) {
+  R norm = 0, outside = 0, probe = 0;
+  SHOAL_UNROLL
+  for (int k = 0; k < n; ++k)
+    if (k < count) norm = larger(norm, abs(d[k]));
+  SHOAL_UNROLL
+  for (int k = n - 1; k >= 0; --k) {
+    const Image<R> image = image_of(f, d[k], count, norm);
+    d[k] = k < count ? image.value : R(0);
+    if (k < count) outside = select(image.in_domain, outside, R(Number<R>(k + 1)));
+    probe = mul_add(d[k], R(0), probe);
+  }
+  return function_info(solved, outside, probe == R(0));
+}
+
+// a = sum over k of d[k] z[k] z[k]^H, or NaN if info is not 0. `scaled` has room for n elements.
+template <class E, class R = Real<E>>
+SHOAL_INLINE void rebuild_lane(auto n, auto& a, const R* d, const auto& z, E* scaled, const R& info) {
+  const R poison = select(info == R(0), R(0), R(kNaN<R>));
+  SHOAL_UNROLL
+  for (int j = 0; j < n; ++j) {
+    SHOAL_UNROLL
+    for (int k = 0; k < n; ++k) scaled[k] = conj(z[k][j]) * d[k];
+    SHOAL_UNROLL
+    for (int i = j; i < n; ++i) {
+      E sum = filled<E>(poison);
+      SHOAL_UNROLL
+      for (int k = 0; k < n; ++k) sum = mul_add(z[k][i], scaled[k], sum);
+      if constexpr (kIsComplex<E>) sum.im = i == j ? poison : sum.im;
+      a[j][i] = conj(sum), a[i][j] = sum;
+    }
+  }
+}
+
+}  // namespace shoal::impl

@@ -1,0 +1,159 @@
+#include "shoal/eigh_generalized.hpp"
+
+#include "support/eigenpairs.hpp"
+#include "support/fixture.hpp"
+
+namespace shoal::test {
+namespace {
+
+using Options = shoal_eigh_generalized_options;
+
+struct Solution {
+  Mats w, v;
+  std::vector<int> info;
+};
+
+// The larger of the residual and the distance of V from B-orthonormality. The tests' B have a condition of 9.
+double error(const Mat& a, const Mat& b, int itype, const Mat& w, const Mat& v, shoal_dtype dtype) {
+  const int n = a.rows();
+  const Mat scaled = v * diagonal(w);
+  const Mat residual = itype == 1 ? a * v - b * scaled : (itype == 2 ? a * b : b * a) * v - scaled;
+  const Mat gram = itype == 3 ? v * adjoint(v) - b : adjoint(v) * b * v - identity(v.cols());
+  return std::max(ratio(residual, norm(a) * norm(v) * (itype == 1 ? 1 : norm(b)), n, dtype),
+                  ratio(gram, itype == 3 ? norm(b) : 1, n, dtype));
+}
+
+class Pencil : public Fixture {
+ protected:
+  // One b is broadcast; no b or no sizes are passed as null.
+  Solution solve(const Mats& a, const Mats& b, Options options = {}, const std::vector<int>& sizes = {},
+                 Layout layout = Layout::row_major, int kept = -1, bool vectors = true) {
+    const int count = int(a.size()), n = a[0].rows(), k = kept < 0 ? n : kept;
+    const Array left(context, dtype, a, layout), w(context, real_dtype(dtype), count, k, 1, layout),
+        v(context, dtype, count, n, k, layout);
+    const Array right(context, dtype, b.empty() ? a : b, layout);
+    const Array orders(context, SHOAL_INT32,
+                       several(count, [&](int m) { return identity(1) * (sizes.empty() ? n : sizes[m]); }));
+    const Info info(context, count);
+    options.struct_size = sizeof options;
+    check(shoal_eigh_generalized(context.get(), left, b.empty() ? nullptr : &right.description,
+                                 sizes.empty() ? nullptr : &orders.description, w, vectors ? &v.description : nullptr,
+                                 info, &options));
+    EXPECT_TRUE(w.gaps_untouched() && v.gaps_untouched());
+    return {w.get(), v.get(), info.get()};
+  }
+
+  void expect_accurate(const Mat& a, const Mat& b, int itype, const Mat& w, const Mat& v) {
+    EXPECT_LT(error(a, b, itype, w, v, dtype), kLimit);
+    EXPECT_TRUE(ascends(w));
+    EXPECT_TRUE(has_standard_phase(v));
+  }
+  Mats hermitian(int count, int n) const {
+    return several(count, [&](int k) { return random_hermitian(n, dtype, k); });
+  }
+  Mats definite(int count, int n) const {
+    return several(count, [&](int k) { return random_definite(n, dtype, 50 + k); });
+  }
+};
+
+TEST_P(Pencil, SolvesEachTypeWithOwnAndSharedB) {
+  for (const int n : {1, 2, 3, 4, 5, 9, 17, 35}) {
+    const Mats a = hermitian(3, n), all = definite(3, n);
+    for (const Mats& b : {all, Mats{all[0]}}) {
+      for (const int itype : {1, 2, 3}) {
+        SCOPED_TRACE(testing::Message() << "n = " << n << ", itype " << itype << ", " << b.size() << " of b");
+        const Solution s = solve(a, b, {.itype = itype});
+        EXPECT_TRUE(n > 4 || ran_as_forced("eigh_generalized"));
+        EXPECT_EQ(s.info, std::vector<int>(3));
+        for (int k = 0; k < 3; ++k) expect_accurate(a[k], b[k % b.size()], itype, s.w[k], s.v[k]);
+      }
+    }
+  }
+}
+
+TEST_P(Pencil, ReadsOneTriangleInEveryLayout) {
+  for (const int n : {3, 10}) {
+    const Mats a = hermitian(6, n), b = definite(6, n);
+    for (const Layout layout : kLayouts) {
+      const bool upper = layout != Layout::padded;
+      const auto spoiled = [&](const Mats& x) {
+        return several(6, [&](int k) { return with_unread_triangle(x[k] + identity(n) * Scalar(0, 3), upper); });
+      };
+      const Solution s = solve(spoiled(a), spoiled(b), {.upper = upper, .first = 1}, {}, layout, 2);
+      const Solution values = solve(a, b, {}, {}, layout, n, false);
+      for (int k = 0; k < 6; ++k) {
+        expect_accurate(a[k], b[k], 1, s.w[k], s.v[k]);
+        EXPECT_LT(ratio(s.w[k] - block(values.w[k], 1, 0, 2, 1), norm(a[k]), n, dtype), kLimit);
+      }
+    }
+  }
+}
+
+TEST_P(Pencil, FlagsEachKindOfFailure) {
+  for (const int n : {4, 7, 19}) {
+    Mats a = hermitian(6, n), b = definite(6, n);
+    const Solution clean = solve(a, b);
+    a[0](n - 1, 0) = NAN, b[1](1, 1) = INFINITY, b[2](2, 2) = -1;
+    a[4] = rounded(a[4] * (largest_number(dtype) / 8), dtype), b[4] = b[4] * 0x1p-20;
+    const Solution s = solve(a, b);
+    EXPECT_EQ(s.info, (std::vector{-1, -1, 3, 0, -4, 0}));
+    for (const int k : {0, 1, 2, 4}) EXPECT_TRUE(all_nan(s.w[k]) && all_nan(s.v[k]));
+    for (const int k : {3, 5}) EXPECT_TRUE(same_bits(s.w[k], clean.w[k]) && same_bits(s.v[k], clean.v[k]));
+    EXPECT_EQ(solve(hermitian(3, n), {b[2]}).info, std::vector(3, 3));
+  }
+}
+
+TEST_P(Pencil, SolvesRaggedBatchesWithoutReadingThePadding) {
+  const int n = 36;
+  const std::vector<int> sizes = {3, 36, 0, 17, 1, 8, 3, 9, 5};
+  const auto padded = [&](const Mat& x) {
+    return Mat(n, n, [&](int i, int j) { return std::max(i, j) < x.rows() ? x(i, j) : NAN; });
+  };
+  const Mats a = several(9, [&](int k) { return random_hermitian(sizes[k], dtype, k); });
+  const Mats b = several(9, [&](int k) { return random_definite(sizes[k], dtype, k); });
+  const Mats padded_a = several(9, [&](int k) { return padded(a[k]); }),
+             padded_b = several(9, [&](int k) { return padded(b[k]); });
+  for (const int itype : {0, 1, 2}) {
+    const Solution s = solve(padded_a, itype == 0 ? Mats{} : padded_b, {.itype = itype}, sizes, kLayouts[itype]);
+    EXPECT_EQ(s.info, std::vector<int>(9));
+    for (int k = 0; k < 9; ++k) {
+      const int m = sizes[k];
+      SCOPED_TRACE(testing::Message() << "size " << m << ", itype " << itype);
+      expect_accurate(a[k], itype == 0 ? identity(m) : b[k], std::max(itype, 1), block(s.w[k], 0, 0, m, 1),
+                      block(s.v[k], 0, 0, m, m));
+      EXPECT_EQ(norm(block(s.w[k], m, 0, n - m, 1)) + norm(block(s.v[k], m, 0, n - m, n)) +
+                    norm(block(s.v[k], 0, m, n, n - m)),
+                0);
+    }
+  }
+  const Solution all = solve(padded_a, padded_b, {}, sizes),
+                 part = solve(padded_a, padded_b, {.first = 4}, sizes, Layout::row_major, 3);
+  for (int k = 0; k < 9; ++k) EXPECT_LT(ratio(part.v[k] - block(all.v[k], 0, 4, n, 3), 1, n, dtype), kLimit);
+}
+
+TEST_P(Pencil, RefusesOrFlagsSizesOutOfRange) {
+  if (!gpu) {
+    EXPECT_THROW(solve(hermitian(3, 4), {}, {}, {4, 5, -1}), Error);
+    return;
+  }
+  const Solution s = solve(hermitian(3, 4), definite(3, 4), {}, {4, 5, -1});
+  EXPECT_EQ(s.info, (std::vector{0, -3, -3}));
+  EXPECT_TRUE(all_nan(s.w[1]) && all_nan(s.v[2]));
+}
+
+SHOAL_INSTANTIATE(Pencil, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK}));
+
+TEST(PencilInCpp, SolvesThroughTheTypedLayer) {
+  const double a[] = {2, 0, 0, 12}, b[] = {2, 0, 0, 4};
+  double w[2], v[4];
+  std::int32_t info = 1;
+  Context cpu = Context::cpu();
+  eigh(cpu, matrices(a, 1, 2, 2), {.b = matrices(b, 1, 2, 2)}, vectors(w, 1, 2), matrices(v, 1, 2, 2), &info);
+  EXPECT_EQ(info, 0);
+  EXPECT_DOUBLE_EQ(w[1], 3);
+  EXPECT_DOUBLE_EQ(v[3], 0.5);
+  EXPECT_GT(error(identity(1), identity(1), 1, identity(1) * 1.001, identity(1), SHOAL_FLOAT32), kLimit);
+}
+
+}  // namespace
+}  // namespace shoal::test

@@ -1,0 +1,99 @@
+#include "shoal/hermitian_functions.hpp"
+
+#include "support/fixture.hpp"
+
+namespace shoal::test {
+namespace {
+
+using Options = shoal_hermitian_function_options;
+
+struct Function {
+  Options options;
+  double (*exact)(double);
+};
+const Function kFunctions[] = {
+    {{.function = SHOAL_FUNCTION_SQRT}, [](double x) { return std::sqrt(x); }},
+    {{.function = SHOAL_FUNCTION_INVERSE_SQRT}, [](double x) { return 1 / std::sqrt(x); }},
+    {{.function = SHOAL_FUNCTION_LOG}, [](double x) { return std::log(x); }},
+    {{.function = SHOAL_FUNCTION_EXP}, [](double x) { return std::exp(x); }},
+    {{.function = SHOAL_FUNCTION_POWER, .power = -1.25}, [](double x) { return std::pow(x, -1.25); }},
+    {{.function = SHOAL_FUNCTION_LOG, .use_floor = 1, .floor = 1.5},
+     [](double x) { return std::log(std::max(x, 1.5)); }},
+};
+
+class MatrixFunction : public Fixture {
+ protected:
+  std::pair<Mats, std::vector<int>> apply(const Mats& a, Options options, Layout layout = Layout::row_major) {
+    const Array both(context, dtype, a, layout);
+    const Info info(context, int(a.size()));
+    options.struct_size = sizeof options;
+    check(shoal_hermitian_function(context.get(), both, both, info, &options));
+    EXPECT_TRUE(both.gaps_untouched());
+    return {both.get(), info.get()};
+  }
+};
+
+TEST_P(MatrixFunction, MapsTheEigenvalues) {
+  int turn = 0;
+  for (const int n : {1, 2, 3, 4, 5, 9, 17, 35}) {
+    const auto value = [](int k) { return 0.5 + 0.5 * (k * 3 % 4); };
+    for (Function f : kFunctions) {
+      SCOPED_TRACE(testing::Message() << "n = " << n << ", function " << f.options.function);
+      f.options.upper = ++turn % 2;
+      const Mats a = several(
+          3, [&](int k) { return with_unread_triangle(with_eigenvalues(n, value, dtype, k), f.options.upper != 0); });
+      const auto [result, info] = apply(a, f.options, kLayouts[turn % std::size(kLayouts)]);
+      EXPECT_TRUE(n > 4 || ran_as_forced("hermitian_function"));
+      EXPECT_EQ(info, std::vector<int>(3));
+      for (int k = 0; k < 3; ++k) {
+        const Mat exact = with_eigenvalues(n, [&](int i) { return f.exact(value(i)); }, dtype, k);
+        EXPECT_LT(ratio(result[k] - exact, norm(exact), n, dtype), kLimit);
+        EXPECT_EQ(norm(result[k] - adjoint(result[k])), 0);
+      }
+    }
+  }
+}
+
+TEST_P(MatrixFunction, IsAccurateOverTheWholeRange) {
+  const double top = std::log(largest_number(dtype));
+  const Mats exponents =
+      several(101, [&](int k) { return rounded(identity(1) * (0.98 * top * (k - 50) / 50), dtype); });
+  const Mats powers = apply(exponents, {.function = SHOAL_FUNCTION_EXP}).first,
+             logarithms = apply(powers, {.function = SHOAL_FUNCTION_LOG}).first;
+  for (int k = 0; k < 101; ++k) {
+    EXPECT_NEAR(powers[k](0).real() / std::exp(exponents[k](0).real()), 1, 4 * epsilon(dtype));
+    EXPECT_NEAR(logarithms[k](0).real(), std::log(powers[k](0).real()), 4 * epsilon(dtype) * norm(exponents[k]));
+  }
+}
+
+TEST_P(MatrixFunction, FlagsEigenvaluesOutsideTheDomain) {
+  for (const int n : {3, 12}) {
+    const auto with = [&](double x) { return diagonal(Mat(n, 1, [&](int i, int) { return i == 1 ? x : 2; })); };
+    const Mats a = {with(1), with(0), with(-epsilon(dtype)), with(-1), with(NAN), with(1000)};
+    EXPECT_EQ(apply(a, {.function = SHOAL_FUNCTION_SQRT}).second, (std::vector{0, 0, 0, 1, -1, 0}));
+    EXPECT_EQ(apply(a, {.function = SHOAL_FUNCTION_POWER, .power = -1}).second, (std::vector{0, 1, 1, 0, -1, 0}));
+    EXPECT_EQ(apply(a, {.function = SHOAL_FUNCTION_EXP}).second, (std::vector{0, 0, 0, 0, -1, -4}));
+    EXPECT_EQ(apply(a, {.function = SHOAL_FUNCTION_LOG, .use_floor = 1, .floor = 1e-3}).second,
+              (std::vector{0, 0, 0, 0, -1, 0}));
+    const auto [logarithms, info] = apply(a, {.function = SHOAL_FUNCTION_LOG, .precision = SHOAL_PRECISION_DOUBLE});
+    EXPECT_EQ(info, (std::vector{0, 1, 1, 1, -1, 0}));
+    for (std::size_t k = 0; k < a.size(); ++k) EXPECT_EQ(all_nan(logarithms[k]), info[k] != 0);
+    EXPECT_LT(
+        ratio(apply(a, {.function = SHOAL_FUNCTION_POWER, .power = 3}).first[3] - a[3] * a[3] * a[3], 8, n, dtype),
+        kLimit);
+  }
+}
+
+SHOAL_INSTANTIATE(MatrixFunction, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK}));
+
+TEST(MatrixFunctionInCpp, WorksThroughTheTypedLayer) {
+  float a[] = {4, 0, 0, -9};
+  std::int32_t info = 1;
+  Context cpu = Context::cpu();
+  sqrtmh(cpu, matrices(a, 1, 2, 2), matrices(a, 1, 2, 2), &info, {.floor = 1});
+  EXPECT_EQ(std::vector(a, a + 4), (std::vector<float>{2, 0, 0, 1}));
+  EXPECT_THROW(powmh(cpu, matrices(a, 1, 2, 2), NAN, matrices(a, 1, 2, 2), &info), Error);
+}
+
+}  // namespace
+}  // namespace shoal::test
