@@ -1,0 +1,52 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("band_structure", "from -6.56 to 14.84 eV, gap 0.00 eV"),
+        ("kabsch", "20000 frames aligned"),
+        ("diffusion_tensors", "1000 voxels, median anisotropy 0.3"),
+        ("real_data", "eigh:lane"),
+    ],
+)
+def test_python_example(script, expected, tmp_path):
+    command = [sys.executable, EXAMPLES / "python" / f"{script}.py"]
+    assert expected in subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert (tmp_path / "anisotropy.png").exists() == (script == "diffusion_tensors")
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """An installed copy of the build that holds the module under test."""
+    import shoal
+
+    build = Path(shoal._shoal.__file__).parents[2]
+    if not (build / "cmake_install.cmake").exists():
+        pytest.skip("the package does not come from a build folder")
+    folder = tmp_path_factory.mktemp("prefix")
+    subprocess.check_call(["cmake", "--install", build, "--prefix", folder])
+    return folder
+
+
+@pytest.mark.parametrize("language", ["c", "cpp"])
+def test_cmake_example_builds_against_an_installed_copy(language, prefix, tmp_path):
+    subprocess.check_call(["cmake", "-S", EXAMPLES / language, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}"])
+    subprocess.check_call(["cmake", "--build", tmp_path])
+    subprocess.check_call(["ctest", "--test-dir", tmp_path, "--no-tests=error", "--output-on-failure"])
+
+
+def test_pkg_config_builds_strict_c(prefix, tmp_path):
+    folder = next(prefix.glob("**/pkgconfig"))
+    environment = os.environ | {"PKG_CONFIG_PATH": str(folder), "LD_LIBRARY_PATH": str(folder.parent)}
+    flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", "shoal"], env=environment, text=True).split()
+    source, program = EXAMPLES / "c" / "principal_stresses.c", tmp_path / "program"
+    subprocess.check_call(["cc", "-std=c99", "-pedantic-errors", source, "-o", program, *flags, "-lm"])
+    assert "info -1" in subprocess.check_output([program], env=environment, text=True)
