@@ -28,21 +28,16 @@ struct Tile {
   SHOAL_DEVICE void set(int row, int col, T x) const { Packet<T, 1>{x}.store(data + row * kPitch + col); }
   SHOAL_DEVICE Run run(int row, int col) const { return Run::load(data + row * kPitch + col); }
 
-  SHOAL_DEVICE void set_column(const T (&x)[W]) const {
+  // Calls f(k, entry (row, col + k)) for first <= k < kCount, where col is a multiple of kRun.
+  template <int kCount, class F>
+  SHOAL_DEVICE void for_entries(int row, int col, int first, F f) const {
     SHOAL_UNROLL
-    for (int row = 0; row < W; ++row) set(row, rank(), x[row]);
-  }
-
-  // Calls f(col, entry) for the entries of a row from column `first` on.
-  template <class F>
-  SHOAL_DEVICE void for_row(int row, int first, F f) const {
-    SHOAL_UNROLL
-    for (int col = 0; col < W; col += kRun) {
-      if (col + kRun <= first) continue;
-      const Run entries = run(row, col);
+    for (int k = 0; k < kCount; k += kRun) {
+      if (k + kRun <= first) continue;
+      const Run entries = run(row, col + k);
       SHOAL_UNROLL
       for (int e = 0; e < kRun; ++e)
-        if (col + e >= first) f(col + e, entries.at[e]);
+        if (k + e >= first) f(k + e, entries.at[e]);
     }
   }
 

@@ -12,7 +12,7 @@ constexpr int kWarpsPerBlock = 2;
 // The views come reversed if s.upper, so A is always lower triangular. With several strips, only failures are written
 // to info, and X is left to the host to invalidate.
 template <class T, int W>
-__global__ void __launch_bounds__(kWarpsPerBlock* gpu::kWarp, sizeof(T) == 4 ? 8 : 4)
+__global__ void __launch_bounds__(kWarpsPerBlock* gpu::kWarp, sizeof(T) == 4 ? 8 : (sizeof(T) == 8 ? 6 : 4))
     solve_triangular_team_kernel(const SHOAL_GRID_CONSTANT TriangularSystem s, int strips) {
   const Index team = (gpu::block_index() * gpu::block_size() + gpu::thread_index()) / W;
   const Index wanted = strips == 1 ? team : team / strips, m = smaller(wanted, s.a.count - 1);
@@ -27,8 +27,12 @@ __global__ void __launch_bounds__(kWarpsPerBlock* gpu::kWarp, sizeof(T) == 4 ? 8
   SHOAL_UNROLL_BY(1)
   for (int row = 0; row < (solver.kSums ? n : 1); row += W) {
     const int rows = smaller(n - row, W);
-    solver.gather(starting_at(b, row, 0), {rows, cols}, false, starting_at(lt, 0, row), x, row);
-    if (solver.substitute(starting_at(lt, row, row), rows, s.unit_diagonal))
+    if constexpr (W == gpu::kWarp) {
+      if (row > 0) solver.sum_products(starting_at(lt, 0, row), x, rows, cols, 0, row);
+    }
+    T column[W];
+    solver.gather(column, starting_at(b, row, 0), {rows, cols}, false, row > 0 ? 1 : 0);
+    if (solver.substitute(column, starting_at(lt, row, row), rows, s.unit_diagonal))
       distance = larger(distance, s.upper ? row + rank + 1 : n - row - rank);
     solver.tile.store(starting_at(x, row, 0), {rows, cols});
   }

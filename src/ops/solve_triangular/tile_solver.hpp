@@ -8,6 +8,30 @@
 
 namespace shoal::impl {
 
+// A tile's steps run in a rolled loop of this many, so that the code stays in the instruction cache. The unknowns move
+// down in their registers after each turn, which keeps the indices constant.
+inline constexpr int kStepsPerTurn = 8;
+
+// Subtracts the share of this turn's unknowns, x[0] ... x[7], from the later ones below order n, and moves those down.
+// Row k of the tile holds column k of L, or its conjugate.
+template <bool kConjugate, class T, int W>
+SHOAL_DEVICE void finish_turn(T (&x)[W], gpu::Tile<T, W> tile, int first, int n) {
+  T known[kStepsPerTurn];
+  SHOAL_UNROLL
+  for (int k = 0; k < kStepsPerTurn; ++k) known[k] = x[k];
+  SHOAL_UNROLL
+  for (int ahead = kStepsPerTurn; ahead < W; ahead += kStepsPerTurn) {
+    if (first + ahead >= n) break;
+    T* moved = x + ahead - kStepsPerTurn;
+    SHOAL_UNROLL
+    for (int k = 0; k < kStepsPerTurn; ++k) {
+      tile.template for_entries<kStepsPerTurn>(first + k, first + ahead, 0, [&](int i, T l) {
+        moved[i] = mul_add(-(kConjugate ? conj(l) : l), known[k], k == 0 ? x[ahead + i] : moved[i]);
+      });
+    }
+  }
+}
+
 template <class T, int W>
 struct TileSolver {
   using Tile = gpu::Tile<T, W>;
@@ -16,33 +40,47 @@ struct TileSolver {
   static constexpr int kSharedBytes = gpu::Team<W>::template stride<T>((kSums ? 2 : 1) * Tile::kElements * sizeof(T));
 
   Tile tile, other;
-  T x[W];
   bool l_finite = true, b_finite = true;  // as far as this thread has read
 
   SHOAL_DEVICE TileSolver()
       : tile{reinterpret_cast<T*>(gpu::shared_memory<char>() + gpu::thread_index() / W * kSharedBytes)},
         other{tile.data + Tile::kElements} {}
 
-  // x = B - L X, from the transpose `lt` of the `depth` columns of L, and the `depth` rows of X, that are known.
-  SHOAL_DEVICE void gather(const Matrix<T>& b, gpu::Region region, bool real_diagonal, const Matrix<T>& lt,
-                           const Matrix<T>& known, int depth) {
-    if constexpr (kSums) {
-      if (depth > 0) sum_products(lt, known, region, depth);
+  // other = the part of L X from k = begin to end, given the transpose `lt` of L, and the `known` rows of X.
+  SHOAL_DEVICE void sum_products(const Matrix<T>& lt, const Matrix<T>& known, int rows, int cols, int begin, int end) {
+    const bool same = !kIsComplex<T> && lt.data == known.data;  // on the diagonal of a Cholesky factor
+    gpu::TileProduct<T> product;
+    SHOAL_UNROLL_BY(1)
+    for (int k = begin; k < end; k += W) {
+      gpu::sync_warp();
+      l_finite &= tile.load(starting_at(lt, k, 0), {W, rows});
+      if (!same) other.load(starting_at(known, k, 0), {W, cols});
+      gpu::sync_warp();
+      product.add(tile, same ? tile : other);
     }
+    gpu::sync_warp();
+    product.store(other);
+  }
+
+  // x = B less `sums` results of sum_products: this warp's, and those of every `step`-th warp after it.
+  SHOAL_DEVICE void gather(T (&x)[W], const Matrix<T>& b, gpu::Region region, bool real_diagonal, int sums,
+                           int step = 1) {
     gpu::sync_warp();
     b_finite &= tile.load(b, region, real_diagonal);
     gpu::sync_warp();
     SHOAL_UNROLL
     for (int i = 0; i < W; ++i) x[i] = tile.get(i, Tile::rank());
-    if (kSums && depth > 0) {
+    SHOAL_UNROLL_BY(1)
+    for (int k = 0; k < sums; ++k) {
+      const Tile sum = {other.data + k * step * (kSharedBytes / int{sizeof(T)})};
       SHOAL_UNROLL
-      for (int i = 0; i < W; ++i) x[i] -= other.get(i, Tile::rank());
+      for (int i = 0; i < W; ++i) x[i] -= sum.get(i, Tile::rank());
     }
     gpu::sync_warp();
   }
 
   // tile = L^-1 x, from the transpose `lt` of a triangle of order n. Returns whether this thread's pivot is zero.
-  SHOAL_DEVICE bool substitute(const Matrix<T>& lt, int n, bool unit_diagonal) {
+  SHOAL_DEVICE bool substitute(T (&x)[W], const Matrix<T>& lt, int n, bool unit_diagonal) {
     l_finite &= tile.load(lt, {n, n, unit_diagonal ? gpu::Region::kStrictlyUpper : gpu::Region::kUpper});
     // A thread has loaded its own entry of the diagonal.
     const int own = Tile::rank();
@@ -50,32 +88,24 @@ struct TileSolver {
     const auto divisor = Divisor<T>::of(pivot);
     tile.set(own, own, divisor.inverse), tile.set(own, W, divisor.boost);
     gpu::sync_warp();
-    const bool boosted = gpu::warp_any(divisor.boost != 1);
-    SHOAL_UNROLL
-    for (int k = 0; k < W; ++k) {
-      if (k % 8 == 0 && k >= n) break;
-      const Real<T> boost = boosted ? real(tile.get(k, W)) : 1;
-      tile.for_row(k, k, [&](int i, T l) { x[i] = i == k ? x[k] / Divisor<T>{l, boost} : mul_add(-l, x[k], x[i]); });
+    SHOAL_UNROLL_BY(1)
+    for (int first = 0; first < (W == kStepsPerTurn ? 1 : n); first += kStepsPerTurn) {
+      T solved[kStepsPerTurn];
+      SHOAL_UNROLL
+      for (int k = 0; k < kStepsPerTurn; ++k) {
+        const Real<T> boost = real(tile.get(first + k, W));
+        tile.template for_entries<kStepsPerTurn>(first + k, first, k, [&](int i, T l) {
+          x[i] = i == k ? x[k] / Divisor<T>{l, boost} : mul_add(-l, x[k], x[i]);
+        });
+        solved[k] = x[k];
+      }
+      finish_turn<false>(x, tile, first, n);
+      gpu::sync_warp();
+      SHOAL_UNROLL
+      for (int k = 0; k < kStepsPerTurn; ++k) tile.set(first + k, own, solved[k]);
     }
-    gpu::sync_warp();
-    tile.set_column(x);
     gpu::sync_warp();
     return largest_part(pivot) == 0;
-  }
-
- private:
-  SHOAL_DEVICE void sum_products(const Matrix<T>& lt, const Matrix<T>& known, gpu::Region region, int depth) {
-    gpu::TileProduct<T> product;
-    SHOAL_UNROLL_BY(1)
-    for (int k = 0; k < depth; k += W) {
-      gpu::sync_warp();
-      l_finite &= tile.load(starting_at(lt, k, 0), {W, region.rows});
-      other.load(starting_at(known, k, 0), {W, region.cols});
-      gpu::sync_warp();
-      product.add(tile, other);
-    }
-    gpu::sync_warp();
-    product.store(other);
   }
 };
 
