@@ -47,15 +47,21 @@ void factor_group(const CholeskyProblem& p, cpu::Group group, E* work) {
   cpu::store(p.factor, a, group, p.written());
 }
 
+template <class E>
+void factor(Context& context, const CholeskyProblem& p) {
+  const int n = p.a.rows;
+  cpu::for_each_group<E>(context, p.a.count, (Index{n} + 1) * cpu::padded(n), (n / 3.0 + 12) * n * n,
+                         [&](cpu::Group group, E* work) { factor_group(p, group, work); });
+}
+
 }  // namespace
 
 template <Isa>
 void cholesky_cpu_lanes(Context& context, const CholeskyProblem& p) {
   with_type(p.a.dtype, [&]<class T>() {
-    using E = cpu::Lanes<T, 1>;
-    const int n = p.a.rows;
-    cpu::for_each_group<E>(context, p.a.count, (Index{n} + 1) * cpu::padded(n), (n / 3.0 + 12) * n * n,
-                           [&](cpu::Group group, E* work) { factor_group(p, group, work); });
+    // In a small real matrix, a second register fills the waits for square roots and divisions.
+    if (p.a.rows <= 16) return factor<cpu::Lanes<T, kIsComplex<T> ? 1 : 2>>(context, p);
+    factor<cpu::Lanes<T, 1>>(context, p);
   });
 }
 
