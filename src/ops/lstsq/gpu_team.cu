@@ -8,8 +8,8 @@ namespace {
 
 // Replaces the top of the tile's columns [n, width) by the solutions. The spare packets hold the columns' powers.
 // Returns whether this thread's share is finite.
-template <class T>
-SHOAL_DEVICE bool substitute(const Tile<T>& tile, int n, int width) {
+template <class T, class Kind>
+SHOAL_DEVICE bool substitute(const Tile<T, Kind>& tile, int n, int width) {
   const int first = tile.rank < tile.size ? tile.rank : n * width;
   for (int k = n - 1; k > 0; --k) {
     const Real<T> inverse = -reciprocal(real(tile(k, k)));
@@ -28,12 +28,12 @@ SHOAL_DEVICE bool substitute(const Tile<T>& tile, int n, int width) {
   return finite;
 }
 
-template <class T, int kRows>
-__global__ void __launch_bounds__(kMostTeamThreads)
+template <class T, class Kind>
+__global__ void __launch_bounds__(Kind::kMostThreads)
     lstsq_team_kernel(const SHOAL_GRID_CONSTANT LeastSquares p, const SHOAL_GRID_CONSTANT TeamShape<T> shape) {
   using R = Real<T>;
-  const Tile<T> tile(shape, p.a.count);
-  TeamColumns<T, kRows> columns(tile);
+  const Tile<T, Kind> tile(shape, p.a.count);
+  TeamColumns<T, Kind> columns(tile);
   const int n = p.a.cols, width = n + p.b.cols;
   T taus[2];
   R squares[2] = {};
@@ -75,8 +75,8 @@ bool lstsq_team_fits(const Context& context, const LeastSquares& p) {
 void lstsq_gpu_team(Context& context, const LeastSquares& p) {
   with_type(p.a.dtype, [&]<class T>() {
     const TeamShape<T> shape(p.a.rows, p.a.cols + p.b.cols);
-    shape.with_thread_rows([&]<int kRows>(Fixed<kRows>) {
-      gpu::launch(context, lstsq_team_kernel<T, kRows>, shape.grid(p.a.count), p, shape);
+    shape.with_kind([&]<class Kind>(Kind) {
+      gpu::launch(context, lstsq_team_kernel<T, Kind>, shape.grid(p.a.count), p, shape);
     });
   });
 }

@@ -7,15 +7,21 @@
 
 namespace shoal::impl {
 
-template <class T, int kRows>
+template <class T, class Kind>
 class TeamColumns {
   using R = Real<T>;
-  static constexpr int kLength = kPacketLength<T>, kPackets = kRows / kLength;
+  // The code grows with the number of packets, so the longest columns take two at a time.
+  static constexpr int kRows = Kind::kRows, kLength = larger(kPacketLength<T>, kRows / 8), kPackets = kRows / kLength;
   using Packet = gpu::Packet<T, kLength>;
+  using Bits = std::conditional_t<sizeof(R) == 4, std::uint32_t, std::uint64_t>;
+  static constexpr int kLowBits = 8 * sizeof(R) - 32;
 
  public:
-  SHOAL_DEVICE explicit TeamColumns(const Tile<T>& tile)
-      : tile_(tile), share_(tile.rank & (split() - 1)), pair_(tile.rank / split()) {}
+  SHOAL_DEVICE explicit TeamColumns(const Tile<T, Kind>& tile)
+      : tile_(tile), share_(tile.rank & (split() - 1)), pair_(tile.rank / split()) {
+    // The shuffle tells the compiler that these are the same throughout the warp.
+    if (!tile.within_warp()) warp_pairs_ = gpu::kWarp / split(), first_pair_ = gpu::shuffle(pair_, 0);
+  }
 
   // A thread's two columns are in slots 0 and 1.
   SHOAL_DEVICE int index(int slot) const { return pair_ + slot * tile_.shape.half; }
@@ -75,7 +81,7 @@ class TeamColumns {
         SHOAL_UNROLL
         for (int w = 0; w < kLength; ++w) a_[slot][q * kLength + w] = packet.at[w];
       }
-      const R largest = reduce(extent(slot), gpu::Larger{});
+      const R largest = value_of(reduce(extent(slot), gpu::Larger{}));
       finite &= is_finite(largest), powers[slot] = column_power(largest);
       const R inverse = reciprocal(powers[slot]);
       for_rows(slot, [&](int /*row*/, T& x) { x = x * inverse; });
@@ -91,7 +97,11 @@ class TeamColumns {
     });
   }
 
-  SHOAL_DEVICE bool finite() { return !holds() || is_finite(larger(extent(0), extent(1))); }
+  SHOAL_DEVICE bool finite() { return !holds() || is_finite(value_of(larger(extent(0), extent(1)))); }
+  // Scaled entries stay under 2^10, so a column seldom needs to be looked at.
+  SHOAL_DEVICE bool unscaled_in_range() {
+    return larger(powers[0], powers[1]) < R(0x1p-12 / kSmallestNormal<R>) || finite();
+  }
 
   SHOAL_DEVICE void spoil() {
     for_slots([&](int slot) { for_rows(slot, [](int /*row*/, T& x) { x = filled<T>(kNaN<T>); }); });
@@ -112,7 +122,7 @@ class TeamColumns {
     });
     tile_.sync();
     for_slots([&](int slot) {
-      const int diagonal = index(slot) < steps ? index(slot) : tile_.shape.rows;
+      const int diagonal = index(slot) < steps ? index(slot) : tile_.rows();
       const T normalizer = kept[slot].normalizer(), power = unscale ? powers[slot] : R(1);
       taus[slot] = kept[slot].lapack_tau();
       for_rows(slot, [&](int i, T& x) {
@@ -143,23 +153,26 @@ class TeamColumns {
   R powers[2];
 
  private:
-  SHOAL_DEVICE int split() const { return kRows < kMostThreadRows<T> ? 1 : tile_.shape.split; }
+  SHOAL_DEVICE int split() const { return Kind::kWhole ? 1 : tile_.shape.split; }
   // The padded row at which this thread's packet q starts.
   SHOAL_DEVICE int offset(int q) const { return (q * split() + share_) * kLength; }
 
   SHOAL_DEVICE bool in_this_warp(int pair) const {
-    return tile_.shape.per_warp != 0 || pair * split() / gpu::kWarp == gpu::warp_index();
+    return Kind::kWhole || unsigned(pair - first_pair_) < unsigned(warp_pairs_);
   }
   // Whether this warp has a column from j on.
-  SHOAL_DEVICE bool warp_reaches(int j) const {
-    return tile_.shape.per_warp != 0 || (j - tile_.shape.half) * split() <= (gpu::thread_index() | (gpu::kWarp - 1));
-  }
+  SHOAL_DEVICE bool warp_reaches(int j) const { return Kind::kWhole || j < tile_.shape.half + first_pair_ + warp_pairs_; }
 
-  SHOAL_DEVICE R extent(int slot) {
-    Extent<R> extent;
-    for_rows(slot, [&](int /*row*/, T& x) { extent.add(x); });
-    return extent.value();
+  // The leading word of the largest real or imaginary part, doubled. That orders NaN above Inf, at one instruction each.
+  SHOAL_DEVICE unsigned extent(int slot) {
+    unsigned largest = 0;
+    for_rows(slot, [&](int /*row*/, T& x) {
+      largest = larger(largest, larger(2 * leading_word(real(x)), 2 * leading_word(imag(x))));
+    });
+    return largest;
   }
+  SHOAL_DEVICE static unsigned leading_word(R x) { return unsigned(bits_as<Bits>(x) >> kLowBits); }
+  SHOAL_DEVICE static R value_of(unsigned extent) { return bits_as<R>(Bits{extent / 2} << kLowBits); }
 
   // Calls f(Fixed<q>, k) for k in [first, last), where row k lies in some thread's packet q. Registers are named by q
   // alone, so the loop over k stays rolled.
@@ -230,8 +243,9 @@ class TeamColumns {
     for_entries([&](int slot, int l, T v) { a_[slot][l] = mul_add(v, dots[slot], a_[slot][l]); });
   }
 
-  const Tile<T>& tile_;
+  const Tile<T, Kind>& tile_;
   int share_, pair_;
+  int first_pair_ = 0, warp_pairs_ = gpu::kWarp;
   T a_[2][kRows];
 };
 

@@ -13,15 +13,27 @@
 
 namespace shoal::impl {
 
-// 64 registers for the two columns and 32 for a reflector, of the 128 that a thread of the largest team can have.
-inline constexpr int kMostTeamThreads = 512, kLeastThreadRows = 8;
+// Where a team fits in a warp and the columns are short, a thread holds them whole. Otherwise it has 64 registers of
+// them, of the 128 that a thread of the largest team can have.
+inline constexpr int kMostTeamThreads = 512, kLeastWholeRows = 8;
 template <class T>
-inline constexpr int kMostThreadRows = 128 / sizeof(T);
+inline constexpr int kSplitRows = 128 / sizeof(T);
+template <class T>
+inline constexpr int kMostWholeRows = kIsComplex<T> ? kSplitRows<T> : 32;
 template <class T>
 inline constexpr int kPacketLength = 16 / sizeof(T);
 
+// What a kernel knows of its team's shape at compile time.
+template <int kThreadRows, bool kWholeColumns>
+struct TeamKind {
+  static constexpr int kRows = kThreadRows;
+  static constexpr bool kWhole = kWholeColumns;
+  static constexpr int kMostThreads = kWhole ? 2 * gpu::kWarp : kMostTeamThreads;
+};
+
 template <class T>
 struct TeamShape {
+  bool whole;
   int rows;     // with the padding; a power of two
   int padding;  // rows of zeros above the matrix
   int split, half;
@@ -29,9 +41,10 @@ struct TeamShape {
   int tile_length;  // in elements
 
   TeamShape(int m, int n)
-      : rows(larger(int(std::bit_ceil(unsigned(m))), kLeastThreadRows)),
+      : whole(m <= kMostWholeRows<T> && n <= 2 * gpu::kWarp),
+        rows(larger(int(std::bit_ceil(unsigned(m))), whole ? kLeastWholeRows : kSplitRows<T>)),
         padding(rows - m),
-        split(ceil_div(rows, kMostThreadRows<T>)),
+        split(whole ? 1 : rows / kSplitRows<T>),
         half(ceil_div(n, 2)),
         per_warp(gpu::kWarp / (split * half)) {
     // The teams of a warp read their reflectors from different banks.
@@ -48,18 +61,19 @@ struct TeamShape {
             sizeof(T) * tile_length * per_block()};
   }
 
-  // Calls f(Fixed<rows in a thread>).
-  template <int kRows = kLeastThreadRows, class F>
-  void with_thread_rows(F f) const {
-    if constexpr (kRows < kMostThreadRows<T>) {
-      if (rows > kRows) return with_thread_rows<2 * kRows>(f);
+  // Calls f(TeamKind<...>{}).
+  template <int kRows = kLeastWholeRows, class F>
+  void with_kind(F f) const {
+    if constexpr (kRows > kMostWholeRows<T>) {
+      f(TeamKind<kSplitRows<T>, false>{});
+    } else {
+      whole && rows == kRows ? f(TeamKind<kRows, true>{}) : with_kind<2 * kRows>(f);
     }
-    f(Fixed<kRows>{});
   }
 
   static int most_columns(const Context& context, int m) {
-    if (m > gpu::kWarp * kMostThreadRows<T>) return 0;
-    const TeamShape shape(m, 1);
+    if (m > gpu::kWarp * kSplitRows<T>) return 0;
+    const TeamShape shape(m, 2 * kMostTeamThreads);
     const auto fitting = int((context.device->shared_bytes - 128) / (2 * sizeof(T) * shape.stride()));
     return 2 * smaller(kMostTeamThreads / shape.split, fitting);
   }
@@ -75,6 +89,12 @@ class SmallDivisor {
   unsigned magic_;
 };
 
+// Elements that move together. A single complex number is aligned only as its parts are.
+template <class T, int kWidth>
+struct alignas(kWidth == 1 ? alignof(T) : 16) Run {
+  T at[kWidth];
+};
+
 struct Unchanged {
   template <class T>
   SHOAL_DEVICE T operator()(int /*row*/, int /*col*/, T x) const {
@@ -88,14 +108,14 @@ struct ColumnRange {
 };
 
 // Every thread of the block must make each call, also one that belongs to no team or to one past the end of the batch.
-template <class T>
+template <class T, class Kind>
 class Tile {
  public:
   // Each of the `count` matrices has `parts` teams.
   SHOAL_DEVICE Tile(const TeamShape<T>& team_shape, Index count, int parts = 1) : shape(team_shape) {
     int team = 0;
     rank = gpu::thread_index(), size = gpu::block_size();
-    if (shape.per_warp != 0) {
+    if (within_warp()) {
       size = shape.split * shape.half;
       const int in_warp = smaller(gpu::lane_index() / size, shape.per_warp - 1);
       team = gpu::warp_index() * shape.per_warp + in_warp, rank = gpu::lane_index() - in_warp * size;
@@ -107,14 +127,18 @@ class Tile {
     data_ = gpu::shared_memory<T>() + team * shape.tile_length;
   }
 
-  // With the padding.
-  SHOAL_DEVICE T* column(int j) const { return data_ + j * shape.stride(); }
-  SHOAL_DEVICE T& operator()(int i, int j) const { return column(j)[shape.padding + i]; }
-  SHOAL_DEVICE T& spare(int j) const { return column(j)[shape.rows]; }
+  SHOAL_DEVICE bool within_warp() const { return Kind::kWhole || shape.per_warp != 0; }
+  SHOAL_DEVICE int rows() const { return Kind::kWhole ? Kind::kRows : shape.rows; }
+  SHOAL_DEVICE int stride() const { return rows() + kPacketLength<T>; }
 
-  SHOAL_DEVICE void sync() const { shape.per_warp == 0 ? gpu::sync_block() : gpu::sync_warp(); }
+  // With the padding.
+  SHOAL_DEVICE T* column(int j) const { return data_ + j * stride(); }
+  SHOAL_DEVICE T& operator()(int i, int j) const { return column(j)[shape.padding + i]; }
+  SHOAL_DEVICE T& spare(int j) const { return column(j)[rows()]; }
+
+  SHOAL_DEVICE void sync() const { within_warp() ? gpu::sync_warp() : gpu::sync_block(); }
   SHOAL_DEVICE bool any(bool x) const {
-    if (shape.per_warp == 0) return gpu::block_any(x);
+    if (!within_warp()) return gpu::block_any(x);
     return gpu::ballot(x) >> (gpu::lane_index() - rank) << (gpu::kWarp - size) != 0;
   }
 
@@ -122,18 +146,23 @@ class Tile {
   template <class Change = Unchanged>
   SHOAL_DEVICE void load(const Batch& from, ColumnRange range, Change change = {}) const {
     const Matrix<T> view = {nullptr, 0, 0, from.conjugated};
-    walk(from, range, [&](int start, int step, int total, auto global, auto locate) {
-      constexpr int kInFlight = 64 / sizeof(T);
+    walk(from, range, [&]<int kWidth>(Fixed<kWidth>, Share share, auto global, auto locate) {
+      constexpr int kInFlight = sizeof(T) * Kind::kRows == 32 && kWidth > 1 ? 4 : 8;
       SHOAL_UNROLL_BY(1)
-      for (int e = start; e < total; e += kInFlight * step) {
-        T values[kInFlight];
+      for (int e = share.start; e < share.end; e += kInFlight * share.step) {
+        Run<T, kWidth> packets[kInFlight];
         SHOAL_UNROLL
         for (int r = 0; r < kInFlight; ++r)
-          if (e + r * step < total) values[r] = global(e + r * step);
+          if (e + r * share.step < share.end) packets[r] = *reinterpret_cast<const Run<T, kWidth>*>(global(e + r * share.step));
         SHOAL_UNROLL
         for (int r = 0; r < kInFlight; ++r) {
-          const Place at = locate(e + r * step);
-          if (e + r * step < total) *at.element = change(at.row, at.col, view.oriented(values[r]));
+          if (e + r * share.step >= share.end) break;
+          const auto place = locate(e + r * share.step);
+          SHOAL_UNROLL
+          for (int w = 0; w < kWidth; ++w) {
+            const Place at = place(w);
+            *at.element = change(at.row, at.col, view.oriented(packets[r].at[w]));
+          }
         }
       }
     });
@@ -142,9 +171,15 @@ class Tile {
   SHOAL_DEVICE void store(const Batch& to, ColumnRange range) const {
     const Matrix<T> view = {nullptr, 0, 0, to.conjugated};
     gpu::sync_block();
-    walk(to, range, [&](int start, int step, int total, auto global, auto locate) {
-      SHOAL_UNROLL_BY(4)
-      for (int e = start; e < total; e += step) global(e) = view.oriented(*locate(e).element);
+    walk(to, range, [&]<int kWidth>(Fixed<kWidth>, Share share, auto global, auto locate) {
+      SHOAL_UNROLL_BY(2)
+      for (int e = share.start; e < share.end; e += share.step) {
+        const auto place = locate(e);
+        Run<T, kWidth> packet;
+        SHOAL_UNROLL
+        for (int w = 0; w < kWidth; ++w) packet.at[w] = view.oriented(*place(w).element);
+        *reinterpret_cast<Run<T, kWidth>*>(global(e)) = packet;
+      }
     });
     gpu::sync_block();
   }
@@ -161,41 +196,50 @@ class Tile {
     int row, col;
   };
 
-  // Numbers the elements in the order of memory, and calls f(start, step, total, global, locate) with this thread's
-  // share of them. The block moves consecutive matrices as one run; otherwise each team moves its own.
+  struct Share {
+    int start, step, end;
+  };
+
+  // Numbers the elements in the order of memory, and calls f(width, share, global, locate) with this thread's share of
+  // them, `width` at a time. Element e + w is at global(e) + w and at locate(e)(w). The block moves consecutive matrices
+  // as one run; otherwise each team moves its own.
   template <class F>
   SHOAL_DEVICE void walk(const Batch& batch, ColumnRange range, F f) const {
     const int elements = batch.rows * range.count;
     if (elements <= 0) return;
     const bool by_rows = batch.row_major();
     const int length = by_rows ? range.count : batch.rows, lines = by_rows ? batch.rows : range.count;
-    const int along_step = by_rows ? shape.stride() : 1, line_step = by_rows ? 1 : shape.stride();
-    const int corner = range.place * shape.stride() + shape.padding, line_jump = line_step - length * along_step;
+    const int along_step = by_rows ? stride() : 1, line_step = by_rows ? 1 : stride();
+    const int corner = range.place * stride() + shape.padding, line_jump = line_step - length * along_step;
     const SmallDivisor by_length(length);
-    const auto place = [&](T* element, int line, int along) {
-      return Place{element, by_rows ? line : along, by_rows ? along : line};
+    const auto places = [=](T* element, int line, int along) {
+      return [=](int w) { return Place{element + w * along_step, by_rows ? line : along + w, by_rows ? along + w : line}; };
     };
     if (teams_ != 0 && range.count == batch.cols && batch.dense()) {
       const SmallDivisor by_lines(lines);
       const int tile_jump = shape.tile_length - lines * line_step;
-      T *global = batch.pointer<T>(gpu::block_index() * shape.per_block()), *tiles = gpu::shared_memory<T>() + corner;
-      f(
-          gpu::thread_index(), gpu::block_size(), teams_ * elements, [&](int e) -> T& { return global[e]; },
-          [&](int e) {
-            const int line = by_length.divide(e), team = by_lines.divide(line);
-            return place(tiles + (e * along_step + line * line_jump + team * tile_jump), line - team * lines,
-                         e - line * length);
-          });
+      T* global = static_cast<T*>(batch.data) + ((batch.first + gpu::block_index() * shape.per_block()) * elements + batch.corner);
+      const auto locate = [&](int e) {
+        const int line = by_length.divide(e), team = by_lines.divide(line);
+        T* element = gpu::shared_memory<T>() + (corner + e * along_step + line * line_jump + team * tile_jump);
+        return places(element, line - team * lines, e - line * length);
+      };
+      const auto move = [&](auto width) {
+        const Share share = {gpu::thread_index() * width, gpu::block_size() * width, teams_ * elements};
+        f(width, share, [&](int e) { return global + e; }, locate);
+      };
+      const bool in_packets = length % kPacketLength<T> == 0 && reinterpret_cast<std::uintptr_t>(global) % 16 == 0;
+      in_packets ? move(Fixed<kPacketLength<T>>{}) : move(Fixed<1>{});
     } else if (in_batch) {
       T* global = batch.pointer<T>(matrix) + range.first * batch.col_stride;
       const Index along_stride = by_rows ? batch.col_stride : batch.row_stride;
       const Index jump = (by_rows ? batch.row_stride : batch.col_stride) - length * along_stride;
       f(
-          rank, size, elements,
-          [&](int e) -> T& { return global[unsigned(e) * along_stride + unsigned(by_length.divide(e)) * jump]; },
+          Fixed<1>{}, Share{rank, size, elements},
+          [&](int e) { return global + (unsigned(e) * along_stride + unsigned(by_length.divide(e)) * jump); },
           [&](int e) {
             const int line = by_length.divide(e);
-            return place(data_ + (corner + e * along_step + line * line_jump), line, e - line * length);
+            return places(data_ + (corner + e * along_step + line * line_jump), line, e - line * length);
           });
     }
   }
