@@ -4,7 +4,7 @@
 #include "core/scratch.hpp"
 #include "core/way.hpp"
 #include "ops/common/elementwise.hpp"
-#include "ops/qr/ways.hpp"
+#include "ops/qr/cusolver.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -15,17 +15,27 @@ struct Panel {
   int width;
 };
 
-Panel choose_panel(Context& context, const char* operation, const Batch& batch) {
-  constexpr int kLeastWidth = 8, kWidth = 32;
+constexpr int kLeastTeamWidth = 8, kTeamWidth = 32;
+
+// cuSOLVER spreads one matrix over the card, and so wins on a few whose columns are too long for a team.
+Candidate vendor(const Context& context, const Batch& batch, int steps) {
+  const bool fits = steps > 0 && Index{batch.rows} * larger(batch.cols, steps) < Index{1} << 30;
+  const bool faster = qr_team_columns(context, batch.dtype, batch.rows) < kLeastTeamWidth &&
+                      (batch.count <= batch.rows / 512 || smaller(steps, batch.cols) >= 2048);
+  return {Way::provider, fits, faster, qr_cusolver_available};
+}
+
+Panel choose_panel(Context& context, const char* operation, const Batch& batch, Candidate provider = {Way::provider, false}) {
   const int held = qr_team_columns(context, batch.dtype, batch.rows);
-  const Way way = choose_way(context, operation, {{Way::team, held >= kLeastWidth}, {Way::block}});
-  return {way, way == Way::team ? smaller(held, kWidth) : kQrBlockColumns};
+  const Way way = choose_way(context, operation, {provider, {Way::team, held >= kLeastTeamWidth}, {Way::block}});
+  return {way, way == Way::team ? smaller(held, kTeamWidth) : kQrBlockColumns};
 }
 
 // Writes no info: a failure shows as NaN or Inf in the result.
 void reflect_unchecked(Context& context, Reflection p, Panel panel) {
   p.info = nullptr;
   if (panel.way == Way::team) return reflect_gpu_team(context, p, panel.width);
+  if (panel.way == Way::provider) return reflect_cusolver(context, p);
   if (!p.c) fill(context, p.result, 0, 1);
   if (p.c && !same_elements(p.c, p.result)) copy(context, p.c, p.result);
   reflect_gpu_block(context, p);
@@ -33,11 +43,8 @@ void reflect_unchecked(Context& context, Reflection p, Panel panel) {
 
 // Each panel is factored, and its reflectors go over the columns to its right while those are on chip. That has the
 // arithmetic intensity of a compact WY product, without its extra work.
-void factor_by_panels(Context& context, const Batch& a, const Batch& factors, const Batch& tau, std::int32_t* info) {
-  const int m = a.rows, n = a.cols;
-  clear_info(context, info, a.count);
-  flag_non_finite(context, a, Part::all, info, SHOAL_INFO_NOT_FINITE);
-  if (!same_elements(a, factors)) copy(context, a, factors);
+void factor_by_panels(Context& context, const Batch& factors, const Batch& tau) {
+  const int m = factors.rows, n = factors.cols;
   for (int first = 0; first < tau.rows;) {
     const Panel panel = choose_panel(context, "qr_panel", factors.block(first, first, m - first, n - first));
     const int width = smaller(panel.width, tau.rows - first), next = first + width;
@@ -47,6 +54,13 @@ void factor_by_panels(Context& context, const Batch& a, const Batch& factors, co
     if (next < n) reflect_unchecked(context, {v, scalars, rest, rest, nullptr, true}, panel);
     first = next;
   }
+}
+
+void factor_large(Context& context, Way way, const Batch& a, const Batch& factors, const Batch& tau, std::int32_t* info) {
+  clear_info(context, info, a.count);
+  flag_non_finite(context, a, Part::all, info, SHOAL_INFO_NOT_FINITE);
+  if (!same_elements(a, factors)) copy(context, a, factors);
+  way == Way::provider ? qr_cusolver(context, factors, tau) : factor_by_panels(context, factors, tau);
   flag_non_finite(context, factors, Part::upper, info, SHOAL_INFO_OVERFLOW);
   invalidate(context, factors, info), invalidate(context, tau, info);
 }
@@ -55,25 +69,27 @@ void factor_by_panels(Context& context, const Batch& a, const Batch& factors, co
 template <class Step>
 void with_reflectors(Context& context, const Batch& a, Step step) {
   const int steps = smaller(a.rows, a.cols);
-  const Index chunk = items_that_fit(context, a.count, (Index{a.rows} * a.cols + steps) * size_of(a.dtype));
+  const Index chunk = chunk_length(context, a.count, (Index{a.rows} * a.cols + steps) * size_of(a.dtype));
   const Temporary factors(context, a.dtype, chunk, a.rows, a.cols, Layout::column_major),
       tau(context, a.dtype, chunk, steps, 1);
   in_chunks(a.count, chunk,
             [&](Index first, Index length) { step(first, length, factors.slice(0, length), tau.slice(0, length)); });
 }
 
-void qr_by_panels(Context& context, const QrProblem& p) {
-  if (p.factors) return factor_by_panels(context, p.a, p.factors, p.tau, p.info);
+void qr_large(Context& context, Way way, const QrProblem& p) {
+  if (p.factors) return factor_large(context, way, p.a, p.factors, p.tau, p.info);
   with_reflectors(context, p.a, [&](Index first, Index length, const Batch& factors, const Batch& tau) {
     const Batch q = p.q.slice(first, length), r = p.r.slice(first, length), v = factors.block(0, 0, p.a.rows, tau.rows);
-    factor_by_panels(context, p.a.slice(first, length), factors, tau, p.info + first);
+    factor_large(context, way, p.a.slice(first, length), factors, tau, p.info + first);
     copy(context, factors, r, Part::upper, true);
     invalidate(context, r, p.info + first);
-    if (q) reflect_unchecked(context, {v, tau, {}, q, nullptr}, choose_panel(context, "reflect", q));
+    if (!q) return;
+    reflect_unchecked(context, {v, tau, {}, q, nullptr}, choose_panel(context, "reflect", q, vendor(context, q, tau.rows)));
+    invalidate(context, q, p.info + first);
   });
 }
 
-void reflect_by_panels(Context& context, const Reflection& p, Panel panel) {
+void reflect_large(Context& context, const Reflection& p, Panel panel) {
   clear_info(context, p.info, p.result.count);
   for (const Batch& batch : {p.c, p.tau}) flag_non_finite(context, batch, Part::all, p.info, SHOAL_INFO_NOT_FINITE);
   const Batch below = p.factors.block(1, 0, p.factors.rows - 1, p.steps());
@@ -97,18 +113,19 @@ void reflect_by_panels(Context& context, const Reflection& p, Panel panel) {
 void qr_on_gpu(Context& context, const QrProblem& p) {
   const bool lanes_fit = larger(p.a.rows, p.a.cols) <= kLargestQrLaneOrder;
   const bool team_fits = larger(p.a.cols, p.q_cols()) <= qr_team_columns(context, p.a.dtype, p.a.rows);
-  switch (choose_way(context, "qr", {{Way::lane, lanes_fit}, {Way::team, team_fits}, {Way::block}})) {
+  const Way way = choose_way(context, "qr", {{Way::lane, lanes_fit}, {Way::team, team_fits}, vendor(context, p.a, p.steps()), {Way::block}});
+  switch (way) {
     case Way::lane: return qr_gpu_lanes(context, p);
     case Way::team: return qr_gpu_team(context, p);
-    default: return qr_by_panels(context, p);
+    default: return qr_large(context, way, p);
   }
 }
 
 void reflect_on_gpu(Context& context, const Reflection& p) {
-  const Panel panel = choose_panel(context, "reflect", p.result);
+  const Panel panel = choose_panel(context, "reflect", p.result, vendor(context, p.result, p.steps()));
   if (panel.way == Way::team && p.result.cols <= qr_team_columns(context, p.result.dtype, p.result.rows))
     return reflect_gpu_team(context, p, p.result.cols);
-  reflect_by_panels(context, p, panel);
+  reflect_large(context, p, panel);
 }
 
 }  // namespace shoal::impl

@@ -51,8 +51,10 @@ void expect_reflectors(const Operand& factors, const Operand& tau) {
 }  // namespace
 
 bool qr_prefers_lapack(shoal_dtype dtype, Index count, int rows, int cols) {
-  const int order = smaller(rows, cols);
-  return order > (is_complex(dtype) ? 128 : 192) || (order >= 16 && count <= 2);
+  // The lanes keep up to order 256, or while a group stays in cache, but pay for the lanes that they leave empty (Zen 5).
+  const Index order = smaller(rows, cols), elements = Index{rows} * cols;
+  const bool few = count <= (order >= 64 && is_single(dtype) ? 5 : 2);
+  return elements > (order >= 64 ? 1 << 16 : 1 << 18) || (few && elements >= 256);
 }
 
 void qr(Context& context, const Batch& a, const Batch& q, const Batch& r, std::int32_t* info) {

@@ -230,7 +230,7 @@ TEST_P(Qr, WorksInPlace) {
   }
 }
 
-SHOAL_INSTANTIATE(Qr, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK}));
+SHOAL_INSTANTIATE(Qr, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK, SHOAL_WAY_PROVIDER}));
 
 using QrAnyWay = Qr;
 
@@ -245,6 +245,14 @@ TEST_P(QrAnyWay, FactorsLargeMatricesWithinTheScratchCap) {
     expect_accurate(a, result);
     EXPECT_LT(ratio(block(product.first[1], 0, 0, s.k(), s.n) - result.second[1], norm(a[1]), s.m, dtype), kLimit);
   }
+}
+
+// What is left of such columns shrinks by eps at each step, until its squares underflow.
+TEST_P(QrAnyWay, KeepsQOrthonormalWhenLongColumnsRepeat) {
+  if (gpu && gpu_is_emulated()) GTEST_SKIP() << "too slow in the fiber runner";
+  const Mat x = random_matrix(1100, 1, dtype, 0), ones(1, 28, [](int, int) { return 1; });
+  const Mats a = {x * ones, Mat(1100, 28, [](int, int) { return 1; })};
+  expect_accurate(a, factor(a));
 }
 
 TEST_P(QrAnyWay, TakesEmptyMatrices) {
