@@ -53,6 +53,8 @@ void check_place(const Context& context, const void* memory, Index alignment, co
   const int found = locate != nullptr ? locate(memory) : kAnywhere;
   const int expected = context.on_gpu() ? context.device->ordinal : kOnHost;
   const auto text = [](int place) { return place == kOnHost ? "the host" : "GPU " + std::to_string(place); };
+  // What a graph allocates is not mapped during its capture, and so looks like the host's memory.
+  if (found == kOnHost && context.on_gpu() && context.device->is_capturing(context.stream)) return;
   if (found != kAnywhere && found != expected)
     fail(SHOAL_INVALID_VALUE, "%s must be in the memory of %s, got memory of %s", name, text(expected).c_str(),
          text(found).c_str());
