@@ -93,6 +93,14 @@ def test_options_reach_the_function():
     expect_files(shoal.eigh_ex(a, "U", subset_by_index=(1, 2)))
 
 
+def test_a_number_for_each_matrix_is_an_option_or_a_file():
+    a, rcond = definite(5, 4), np.linspace(0, 0.9, 5)
+    np.save("rcond.npy", rcond)
+    for option, value in (("rcond.npy", rcond), ("0.5", 0.5)):
+        assert run("pinv", a, options=["--rtol", option]) == 0
+        expect_files(shoal.pinv_ex(a, rtol=value))
+
+
 @pytest.mark.parametrize("shape", [(3,), (0, 3), (4, 0), (2, 0, 3), (1, 1)])
 def test_single_and_empty_batches(shape):
     assert run("eigh", definite(*shape)) == 0
@@ -135,6 +143,7 @@ BAD_FILES = {
     "unknown .npy version 9.0": GOOD[:6] + b"\x09" + GOOD[7:],
     "has a damaged header": GOOD.replace(b"(5, 3, 3)", b"(5, 3, 3 "),
     "its shape is (-5, -3, 3)": GOOD.replace(b"(5, 3, 3)", b"(-5,-3,3)"),
+    "too large a shape": saved(np.ones((1,) * 40)),
     "only pickle could read": saved(np.array([[None]])),
     "must hold numbers, got <U1": saved(np.array([["a"]])),
     "must be square, got 3 x 4": saved(np.ones((2, 3, 4))),

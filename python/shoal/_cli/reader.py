@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from .errors import CommandError, naming
 
 _WINDOW = 16 << 20  # the most bytes that are mapped at a time
+_MOST_AXES, _MOST_ELEMENTS = 32, 1 << 56  # beyond these NumPy cannot describe even an empty array
 
 
 class NpyFile:
@@ -32,8 +33,10 @@ class NpyFile:
             raise self._error("holds Python objects, and only pickle could read those")
         if self.dtype.kind not in "biufc":
             raise self._error(f"must hold numbers, got {self.dtype}")
-        if any(length < 0 for length in self.shape):
+        if any(length < 0 or type(length) is bool for length in self.shape):
             raise self._error(f"has a damaged header: its shape is {self.shape}")
+        if len(self.shape) > _MOST_AXES or math.prod(filter(None, self.shape)) > _MOST_ELEMENTS:
+            raise self._error(f"has too large a shape: {self.shape}")
         needed, found = math.prod(self.shape) * self.dtype.itemsize, status.st_size - self._offset
         if found != needed:
             fault = "is truncated" if found < needed else "holds more than one array, or is damaged"
@@ -52,7 +55,7 @@ class NpyFile:
             raise self._error("is not a .npy file; numpy.save writes those")
         if len(start) < npy.MAGIC_LEN:
             raise self._error("is truncated in its header" if start else "is empty")
-        if start[-2] not in (1, 2, 3):
+        if start[-2] not in (1, 2, 3) or start[-1] != 0:
             raise self._error(f"has the unknown .npy version {start[-2]}.{start[-1]}")
         try:
             with warnings.catch_warnings(action="ignore"):  # that Python 2 wrote the file

@@ -41,26 +41,36 @@ def _literal(text: str) -> Any:
         return text
 
 
+def _number_or_file(text: str) -> float | Path:
+    try:
+        return float(text)
+    except ValueError:
+        return Path(text)
+
+
 def _add_operation(parser: argparse.ArgumentParser, function: Callable[..., Any]) -> None:
-    """Parameters of type Any are the arrays, and become files. The others become options."""
-    arrays, options = [], []
-    for name, parameter in inspect.signature(function, eval_str=True).parameters.items():
+    """Parameters of type Any are arrays, and become files. The others, and a number for each matrix, become options."""
+    operand_ranks = {x.name: x.rank for operation in OPERATIONS.values() for x in operation.inputs}
+    parameters = inspect.signature(function, eval_str=True).parameters
+    ranks: dict[str, int] = {}  # of the arrays: the axes that are not batch axes
+    for name, parameter in parameters.items():
         required = parameter.default is parameter.empty
-        if parameter.annotation is Any:
-            parser.add_argument(name, type=Path, nargs=None if required else "?", metavar=f"{name.upper()}.npy")
-            arrays.append(name)
-            continue
         kind: dict[str, Any] = {"type": _literal, "metavar": "VALUE"}
+        if parameter.annotation is Any:
+            ranks[name] = operand_ranks.get(name, 2 if required else 0)
+            kind = {"type": _number_or_file, "metavar": "NUMBER|FILE"}
+        if ranks.get(name):
+            parser.add_argument(name, type=Path, nargs=None if required else "?", metavar=f"{name.upper()}.npy")
+            continue
         if parameter.annotation is bool:
             kind = {"action": argparse.BooleanOptionalAction}
         note = "required" if required else f"default: {parameter.default}"
         flag = "--" + name.lower().replace("_", "-")
         parser.add_argument(flag, dest=name, required=required, default=argparse.SUPPRESS, help=note, **kind)
-        options.append(name)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder for the results")
     parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu", help="gpu needs CuPy or PyTorch")
     parser.add_argument("--block-mib", type=positive, default=64, metavar="N", help="memory for a block (default: 64)")
-    parser.set_defaults(command=_run, function=function, arrays=arrays, options=options)
+    parser.set_defaults(command=_run, function=function, parameters=parameters, ranks=ranks)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -75,14 +85,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         _add_operation(own, getattr(shoal, f"{name}_ex"))
 
 
-def _rank(name: str) -> int:
-    """The axes of the parameter `name` that are not batch axes."""
-    return next((x.rank for operation in OPERATIONS.values() for x in operation.inputs if x.name == name), 2)
-
-
-def _open(name: str, path: Path) -> Input:
+def _open(path: Path, rank: int) -> Input:
     file = NpyFile(path)
-    split = max(len(file.shape) - _rank(name), 0)
+    split = max(len(file.shape) - rank, 0)
     return Input(file, file.shape[:split], file.shape[split:])
 
 
@@ -106,9 +111,10 @@ def _blocks(batch: Shape, most: int) -> Iterator[list[range]]:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    given = vars(arguments)
-    inputs = {name: _open(name, given[name]) for name in arguments.arrays if given[name] is not None}
-    options = {name: given[name] for name in arguments.options if name in given}
+    ranks = arguments.ranks
+    given = {name: value for name, value in vars(arguments).items() if name in arguments.parameters}
+    inputs = {name: _open(value, ranks[name]) for name, value in given.items() if isinstance(value, Path)}
+    options = {name: value for name, value in given.items() if name not in inputs}
     batch = _whole_batch(inputs)
     framework = (arguments.device == "gpu" and shoals_gpu_framework(required=True)) or NUMPY
 
@@ -121,7 +127,7 @@ def _run(arguments: argparse.Namespace) -> None:
         return {name: framework.get(x) for name, x in result._asdict().items() if x is not None}
 
     # An empty batch checks the arguments, and shows the results' shapes and types.
-    empty = {name: (0, *x.core) if len(x.core) == _rank(name) else x.core for name, x in inputs.items()}
+    empty = {name: (0, *x.core) if len(x.core) == ranks[name] else x.core for name, x in inputs.items()}
     fields = apply({name: np.zeros(empty[name], x.file.dtype.newbyteorder("=")) for name, x in inputs.items()})
     for path in (arguments.output / f"{name}.npy" for name in fields):
         if path.exists() and any(path.samefile(x.file.path) for x in inputs.values()):
