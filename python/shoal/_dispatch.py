@@ -38,8 +38,8 @@ def run(name: str, operation: Operation, inputs: Sequence[Any], options: Options
 
 def as_array(x: Any) -> Array:
     """x if it is an array of a known library, else a NumPy array: for looking at shapes before `run`."""
-    if _in_torch_compile() and isinstance(x, sys.modules["torch"].Tensor):
-        return x
+    if _in_torch_compile():
+        return x if isinstance(x, sys.modules["torch"].Tensor) else np.asarray(x)
     return x if library_of(x) is not HOST else np.asarray(x)
 
 

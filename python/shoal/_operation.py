@@ -65,13 +65,16 @@ class Operation:
         return _named, (self.entry,)
 
     def plan(self, name: str, arrays: Sequence[Array], dtype: DType, options: Options) -> Plan:
+        return self.plan_shapes(name, [None if x is None else x.shape for x in arrays], dtype, options)
+
+    def plan_shapes(self, name: str, given: Sequence[Shape | None], dtype: DType, options: Options) -> Plan:
         batch: Shape | None = None
         cores: list[Shape | None] = []
-        for operand, array in zip(self.inputs, arrays, strict=True):
-            if array is None:
+        for operand, shape in zip(self.inputs, given, strict=True):
+            if shape is None:
                 cores.append(None)
                 continue
-            shape = tuple(array.shape)
+            shape = tuple(shape)
             split = len(shape) - operand.rank
             if split < 0:
                 raise ValueError(f"{name}: {operand.name} must have at least {operand.rank} axes, got shape {shape}")

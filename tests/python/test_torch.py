@@ -63,7 +63,12 @@ def test_backward_through_vmap():
 
 def test_failures_raise_where_they_can_be_waited_for():
     a = torch.stack([torch.eye(2), -torch.eye(2)]).to(DEVICE)
-    for eager in (shoal.cholesky, torch.func.grad(lambda x: shoal.cholesky(x).sum())):
+    subclass = type("Subclass", (torch.Tensor,), {})
+    for eager in (
+        lambda x: shoal.cholesky(x.as_subclass(subclass)),
+        shoal.cholesky,
+        torch.func.grad(lambda x: shoal.cholesky(x).sum()),
+    ):
         with pytest.raises(shoal.LinAlgError, match="matrix 1"):
             eager(a)
     for deferred in (torch.vmap(shoal.cholesky), torch.compile(shoal.cholesky, backend="aot_eager", fullgraph=True)):
@@ -155,6 +160,15 @@ def test_forward_mode_raises_when_compiled():
     outside(a)
     with torch.autograd.forward_ad.dual_level(), pytest.raises(Exception, match="forward-mode derivatives do not work"):
         outside(torch.autograd.forward_ad.make_dual(a, a))
+
+
+def test_lists_and_changing_options_when_compiled():
+    def function(x, rcond):
+        return shoal.solve(shoal.pinv(x, rcond) + x, [1.0, 2, 3])
+
+    a, compiled = positive(random(2, 3, 6)).cpu(), torch.compile(function, backend="aot_eager", fullgraph=True)
+    for rcond in (0.01, 0.5, 0.9):
+        torch.testing.assert_close(compiled(a, rcond), function(a, rcond))
 
 
 def test_numpy_arrays_work_inside_a_compiled_function():

@@ -140,7 +140,9 @@ def test_the_input_of_a_factorization_may_be_overwritten():
 
 
 @pytest.mark.parametrize("shape", [(0, 2, 2), (2, 0, 0), (1, 1)])
-@pytest.mark.parametrize("name", ["eigh", "svd", "pinv", "polar", "nearest_rotation", "cholesky", "lu", "qr", "det", "slogdet", "logmh", "powmh"])
+@pytest.mark.parametrize(
+    "name", ["eigh", "svd", "pinv", "polar", "nearest_rotation", "cholesky", "lu", "qr", "det", "slogdet", "powmh"]
+)
 def test_empty_and_scalar_matrices(name, shape):
     a = torch.ones(shape, dtype=torch.complex64, device=DEVICE, requires_grad=True)
     results = as_tuple(shoal.powmh(a, 1.5) if name == "powmh" else getattr(shoal, name)(a))

@@ -1,5 +1,6 @@
 """What Shoal needs of an array library."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from math import prod
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _shoal
-from .._operation import Array, DType, Operation, Options, Shape
+from .._operation import Array, DType, Operation, Options, Plan, Shape
 
 CPU = -1
 INT32_RANGE = (-(2**31), 2**31 - 1)  # wider integers are clipped to it, so that one out of range stays out of range
@@ -54,6 +55,8 @@ class Library(ABC):
 class EagerLibrary(Library):
     """A library whose arrays are memory that the C ABI can work on."""
 
+    share: Callable[[Array], Any] | None = None  # `export` for a fresh array; None if that is a buffer as it is
+
     @abstractmethod
     def empty(self, shape: Shape, dtype: DType, like: Array) -> Array: ...
 
@@ -71,14 +74,16 @@ class EagerLibrary(Library):
     def apply(
         self, name: str, operation: Operation, arrays: Sequence[Array], dtype: DType, options: Options
     ) -> tuple[list[Array], bool]:
-        batch, shapes, dtypes = operation.plan(name, arrays, dtype, options)
-        like, empty, export = arrays[0], self.empty, self.export
-        results = [None if shape is None else empty(shape, dtypes[k], like) for k, shape in enumerate(shapes)]
-        operands = [*arrays, *results]
+        shapes = [None if x is None else x.shape for x in arrays]
+        batch, result_shapes, dtypes = _remembered_plan(operation, name, dtype, tuple(options.items()), *shapes)
+        like, empty, export, share = arrays[0], self.empty, self.export, self.share
+        results = [None if shape is None else empty(shape, dtypes[k], like) for k, shape in enumerate(result_shapes)]
         if len(batch) > _MOST_BATCH_AXES:
-            ranks = (*operation.ranks, 0)
-            operands = [None if x is None else self._flatten(x, batch, ranks[k]) for k, x in enumerate(operands)]
-        exported = [None if x is None else export(x) for x in operands]
+            pairs = zip((*arrays, *results), (*operation.ranks, 0), strict=True)
+            exported = [None if x is None else export(self._flatten(x, batch, rank)) for x, rank in pairs]
+        else:
+            exported = [None if x is None else export(x) for x in arrays]
+            exported += results if share is None else [None if x is None else share(x) for x in results]
         device, stream, allocate = self.placement(name, like)
         return results, _shoal.run(name, operation.entry, exported, operation.ranks, options, device, stream, allocate)
 
@@ -86,3 +91,9 @@ class EagerLibrary(Library):
         core = tuple(x.shape[x.ndim - rank :])
         whole = x if tuple(x.shape) == batch + core else self.broadcast(x, batch + core)
         return whole.reshape((prod(batch), *core))
+
+
+@functools.lru_cache(maxsize=256)
+def _remembered_plan(operation: Operation, name: str, dtype: DType, options: Any, *shapes: Shape | None) -> Plan:
+    """Planning would be a quarter of a small call's time."""
+    return operation.plan_shapes(name, shapes, dtype, dict(options))

@@ -1,5 +1,6 @@
 """CuPy."""
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ _NO_SYNCHRONIZATION = -1  # DLPack's stream for a consumer that orders its work 
 class CuPy(EagerLibrary):
     name = "CuPy"
     array_types = (cupy.ndarray,)
+    share = staticmethod(operator.methodcaller("__dlpack__", stream=_NO_SYNCHRONIZATION))
 
     def device_name(self, x: Array) -> str:
         return f"cuda:{x.device.id}"

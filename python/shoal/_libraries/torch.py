@@ -29,6 +29,12 @@ def is_plain(x: torch.Tensor) -> bool:
     return type(x) in _PLAIN_TYPES and torch._C._has_storage(x) and not x.is_meta and not x._is_zerotensor()
 
 
+def _holds_values(info: torch.Tensor) -> bool:
+    """Not so for meta and fake tensors, and other subclasses that compute in their own way."""
+    ordinary = type(info).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
+    return ordinary and torch._C._has_storage(info) and not info.is_meta
+
+
 def _requires_grad(x: torch.Tensor) -> bool:
     """At any level of torch.func's transforms."""
     while not x.requires_grad and _functorch.is_functorch_wrapped_tensor(x):
@@ -51,13 +57,14 @@ class PyTorch(Tensors):
         for operand, x in zip(operation.inputs, arrays, strict=True):
             if x is None:
                 continue
-            if x.layout != torch.strided or x.is_nested:
+            plain = is_plain(x)
+            if x.is_nested or not (plain or x.layout == torch.strided):
                 raise TypeError(f"{name}: {operand.name} must be a dense tensor, got a sparse or nested one")
             if ((x.requires_grad or observed) and _requires_grad(x)) or (
                 forward_ad._current_level >= 0 and _has_tangent(x)
             ):
                 return differentiate(Site.of(name, operation, arrays, options), arrays), True
-            direct = direct and is_plain(x)
+            direct = direct and plain
         if direct:
             return super().apply(name, operation, arrays, dtype, options)
         site = Site.of(name, operation, arrays, options)
@@ -65,13 +72,13 @@ class PyTorch(Tensors):
 
     def failures(self, info: Array) -> NDArray[np.int32] | None:
         if not is_observed():
-            return super().failures(info) if is_plain(info) else None
+            return super().failures(info) if _holds_values(info) else None
         inner = info
         while _functorch.is_gradtrackingtensor(inner):
             inner = _functorch.get_unwrapped(inner)
         mapped = _functorch.is_functorch_wrapped_tensor(inner)
         traced = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) or torch._C._is_tracing()
-        if mapped or traced or not is_plain(inner):
+        if mapped or traced or not _holds_values(inner):
             return None
         with torch._C._DisableFuncTorch():
             return super().failures(inner)

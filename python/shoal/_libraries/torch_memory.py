@@ -19,6 +19,7 @@ _MOST_CODES_TO_FETCH = 16384  # copying this many from a GPU is quicker than red
 class Tensors(EagerLibrary):
     name = "PyTorch"
     array_types = (torch.Tensor,)
+    share = staticmethod(to_dlpack)
 
     def dtype(self, x: Array) -> DType:
         if (known := _FROM_TORCH.get(x.dtype)) is not None:
