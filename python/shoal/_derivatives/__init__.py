@@ -6,7 +6,7 @@ is its adjoint, and higher derivatives are its own.
 """
 
 from .._operation import Operation
-from . import eigen, factorizations, lstsq, singular, solves  # noqa: F401  (they fill RULES)
+from . import eigen, factorizations, hermitian_functions, lstsq, singular, solves  # noqa: F401  (they fill RULES)
 from .algebra import Algebra
 from .rule import RULES, Call, Rule
 
