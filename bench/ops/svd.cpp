@@ -62,9 +62,8 @@ const bool added =
         [](Run& run) {
           time_svd(run, with_spectrum(run, [&](int k) { return std::pow(1e-6, k / std::max(run.n - 1.0, 1.0)); }));
         }) &&
-    add("svd_half_rank", [](Run& run) {
-      time_svd(run, with_spectrum(run, [&](int k) { return 2 * k < run.n ? run.n - k : 0; }));
-    });
+    add("svd_half_rank",
+        [](Run& run) { time_svd(run, with_spectrum(run, [&](int k) { return 2 * k < run.n ? run.n - k : 0; })); });
 
 }  // namespace
 }  // namespace shoal::bench

@@ -27,8 +27,8 @@ void svd_peers(Run& run, const Buffer& a, bool vectors) {
     if (n <= 32) {
       const auto size = C::pick(cusolverDnSgesvdjBatched_bufferSize, cusolverDnDgesvdjBatched_bufferSize,
                                 cusolverDnCgesvdjBatched_bufferSize, cusolverDnZgesvdjBatched_bufferSize);
-      const auto solve =
-          C::pick(cusolverDnSgesvdjBatched, cusolverDnDgesvdjBatched, cusolverDnCgesvdjBatched, cusolverDnZgesvdjBatched);
+      const auto solve = C::pick(cusolverDnSgesvdjBatched, cusolverDnDgesvdjBatched, cusolverDnCgesvdjBatched,
+                                 cusolverDnZgesvdjBatched);
       time(
           "gesvdjBatched", count, true,
           [&](int* length) { return size(cusolver(), job, n, n, x, n, s, u, n, v, n, length, settings, count); },
@@ -41,7 +41,8 @@ void svd_peers(Run& run, const Buffer& a, bool vectors) {
                                 cusolverDnCgesvdj_bufferSize, cusolverDnZgesvdj_bufferSize);
       const auto solve = C::pick(cusolverDnSgesvdj, cusolverDnDgesvdj, cusolverDnCgesvdj, cusolverDnZgesvdj);
       time(
-          "gesvdj", 1, true, [&](int* length) { return size(cusolver(), job, 1, n, n, x, n, s, u, n, v, n, length, settings); },
+          "gesvdj", 1, true,
+          [&](int* length) { return size(cusolver(), job, 1, n, n, x, n, s, u, n, v, n, length, settings); },
           [&](T* work, int length) {
             return solve(cusolver(), job, 1, n, n, x, n, s, u, n, v, n, work, length, run.info(), settings);
           });
@@ -55,7 +56,9 @@ void svd_peers(Run& run, const Buffer& a, bool vectors) {
     const Index apart = Index{n} * n;
     time(
         "gesvdaStridedBatched", count, false,
-        [&](int* length) { return size(cusolver(), job, n, n, n, x, n, apart, s, n, u, n, apart, v, n, apart, length, count); },
+        [&](int* length) {
+          return size(cusolver(), job, n, n, n, x, n, apart, s, n, u, n, apart, v, n, apart, length, count);
+        },
         [&](T* work, int length) {
           return solve(cusolver(), job, n, n, n, x, n, apart, s, n, u, n, apart, v, n, apart, work, length, run.info(),
                        nullptr, count);

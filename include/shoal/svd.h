@@ -36,7 +36,8 @@ typedef struct shoal_pinv_options {
 } shoal_pinv_options;
 
 /* The n x m pseudo-inverses `x` of m x n matrices `a`. `rcond`, unless null, holds a real number for each matrix, which
- * replaces the option and is taken as it is. SHOAL_INFO_OVERFLOW also flags a singular value whose inverse overflows. */
+ * replaces the option and is taken as it is. SHOAL_INFO_OVERFLOW also flags a singular value whose inverse overflows.
+ */
 SHOAL_API shoal_status shoal_pinv(shoal_context* context, const shoal_batch* a, const shoal_batch* rcond,
                                   const shoal_batch* x, int32_t* info, const shoal_pinv_options* options);
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import scipy.linalg
-
 import shoal
 
 TYPES = ["float32", "float64", "complex64", "complex128"]
@@ -111,7 +110,13 @@ def test_pinv_cuts_off_where_it_is_told():
         inverse = shoal.pinv(a, *arguments, **keywords)
         return np.count_nonzero(inverse, axis=(-2, -1)).tolist()
 
-    assert [kept("f8"), kept("f8", 0), kept("f8", 1e-2), kept("f8", rtol=1e-16), kept("f8", rtol=None)] == [3, 5, 1, 4, 3]
+    assert [kept("f8"), kept("f8", 0), kept("f8", 1e-2), kept("f8", rtol=1e-16), kept("f8", rtol=None)] == [
+        3,
+        5,
+        1,
+        4,
+        3,
+    ]
     assert [kept("f4"), kept("f4", precision="double")] == [2, 3]
     assert kept("f8", [1e-2, 1e-6, 0]) == [1, 2, 5]
     assert shoal.pinv_ex(np.float32([[1e-44]])).info == -4

@@ -102,7 +102,8 @@ SHOAL_INLINE R find_last_block(int high, const R* d, const R* e, const R& tiny, 
   R top = 1, before = 1, last = 1, coupling = 1, above = 0, least = 1;
   for (int i = high - 1; i >= 0; --i) {
     const Mask<R> coupled = e[i] != R(0), inside = coupled & !ended, first = inside & !started;
-    before = select(first, d[i], before), last = select(first, d[i + 1], last), coupling = select(first, e[i], coupling);
+    before = select(first, d[i], before), last = select(first, d[i + 1], last),
+    coupling = select(first, e[i], coupling);
     if (i > 0) above = select(first, e[i - 1], above);
     top = select(inside, d[i], top), least = select(inside, smaller(least, abs(d[i])), least);
     in_block[i] = inside, ended = ended | (started & !coupled), started = started | coupled;

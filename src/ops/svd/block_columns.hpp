@@ -18,7 +18,7 @@ struct BlockColumns {
   int rows;
 
   // An odd number of packets, so that neighbouring columns start in different banks.
-  SHOAL_INLINE static int pitch(int length) { return (length / kWide | 1) * kWide; }
+  SHOAL_INLINE static constexpr int pitch(int length) { return (length / kWide | 1) * kWide; }
   SHOAL_DEVICE int packets() const { return rows / kWide; }
   SHOAL_DEVICE T* operator[](int col) const { return data + Index{col} * pitch(rows); }
   SHOAL_DEVICE Packet* column(int col) const { return reinterpret_cast<Packet*>((*this)[col]); }
@@ -47,27 +47,28 @@ SHOAL_DEVICE void block_transfer(int rows, int cols, bool by_rows, Read read, Wr
 
 // Neighbouring threads that share a column, or a pair of columns.
 struct ColumnGroup {
-  int size;  // a power of two, at most a warp
+  int bits;  // the logarithm of the size, from 2 to a warp's 5
 
-  SHOAL_DEVICE int rank() const { return gpu::thread_index() & (size - 1); }
+  SHOAL_DEVICE int size() const { return 1 << bits; }
+  SHOAL_DEVICE int rank() const { return gpu::thread_index() & (size() - 1); }
   template <class T>
   SHOAL_DEVICE T sum(T x) const {
     SHOAL_UNROLL_BY(1)
-    for (int step = size / 2; step > 0; step /= 2) x += gpu::shuffle_xor(x, step);
-    return x;
+    for (int step = size() / 2; step >= 4; step /= 2) x += gpu::shuffle_xor(x, step);
+    return gpu::reduce_lanes<4>(x);
   }
   // Calls f(item, item < count) with whole warps, so that f may shuffle.
   template <class F>
   SHOAL_DEVICE void for_each(int count, F f) const {
-    const int groups = gpu::block_size() / size, ahead = gpu::lane_index() / size;
+    const int groups = gpu::block_size() >> bits, ahead = gpu::lane_index() >> bits;
     SHOAL_UNROLL_BY(1)
-    for (int item = gpu::thread_index() / size; item - ahead < count; item += groups) f(item, item < count);
+    for (int item = gpu::thread_index() >> bits; item - ahead < count; item += groups) f(item, item < count);
   }
   // Calls f(k) for this thread's share of `packets`.
   template <class F>
   SHOAL_DEVICE void for_packets(int packets, F f) const {
-    SHOAL_UNROLL_BY(2)
-    for (int k = rank(); k < packets; k += size) f(k);
+    SHOAL_UNROLL_BY(1)
+    for (int k = rank(); k < packets; k += size()) f(k);
   }
   // x^H y for the group's columns, or 0 if they are not `there`.
   template <class T, int kWide>

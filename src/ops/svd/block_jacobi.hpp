@@ -85,7 +85,8 @@ class BlockJacobi {
       const auto x = work_.b.column(p)[k], y = work_.b.column(q)[k];
       SHOAL_UNROLL
       for (int l = 0; l < BlockColumns<T>::kWide; ++l)
-        xx = dot_add(x.at[l], x.at[l], xx), yy = dot_add(y.at[l], y.at[l], yy), yx = mul_add(conj(y.at[l]), x.at[l], yx);
+        xx = dot_add(x.at[l], x.at[l], xx), yy = dot_add(y.at[l], y.at[l], yy),
+        yx = mul_add(conj(y.at[l]), x.at[l], yx);
     });
     const Complex<R> squares = group.sum(Complex<R>(xx, yy));
     yx = group.sum(yx);

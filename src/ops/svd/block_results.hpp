@@ -77,7 +77,8 @@ SHOAL_DEVICE void complete_columns(const BlockPlan& plan, const BlockWork<T>& w,
       if (there && plan.group.rank() == 0) w.along[j] = along;
     });
     gpu::sync_block();
-    const R inverse = inverse_root(larger(gpu::reduce_block(subtract_components(w, m, cols), w.partial), kUnderflow<R>));
+    const R inverse =
+        inverse_root(larger(gpu::reduce_block(subtract_components(w, m, cols), w.partial), kUnderflow<R>));
     T* column = w.b[k < n ? w.source[k] : k];
     block_for(plan.m, [&](int i) {
       column[i] = w.x[i] * inverse;

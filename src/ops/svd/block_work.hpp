@@ -1,8 +1,6 @@
 // The working memory of a GPU block that computes one SVD.
 #pragma once
 
-#include <bit>
-
 #include "ops/svd/block_columns.hpp"
 #include "ops/svd/svd.hpp"
 
@@ -14,39 +12,55 @@ struct BlockPlan {
   static constexpr Index kPartialBytes = kMostThreads / gpu::kWarp * sizeof(double);
   enum { kVectors, kB, kV, kAngles, kParts };
 
-  int m, n, u_cols;  // padded to whole tiles
-  int rounds;        // a power of two; round r pairs column j with column j ^ r
+  int m, n;    // padded to whole tiles
+  int rounds;  // a power of two; round r pairs column j with column j ^ r
   bool has_v;
   int threads;
   ColumnGroup group;
   bool on_chip[kParts];
   Index offsets[kParts];
-  Index shared_bytes = kPartialBytes, scratch_bytes = 0;
+  Index shared_bytes, scratch_bytes;
 
   // Whether multiply_in_place has the threads that it needs.
   SHOAL_INLINE bool multiplies() const { return n / kTile <= threads; }
 };
 
 template <class T>
-BlockPlan plan_block(const Context& context, const SvdProblem& p) {
-  BlockPlan plan;
-  const int m = plan.m = round_up(p.a.rows, kTile), n = plan.n = round_up(p.a.cols, kTile);
-  plan.u_cols = larger(n, p.u.cols);
-  plan.rounds = int(std::bit_ceil(unsigned(n)));
-  plan.has_v = bool(p.vh);
+SHOAL_INLINE constexpr BlockPlan plan_block(int rows, int cols, int u_cols, bool has_v, Index most_shared_bytes) {
+  const int m = round_up(rows, kTile), n = round_up(cols, kTile);
+  BlockPlan plan = {m, n, 1, has_v, 0, {2}, {}, {}, BlockPlan::kPartialBytes, 0};
+  while (plan.rounds < n) plan.rounds *= 2;
   plan.threads = int(smaller<Index>(round_up(Index{m} * n / (kTile * kTile), gpu::kWarp), BlockPlan::kMostThreads));
-  const int share = larger(2 * plan.threads / plan.rounds, m / BlockColumns<T>::kWide / 4);
-  plan.group = {int(std::bit_floor(unsigned(smaller(larger(share, 4), gpu::kWarp))))};
+  // Groups are as large as the pairs of a round leave threads for, or as gives a thread four packets.
+  const int share = smaller(larger(2 * plan.threads / plan.rounds, m / BlockColumns<T>::kWide / 4), gpu::kWarp);
+  while (2 << plan.group.bits <= share) ++plan.group.bits;
 
   const Index square = Index{n} * BlockColumns<T>::pitch(n) * Index{sizeof(T)};
   const Index bytes[] = {round_up(Index{m} * 4 * Index{sizeof(T)} + (Index{2} * n + plan.rounds) * 4, 16),
-                         Index{plan.u_cols} * BlockColumns<T>::pitch(m) * Index{sizeof(T)}, plan.has_v ? square : 0,
+                         larger<Index>(n, u_cols) * BlockColumns<T>::pitch(m) * Index{sizeof(T)}, has_v ? square : 0,
                          square};
   for (int part = 0; part < BlockPlan::kParts; ++part) {
-    plan.on_chip[part] = plan.shared_bytes + bytes[part] <= Index(context.device->shared_bytes);
+    plan.on_chip[part] = plan.shared_bytes + bytes[part] <= most_shared_bytes;
     Index& used = plan.on_chip[part] ? plan.shared_bytes : plan.scratch_bytes;
     plan.offsets[part] = used, used += bytes[part];
   }
+  return plan;
+}
+
+// What a kernel knows of its plan when it is compiled.
+enum class Fit {
+  anywhere,
+  on_chip,  // every part is in shared memory, whose addresses are cheaper
+  one_warp  // the whole plan, without which the smallest matrices spend half of their instructions on indices
+};
+
+inline constexpr int kOneWarpOrder = 16;
+
+template <class T>
+SHOAL_INLINE constexpr BlockPlan one_warp_plan(bool has_v) {
+  constexpr BlockPlan kPlan = plan_block<T>(kOneWarpOrder, kOneWarpOrder, kOneWarpOrder, true, 1 << 15);
+  BlockPlan plan = kPlan;
+  plan.has_v = has_v;
   return plan;
 }
 
@@ -60,12 +74,11 @@ struct BlockWork {
   int *unsettled, *source, *pending;
   R* partial;
 
-  // With kOnChip the compiler knows that every part is in shared memory, and uses its cheaper addresses.
-  template <bool kOnChip>
+  template <Fit kFit>
   SHOAL_DEVICE static BlockWork at(const BlockPlan& plan, std::byte* scratch) {
     const auto part = [&](int k) {
-      std::byte* memory = kOnChip || plan.on_chip[k] ? gpu::shared_memory<std::byte>()
-                                                     : scratch + gpu::block_index() * plan.scratch_bytes;
+      std::byte* memory = kFit != Fit::anywhere || plan.on_chip[k] ? gpu::shared_memory<std::byte>()
+                                                                   : scratch + gpu::block_index() * plan.scratch_bytes;
       return reinterpret_cast<T*>(memory + plan.offsets[k]);
     };
     T* x = part(BlockPlan::kVectors);

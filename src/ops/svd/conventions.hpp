@@ -10,6 +10,7 @@ namespace shoal::impl {
 
 // A lane that holds whole columns. Threads that each hold some of the rows offer the same functions.
 struct WholeColumns {
+  static constexpr bool kMovesColumns = false;
   SHOAL_INLINE static int row(int own) { return own; }
   SHOAL_INLINE static auto sum(const auto& x) { return x; }
   SHOAL_INLINE static auto largest(const auto& x) { return x; }
@@ -72,7 +73,8 @@ struct Triplets {
     });
   }
 
-  // Undoes the scaling and returns info. Adds NaN to a failed matrix's results, and to others the 0 that turns -0 into 0.
+  // Undoes the scaling and returns info. Adds NaN to a failed matrix's results, and to others the 0 that turns -0 into
+  // 0.
   SHOAL_INLINE R finish(const Scaling<R>& scaling, const Mask<R>& converged, const SvdProblem& p) const {
     Mask<R> in_range = scaling.finite();
     SHOAL_UNROLL

@@ -1,5 +1,6 @@
 // svd with a matrix in each SIMD lane.
 #include "cpu/lanes.hpp"
+#include "cpu/prefetch.hpp"
 #include "ops/svd/bidiagonal_qr.hpp"
 #include "ops/svd/jacobi.hpp"
 #include "ops/svd/ways.hpp"
@@ -7,27 +8,45 @@
 namespace shoal::impl {
 namespace {
 
-template <bool kJacobi, class E>
-void solve_group(const SvdProblem& p, cpu::Group group, E* memory) {
-  using R = Real<E>;
-  const LaneWork<E> work(p, memory);
-  const auto t = work.triplets;
-  cpu::load(t.u, p.a.transposed(), group);
-  if constexpr (kJacobi) {
-    for (E* x = t.u[t.n]; x != t.u[t.u_cols]; ++x) *x = R(0);
-    cpu::store_info(p.info, svd_by_jacobi<WholeColumns>(t, p, work.spare), group);
-  } else {
-    cpu::store_info(p.info, svd_by_bidiagonal_qr(t, p, work.spare), group);
-  }
-  cpu::store(p.s, Rows<R>{t.s, 1}, group);
-  if (p.u) cpu::store(p.u.transposed(), t.u, group);
-  if (p.vh) cpu::store(p.vh.conjugate(), t.v, group);
+// Runs method(triplets, spare), which returns info, on each group.
+template <class E, class Method>
+void solve(Context& context, const SvdProblem& p, Method method) {
+  const double flops = 20.0 * p.a.rows * p.a.cols * (p.a.cols + 10);
+  cpu::for_each_group<E>(context, p.a.count, LaneWork<E>::elements(p), flops, [&](cpu::Group group, E* memory) {
+    const LaneWork<E> work(p, memory);
+    const auto t = work.triplets;
+    cpu::load(t.u, p.a.transposed(), group);
+    cpu::prefetch(p.a, {group.first + kLanes<E>, kLanes<E>}), cpu::prefetch(p.u, group), cpu::prefetch(p.vh, group);
+    cpu::store_info(p.info, method(t, work.spare), group);
+    cpu::store(p.s, Rows<Real<E>>{t.s, 1}, group);
+    if (p.u) cpu::store(p.u.transposed(), t.u, group);
+    if (p.vh) cpu::store(p.vh.conjugate(), t.v, group);
+  });
 }
 
-template <bool kJacobi, class E>
-void solve(Context& context, const SvdProblem& p) {
-  cpu::for_each_group<E>(context, p.a.count, LaneWork<E>::elements(p), 20.0 * p.a.rows * p.a.cols * (p.a.cols + 10),
-                         [&](cpu::Group group, E* work) { solve_group<kJacobi>(p, group, work); });
+template <class E>
+void by_bidiagonal_qr(Context& context, const SvdProblem& p) {
+  solve<E>(context, p, [&](const auto& t, E* spare) { return svd_by_bidiagonal_qr(t, p, spare); });
+}
+
+template <class E>
+void by_jacobi(Context& context, const SvdProblem& p) {
+  solve<E>(context, p, [&](const auto& t, E* spare) {
+    for (E* x = t.u[t.n]; x != t.u[t.u_cols]; ++x) *x = Real<E>(0);
+    return svd_by_jacobi<WholeColumns>(t, p, spare);
+  });
+}
+
+// The same for N x N matrices, with loops of constant length.
+template <class E, int N>
+void by_jacobi(Context& context, const SvdProblem& p) {
+  solve<E>(context, p, [&](const auto& t, E* spare) {
+    using Columns = E(*)[N | 1];
+    const Triplets<Real<E>, Columns, Fixed<N>, Fixed<N>> fixed = {
+        t.s,    reinterpret_cast<Columns>(t.u.data), reinterpret_cast<Columns>(t.v.data), {}, {}, {}, {}, t.has_u,
+        t.has_v};
+    return svd_by_jacobi<WholeColumns>(fixed, p, spare);
+  });
 }
 
 }  // namespace
@@ -35,12 +54,20 @@ void solve(Context& context, const SvdProblem& p) {
 template <Isa>
 void svd_cpu_lanes(Context& context, const SvdProblem& p) {
   with_type(p.a.dtype, [&]<class T>() {
+    using E = cpu::Lanes<T, kIsComplex<T> ? 1 : 2>;
+    constexpr bool kTuned = !kIsComplex<T> && cpu::kIsa >= Isa::avx2;
+    const int m = p.a.rows, n = p.a.cols;
+    const bool jacobi_is_faster = m <= (kIsComplex<T> ? 2 : 4);
+    if (p.jacobi() || (p.iteration.method == SHOAL_METHOD_AUTO && jacobi_is_faster)) {
+      if constexpr (kTuned) {
+        if (m == n && n == 3) return by_jacobi<E, 3>(context, p);
+        if (m == n && n == 4) return by_jacobi<E, 4>(context, p);
+      }
+      return by_jacobi<E>(context, p);
+    }
     // Small matrices need four registers in flight; larger ones have their own parallelism, and should stay in cache.
-    using Wide = cpu::Lanes<T, kIsComplex<T> ? 2 : 4>;
-    using Narrow = cpu::Lanes<T, kIsComplex<T> ? 1 : 2>;
-    if (p.jacobi()) return solve<true, Narrow>(context, p);
-    if (p.a.cols <= 12) return solve<false, Wide>(context, p);
-    solve<false, Narrow>(context, p);
+    if (kTuned && n <= 12) return by_bidiagonal_qr<std::conditional_t<kTuned, cpu::Lanes<T, 4>, E>>(context, p);
+    by_bidiagonal_qr<E>(context, p);
   });
 }
 

@@ -10,6 +10,20 @@
 namespace shoal::impl {
 namespace {
 
+// Occupancy: 64 registers are enough for float32 on chip, and a single warp of float64 does best with 80 (H200).
+template <Fit kFit>
+constexpr int kThreads = kFit == Fit::one_warp ? gpu::kWarp : BlockPlan::kMostThreads;
+template <class T, Fit kFit>
+constexpr int kBlocks =
+    kFit == Fit::one_warp ? (sizeof(T) == 4 ? 32 : 24) : (kFit == Fit::on_chip && sizeof(T) == 4 ? 2 : 1);
+
+template <class T, Fit kFit>
+SHOAL_DEVICE BlockPlan known_plan(const BlockPlan& given) {
+  if constexpr (kFit != Fit::one_warp) return given;
+  if (gpu::block_size() != gpu::kWarp || gpu::thread_index() >= gpu::kWarp) __builtin_unreachable();
+  return one_warp_plan<T>(given.has_v);
+}
+
 template <class T>
 struct ScaledMatrix {
   Scaling<Real<T>> scaling;
@@ -23,7 +37,8 @@ SHOAL_DEVICE ScaledMatrix<T> load_scaled(const Batch& batch, Index matrix, const
   const Matrix<T> a = batch.matrix<T>(matrix);
   Extent<R> extent;
   block_transfer(
-      plan.m, plan.n, a.row_major(), [&](int i, int j) { return i < batch.rows && j < batch.cols ? a.get(i, j) : T(0); },
+      plan.m, plan.n, a.row_major(),
+      [&](int i, int j) { return i < batch.rows && j < batch.cols ? a.get(i, j) : T(0); },
       [&](int i, int j, T x) { w.b[j][i] = x, extent.add(x); });
   const Scaling<R> scaling(gpu::reduce_block(extent.value(), w.partial, gpu::Larger{}));
   R squares = 0;
@@ -38,11 +53,12 @@ SHOAL_DEVICE ScaledMatrix<T> load_scaled(const Batch& batch, Index matrix, const
   return {scaling, gpu::reduce_block(squares, w.partial)};
 }
 
-template <class T, bool kOnChip>
-__global__ void __launch_bounds__(BlockPlan::kMostThreads)
+template <class T, Fit kFit>
+__global__ void __launch_bounds__(kThreads<kFit>, kBlocks<T, kFit>)
     svd_gram_kernel(const SHOAL_GRID_CONSTANT Batch a, const SHOAL_GRID_CONSTANT Batch gram,
-                    const SHOAL_GRID_CONSTANT BlockPlan plan, std::byte* scratch) {
-  const auto w = BlockWork<T>::template at<kOnChip>(plan, scratch);
+                    const SHOAL_GRID_CONSTANT BlockPlan given, std::byte* scratch) {
+  const BlockPlan plan = known_plan<T, kFit>(given);
+  const auto w = BlockWork<T>::template at<kFit>(plan, scratch);
   for (Index matrix = gpu::block_index(); matrix < a.count; matrix += gpu::grid_size()) {
     load_scaled(a, matrix, plan, w);
     for_gram_entries(w.b, plan.n, [&](int i, int j, T xy) { w.angles[i][j] = xy, w.angles[j][i] = conj(xy); });
@@ -54,12 +70,13 @@ __global__ void __launch_bounds__(BlockPlan::kMostThreads)
 }
 
 // Starts from V = `start` if there is one, and info says that it is good; else from the identity.
-template <class T, bool kOnChip>
-__global__ void __launch_bounds__(BlockPlan::kMostThreads)
+template <class T, Fit kFit>
+__global__ void __launch_bounds__(kThreads<kFit>, kBlocks<T, kFit>)
     svd_block_kernel(const SHOAL_GRID_CONSTANT SvdProblem p, const SHOAL_GRID_CONSTANT Batch v_columns,
-                     const SHOAL_GRID_CONSTANT Batch start, const SHOAL_GRID_CONSTANT BlockPlan plan,
+                     const SHOAL_GRID_CONSTANT Batch start, const SHOAL_GRID_CONSTANT BlockPlan given,
                      std::byte* scratch) {
-  const auto w = BlockWork<T>::template at<kOnChip>(plan, scratch);
+  const BlockPlan plan = known_plan<T, kFit>(given);
+  const auto w = BlockWork<T>::template at<kFit>(plan, scratch);
   const BlockColumns<T> first_v = {plan.has_v ? w.v.data : w.angles.data, plan.n};
   for (Index matrix = gpu::block_index(); matrix < p.a.count; matrix += gpu::grid_size()) {
     const int known = start && p.info[matrix] == 0 ? p.a.cols : 0;
@@ -76,23 +93,39 @@ __global__ void __launch_bounds__(BlockPlan::kMostThreads)
   }
 }
 
-// Calls launch(on_chip, grid, scratch) with as many blocks as there is scratch for.
-template <class Launch>
-void with_grid(Context& context, const BlockPlan& plan, Index count, Launch launch) {
+template <class T>
+bool takes_one_warp(const SvdProblem& p) {
+  return !kIsComplex<T> && p.a.rows <= kOneWarpOrder;
+}
+
+template <class T>
+BlockPlan plan_for(const Context& context, const SvdProblem& p) {
+  if (takes_one_warp<T>(p)) return one_warp_plan<T>(bool(p.vh));
+  return plan_block<T>(p.a.rows, p.a.cols, p.u.cols, bool(p.vh), Index(context.device->shared_bytes));
+}
+
+// Calls launch.operator()<Fit>(grid, plan, scratch) with as many blocks as there is scratch for.
+template <class T, class Launch>
+void with_plan(Context& context, const SvdProblem& p, Launch launch) {
+  const BlockPlan plan = plan_for<T>(context, p);
   const bool on_chip = plan.scratch_bytes == 0;
-  const Index resident = smaller<Index>(count, Index{2} * context.device->multiprocessors);
-  const Index blocks = on_chip ? smaller<Index>(count, 1 << 20) : items_that_fit(context, resident, plan.scratch_bytes);
+  const Index resident = smaller<Index>(p.a.count, Index{2} * context.device->multiprocessors);
+  const Index blocks =
+      on_chip ? smaller<Index>(p.a.count, 1 << 20) : items_that_fit(context, resident, plan.scratch_bytes);
   const Scratch scratch(context, blocks * plan.scratch_bytes);
-  launch(on_chip, gpu::Grid{blocks, plan.threads, std::size_t(plan.shared_bytes)}, scratch.get());
+  const gpu::Grid grid = {blocks, plan.threads, std::size_t(plan.shared_bytes)};
+  if constexpr (!kIsComplex<T>) {
+    if (takes_one_warp<T>(p)) return launch.template operator()<Fit::one_warp>(grid, plan, nullptr);
+  }
+  on_chip ? launch.template operator()<Fit::on_chip>(grid, plan, nullptr)
+          : launch.template operator()<Fit::anywhere>(grid, plan, scratch.get());
 }
 
 // Leaves the eigenvectors of A^H A in `start`.
 template <class T>
 void find_start(Context& context, const SvdProblem& p, const Batch& start) {
-  const BlockPlan plan = plan_block<T>(context, {p.a, {}, {}, {}, nullptr});
-  with_grid(context, plan, p.a.count, [&](bool on_chip, gpu::Grid grid, std::byte* scratch) {
-    gpu::launch(context, on_chip ? svd_gram_kernel<T, true> : svd_gram_kernel<T, false>, grid, p.a, start, plan,
-                scratch);
+  with_plan<T>(context, {p.a, {}, {}, {}, nullptr}, [&]<Fit kFit>(gpu::Grid grid, BlockPlan plan, std::byte* scratch) {
+    gpu::launch(context, svd_gram_kernel<T, kFit>, grid, p.a, start, plan, scratch);
   });
   const Temporary eigenvalues(context, p.s.dtype, p.a.count, p.a.cols, 1);
   eigh(context, {start, eigenvalues, start, p.info});
@@ -102,10 +135,9 @@ void find_start(Context& context, const SvdProblem& p, const Batch& start) {
 
 template <class T>
 void svd_gpu_block(Context& context, const SvdProblem& problem) {
-  const BlockPlan plan = plan_block<T>(context, problem);
   // A caller who allows few sweeps, or wants no sorting, is after the iterates or the order of plain Jacobi.
   const int n = problem.a.cols, sweeps = problem.iteration.max_sweeps;
-  const bool starts = plan.multiplies() && problem.sort && (sweeps == 0 || sweeps >= 15);
+  const bool starts = plan_for<T>(context, problem).multiplies() && problem.sort && (sweeps == 0 || sweeps >= 15);
   const Index count = problem.a.count;
   const Index chunk = starts ? chunk_length(context, count, Index{n} * (n + 1) * Index{sizeof(T)}) : count;
   const Temporary starts_of_chunk(context, starts ? problem.a.dtype : 0, chunk, n, n);
@@ -113,9 +145,8 @@ void svd_gpu_block(Context& context, const SvdProblem& problem) {
     const SvdProblem p = problem.slice(first, length);
     const Batch start = starts_of_chunk.slice(0, length);
     if (starts) find_start<T>(context, p, start);
-    with_grid(context, plan, length, [&](bool on_chip, gpu::Grid grid, std::byte* scratch) {
-      gpu::launch(context, on_chip ? svd_block_kernel<T, true> : svd_block_kernel<T, false>, grid, p, p.vh.adjoint(),
-                  start, plan, scratch);
+    with_plan<T>(context, p, [&]<Fit kFit>(gpu::Grid grid, BlockPlan plan, std::byte* scratch) {
+      gpu::launch(context, svd_block_kernel<T, kFit>, grid, p, p.vh.adjoint(), start, plan, scratch);
     });
   });
 }

@@ -52,8 +52,8 @@ void solve(Context& context, const SvdProblem& p) {
   auto* state = state_memory.get<State<R>>();
   const signed char job_u = !u ? 'N' : (u.cols > n ? 'A' : 'S'), job_v = vh ? 'S' : 'N';
   const auto call = [&](const char* name, auto... rest) {
-    cusolver::call(context, name, static_cast<void*>(nullptr), job_u, job_v, Index{m}, Index{n}, kType, a.data, Index{m},
-                   kRealType, s.data, kType, u.data, Index{m}, kType, vh.data, Index{n}, kType, rest...);
+    cusolver::call(context, name, static_cast<void*>(nullptr), job_u, job_v, Index{m}, Index{n}, kType, a.data,
+                   Index{m}, kRealType, s.data, kType, u.data, Index{m}, kType, vh.data, Index{n}, kType, rest...);
   };
   std::size_t device_bytes = 0, host_bytes = 0;
   call("cusolverDnXgesvd_bufferSize", &device_bytes, &host_bytes);

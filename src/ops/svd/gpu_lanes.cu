@@ -33,8 +33,8 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize)
 
 template <class T, int N = 2>
 void launch_bucket(Context& context, const SvdProblem& p) {
-  if constexpr (N < kMostLaneRows) {
-    if (p.a.rows > N) return launch_bucket<T, N + 1>(context, p);
+  if constexpr (N < kMostLaneRows<T>) {
+    if (p.a.rows > N) return launch_bucket<T, N + (N < 4 ? 1 : 2)>(context, p);
   }
   const gpu::Grid grid = {ceil_div(p.a.count, gpu::kLaneBlockSize), gpu::kLaneBlockSize,
                           gpu::Stage<T, N * N>::kSharedBytes};

@@ -10,6 +10,7 @@ namespace {
 // Thread s of the S holds rows s, s + S, ...
 template <int S>
 struct SplitColumns {
+  static constexpr bool kMovesColumns = true;  // a whole unrolled sweep overflows the instruction cache
   SHOAL_DEVICE static int row(int own) { return own * S + gpu::Team<S>::rank(); }
   SHOAL_DEVICE static auto sum(const auto& x) { return gpu::reduce_lanes<S>(x); }
   SHOAL_DEVICE static auto largest(const auto& x) { return gpu::reduce_lanes<S>(x, gpu::Larger{}); }

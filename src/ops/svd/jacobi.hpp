@@ -27,37 +27,60 @@ struct ColumnLimits {
   }
 };
 
+// Calls turn(p, q) for every pair of columns, in rounds of disjoint pairs, whose square roots overlap.
+template <class Split>
+SHOAL_INLINE void for_column_pairs(const auto& t, auto turn) {
+  if constexpr (Split::kMovesColumns) {
+    // A round-robin tournament: the seats stay and the players move, so that the code is that of one round.
+    const auto move_on = [&](auto& columns, int i) __attribute__((always_inline)) {
+      const auto second = columns[1][i];
+      SHOAL_UNROLL
+      for (int j = 1; j < t.n; ++j) columns[j][i] = j + 1 < t.n ? columns[j + 1][i] : second;
+    };
+    SHOAL_UNROLL_BY(1)
+    for (int round = 1; round < t.n; ++round) {
+      SHOAL_UNROLL
+      for (int p = 0; p < t.n / 2; ++p) turn(p, t.n - 1 - p);
+      SHOAL_UNROLL
+      for (int i = 0; i < t.m; ++i) {
+        move_on(t.u, i);
+        if (t.has_v) move_on(t.v, i);
+      }
+    }
+  } else {
+    int rounds = 1;
+    while (rounds < t.n) rounds *= 2;
+    SHOAL_UNROLL
+    for (int round = rounds - 1; round > 0; --round) {
+      SHOAL_UNROLL
+      for (int p = 0; p < t.n; ++p)
+        if (const int q = p ^ round; p < q && q < t.n) turn(p, q);
+    }
+  }
+}
+
 // Returns where it converged. A lane that has is left as it is while the others go on.
 template <class Split, class R>
 SHOAL_INLINE Mask<R> orthogonalize_columns(const auto& t, const ColumnLimits<R>& limits) {
   // Rotations whose squared cosine and sine are both below this leave only errors of second order.
   const R slight = kEps<R> / Number<R>(int{t.n});
-  int rounds = 1;
-  while (rounds < t.n) rounds *= 2;
-  Mask<R> active = R(0) == R(0);
+  Mask<R> active = !Mask<R>{};
   SHOAL_UNROLL_BY(1)
   for (int sweep = 0; Split::anywhere(active); ++sweep) {
     const Mask<R> only_look = sweep == limits.sweeps ? active : Mask<R>{};
     Mask<R> again{};
-    // The pairs of a round are disjoint, so their square roots overlap.
-    SHOAL_UNROLL
-    for (int round = 1; round < rounds; ++round) {
+    for_column_pairs<Split>(t, [&](int p, int q) __attribute__((always_inline)) {
+      const R xx = squared_norm<Split>(t.m, &t.u[p][0]), yy = squared_norm<Split>(t.m, &t.u[q][0]);
+      const auto yx = inner_product<Split>(t.m, &t.u[q][0], &t.u[p][0]);
+      const Mask<R> oblique = active & limits.oblique(xx, yy, abs_squared(yx));
+      const auto rotation = jacobi_rotation(xx, yy, yx, oblique & !only_look);
+      const Mask<R> matters = (abs_squared(yx) > slight * (xx * yy)) | (abs_squared(rotation.s) > slight);
+      again = again | (oblique & (matters | only_look));
       SHOAL_UNROLL
-      for (int p = 0; p < t.n; ++p) {
-        const int q = p ^ (rounds - round);
-        if (q < p || q >= t.n) continue;
-        const R xx = squared_norm<Split>(t.m, &t.u[p][0]), yy = squared_norm<Split>(t.m, &t.u[q][0]);
-        const auto yx = inner_product<Split>(t.m, &t.u[q][0], &t.u[p][0]);
-        const Mask<R> oblique = active & limits.oblique(xx, yy, abs_squared(yx));
-        const auto rotation = jacobi_rotation(xx, yy, yx, oblique & !only_look);
-        const Mask<R> matters = (abs_squared(yx) > slight * (xx * yy)) | (abs_squared(rotation.s) > slight);
-        again = again | (oblique & (matters | only_look));
-        SHOAL_UNROLL
-        for (int i = 0; i < t.m; ++i) rotation.apply(t.u[p][i], t.u[q][i]);
-        SHOAL_UNROLL
-        for (int i = 0; i < t.v_rows && t.has_v; ++i) rotation.apply(t.v[p][i], t.v[q][i]);
-      }
-    }
+      for (int i = 0; i < t.m; ++i) rotation.apply(t.u[p][i], t.u[q][i]);
+      SHOAL_UNROLL
+      for (int i = 0; i < t.v_rows && t.has_v; ++i) rotation.apply(t.v[p][i], t.v[q][i]);
+    });
     active = again;
     if (sweep == limits.sweeps) break;
   }

@@ -53,7 +53,8 @@ shoal_status shoal_pinv(shoal_context* context, const shoal_batch* a, const shoa
     const auto compute = [&](std::span<const Batch> all, std::int32_t* codes) {
       with_type(all[0].dtype, [&]<class T>() { pinv<T>(c, all[0], all[1], all[2], codes, given); });
     };
-    if (!widens(given.precision, matrices.dtype)) return compute(std::array<Batch, 3>{matrices, rconds, inverses}, info);
+    if (!widens(given.precision, matrices.dtype))
+      return compute(std::array<Batch, 3>{matrices, rconds, inverses}, info);
     in_double_precision(c, {matrices, rconds}, {inverses}, info, compute);
   };
   return call("pinv", context, {input("a", a), optional(input("rcond", rcond)), output("x", x)}, info, body);

@@ -18,7 +18,8 @@ bool starts_with_qr(const Context& context, Index m, Index n) {
 void svd_on_cpu(Context& context, const SvdProblem& p) {
   const Index m = p.a.rows, n = p.a.cols, count = p.a.count;
   // A group of lanes takes as long as about n / 8 calls of LAPACK, and falls behind once it leaves the cache.
-  const bool lapack_is_faster = n > (is_complex(p.a.dtype) ? 96 : 128) || (n >= 16 && count <= n / 8);
+  const bool lapack_is_faster =
+      n > (size_of(p.a.dtype) == 16 ? 88 : (size_of(p.a.dtype) == 8 ? 136 : 160)) || (n >= 16 && count <= n / 8);
   const bool lapack_fits = !p.jacobi() && m * larger<Index>(n + 16, p.u.cols) < 1 << 28;  // it counts in 32 bits
   const Way way =
       choose_way(context, "svd", {{Way::provider, lapack_fits, lapack_is_faster, svd_lapack_available}, {Way::lane}});
@@ -32,11 +33,11 @@ template <class T>
 void svd_on_gpu(Context& context, const SvdProblem& p) {
   const Index m = p.a.rows, n = p.a.cols, count = p.a.count;
   const bool bidiagonal = p.iteration.method == SHOAL_METHOD_BIDIAGONAL;
-  // cuSOLVER takes one matrix at a time, and gives it the whole card.
-  const bool cusolver_is_faster = bidiagonal ? count < n * n / 128 : count < (n - 1024) / 256;
+  // cuSOLVER takes one matrix at a time, and gives it the whole card. Past 2,048 a block has only plain sweeps.
+  const bool cusolver_is_faster = count <= n * n / (bidiagonal ? 128 : (n <= 2048 ? 1 << 20 : 1 << 15));
   const Way way = choose_way(context, "svd",
                              {{Way::provider, !p.jacobi(), cusolver_is_faster, svd_cusolver_available},
-                              {Way::lane, bidiagonal || m <= kMostLaneRows},
+                              {Way::lane, bidiagonal || m <= kMostLaneRows<T>},
                               {Way::team, !bidiagonal && m <= kMostTeamRows},
                               {Way::block, !bidiagonal}});
   switch (way) {
@@ -84,14 +85,15 @@ using namespace shoal::impl;
 
 shoal_status shoal_svd(shoal_context* context, const shoal_batch* a, const shoal_batch* u, const shoal_batch* s,
                        const shoal_batch* vh, int32_t* info, const shoal_svd_options* options) {
-  return call("svd", context, {input("a", a), optional(output("u", u)), output("s", s), optional(output("vh", vh))},
-              info, [&](Context& c, const Operand& in, const Operand& left, const Operand& values, const Operand& right) {
-                const shoal_svd_options given = read_options(options);
-                SvdProblem p = read_problem(in, left, values, right, info, given);
-                if (!widens(given.precision, p.a.dtype)) return svd(c, p);
-                in_double_precision(c, {p.a}, {p.u, p.s, p.vh}, info, [&](std::span<const Batch> x, std::int32_t* part) {
-                  p.a = x[0], p.u = x[1], p.s = x[2], p.vh = x[3], p.info = part;
-                  svd(c, p);
-                });
-              });
+  return call(
+      "svd", context, {input("a", a), optional(output("u", u)), output("s", s), optional(output("vh", vh))}, info,
+      [&](Context& c, const Operand& in, const Operand& left, const Operand& values, const Operand& right) {
+        const shoal_svd_options given = read_options(options);
+        SvdProblem p = read_problem(in, left, values, right, info, given);
+        if (!widens(given.precision, p.a.dtype)) return svd(c, p);
+        in_double_precision(c, {p.a}, {p.u, p.s, p.vh}, info, [&](std::span<const Batch> x, std::int32_t* part) {
+          p.a = x[0], p.u = x[1], p.s = x[2], p.vh = x[3], p.info = part;
+          svd(c, p);
+        });
+      });
 }

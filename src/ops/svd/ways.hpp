@@ -14,7 +14,9 @@ bool svd_lapack_available(Context& context);
 void svd_lapack(Context& context, const SvdProblem& problem);
 
 // Jacobi in the registers of one thread, or of a few.
-inline constexpr int kMostLaneRows = 4, kMostTeamRows = 8;
+template <class T>
+inline constexpr int kMostLaneRows = sizeof(T) == 4 ? 8 : 4;
+inline constexpr int kMostTeamRows = 8;
 template <class T>
 void svd_gpu_lanes(Context& context, const SvdProblem& problem);
 template <class T>

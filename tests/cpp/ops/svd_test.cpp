@@ -150,7 +150,8 @@ TEST_P(Svd, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
       Mats a = random(7, m, n);
       a[2] = Mat(m, n, [](int, int j) { return j == 0; });
       const Triplets clean = solve(a, {.method = method}, {.full = true});
-      a[1](0, 0) = INFINITY, a[3](0, n - 1) = NAN, a[4] = Mat(m, n, [&](int, int) { return largest_number(dtype) / 2; });
+      a[1](0, 0) = INFINITY, a[3](0, n - 1) = NAN,
+              a[4] = Mat(m, n, [&](int, int) { return largest_number(dtype) / 2; });
       std::swap(a[0], a[6]);
       const Triplets result = solve(a, {.method = method}, {.full = true});
       EXPECT_EQ(result.info, (std::vector{0, -1, 0, -1, -4, 0, 0}));
@@ -185,7 +186,8 @@ TEST_P(Svd, WorksInPlaceAndInChunks) {
   context.set_scratch_cap(1);
   for (const auto& [m, n] : served({{3, 3}, {8, 5}, {12, 10}, {20, 2}})) {
     const Mats a = random(3, m, n);
-    const Array both(context, dtype, a, Layout::padded), s(context, real_dtype(dtype), 3, n), vh(context, dtype, 3, n, n);
+    const Array both(context, dtype, a, Layout::padded), s(context, real_dtype(dtype), 3, n),
+        vh(context, dtype, 3, n, n);
     const Info info(context, 3);
     ASSERT_OK(shoal_svd(context.get(), both, both, s, vh, info, nullptr));
     for (std::size_t k = 0; k < a.size(); ++k) expect_accurate(a[k], {both.get(), s.get(), vh.get(), info.get()}, k);
@@ -210,8 +212,8 @@ TEST_P(Svd, DoublePrecisionKeepsSmallSingularValues) {
 }
 
 TEST_P(Svd, RefusesShapesThatFitNoForm) {
-  const Array a(context, dtype, random(1, 4, 3)), s(context, real_dtype(dtype), 1, 3), two(context, real_dtype(dtype), 1, 2),
-      four(context, real_dtype(dtype), 1, 4), full(context, dtype, 1, 4, 4);
+  const Array a(context, dtype, random(1, 4, 3)), s(context, real_dtype(dtype), 1, 3),
+      two(context, real_dtype(dtype), 1, 2), four(context, real_dtype(dtype), 1, 4), full(context, dtype, 1, 4, 4);
   const Info info(context, 1);
   const shoal_svd_options hermitian = SvdOptions{.hermitian = true}.to_c(), unsorted = SvdOptions{.sort = false}.to_c();
   const auto call = [&](const shoal_batch* u, const Array& values, const shoal_batch* vh, const shoal_svd_options* c) {
