@@ -163,20 +163,23 @@ class BlockLdl {
       set(i, k, kSize == 2 ? l1 : l1 / first);
     }
     gpu::sync_block();
-    // Runs of 32 rows are counted from the end, so that the one that is not full is the shortest.
+    // Runs of 32 rows are counted from the end, so that the one that is not full has the shortest rows. It is shared
+    // among halves or quarters of each warp.
     for (int end = n; end > next; end -= gpu::kWarp) {
-      if (const int i = end - gpu::kWarp + gpu::lane_index(); i >= next) update_row<kSize>(k, i);
+      const int shift = end - next > 16 ? 5 : (end - next > 8 ? 4 : 3);
+      const int i = end - 1 - (gpu::thread_index() & ((1 << shift) - 1));
+      if (i >= next) update_row<kSize>(k, i, gpu::thread_index() >> shift, gpu::block_size() >> shift);
     }
     gpu::sync_block();
   }
 
-  // The warps share the row's columns, kTogether at a time.
+  // `groups` threads share the row's columns, kTogether at a time.
   template <int kSize>
-  SHOAL_DEVICE void update_row(int k, int i) const {
+  SHOAL_DEVICE void update_row(int k, int i, int group, int groups) const {
     constexpr int kTogether = 4;
     const T l1 = -get(i, k), l2 = -get(i, k + kSize - 1);
     SHOAL_UNROLL_BY(1)
-    for (int j = k + kSize + gpu::warp_index() * kTogether; j <= i; j += gpu::block_size() / gpu::kWarp * kTogether) {
+    for (int j = k + kSize + group * kTogether; j <= i; j += groups * kTogether) {
       Slot* entries[kTogether];
       T sums[kTogether];
       SHOAL_UNROLL
