@@ -205,6 +205,7 @@ template <class T, bool kShared>
 __global__ void __launch_bounds__(kMostThreads<kShared>)
     ldl_block_kernel(const SHOAL_GRID_CONSTANT LdlProblem p, T* scratch) {
   const Index m = gpu::block_index();
+  if (p.only_flagged && p.info[m] == 0) return;
   const int n = p.format.n;
   const BlockLdl<T, std::conditional_t<kShared, int, Index>> matrix(
       kShared ? gpu::shared_memory<T>() : scratch + m * work_elements(n), p.format);
@@ -239,9 +240,8 @@ void ldl_gpu_block(Context& context, const LdlProblem& problem, bool in_shared_m
   const Index chunk = items_that_fit(context, count, bytes);
   const Scratch scratch(context, chunk * bytes);
   in_chunks(count, chunk, [&](Index first, Index length) {
-    const LdlProblem part = {p.a.slice(first, length), p.ld.slice(first, length), p.pivots.slice(first, length),
-                             p.info + first, p.format};
-    gpu::launch(context, ldl_block_kernel<T, false>, {length, kMostThreads<false>}, part, scratch.get<T>());
+    gpu::launch(context, ldl_block_kernel<T, false>, {length, kMostThreads<false>}, p.slice(first, length),
+                scratch.get<T>());
   });
 }
 

@@ -27,9 +27,15 @@ void factor_on_cpu(Context& context, const LdlProblem& p) {
 template <class T>
 void factor_on_gpu(Context& context, const LdlProblem& p) {
   const int n = p.format.n;
-  const Way way =
-      choose_way(context, "ldl_factor",
-                 {{Way::lane, n <= kLargestLdlLane<T>}, {Way::team, ldl_team_fits<T>(context, n)}, {Way::block}});
+  // cuSOLVER has no Hermitian form, and counts elements in 32 bits.
+  const bool cusolver_fits = !(kIsComplex<T> && p.format.hermitian) && n <= 46'000;
+  const bool cusolver_is_faster = p.a.count <= Index{n} * n / (400 * 400);
+  const Way way = choose_way(context, "ldl_factor",
+                             {{Way::lane, n <= kLargestLdlLane<T>},
+                              {Way::team, ldl_team_fits<T>(context, n)},
+                              {Way::provider, cusolver_fits, cusolver_is_faster, ldl_cusolver_available},
+                              {Way::block}});
+  if (way == Way::provider) return ldl_cusolver<T>(context, p);
   way == Way::lane ? ldl_gpu_lanes<T>(context, p) : ldl_gpu_block<T>(context, p, way == Way::team);
 }
 #endif

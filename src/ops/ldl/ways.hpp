@@ -11,6 +11,16 @@ struct LdlProblem {
   Batch a, ld, pivots;
   std::int32_t* info;
   LdlFormat format;
+  bool only_flagged = false;  // the block kernel leaves alone the matrices whose info is 0
+
+  LdlProblem slice(Index first, Index length) const {
+    return {a.slice(first, length),
+            ld.slice(first, length),
+            pivots.slice(first, length),
+            info + first,
+            format,
+            only_flagged};
+  }
 };
 
 template <Isa>
@@ -27,6 +37,9 @@ template <class T>
 bool ldl_team_fits(const Context& context, int n);
 template <class T>
 void ldl_gpu_block(Context& context, const LdlProblem& problem, bool in_shared_memory);
+bool ldl_cusolver_available(Context& context);
+template <class T>
+void ldl_cusolver(Context& context, const LdlProblem& problem);
 
 // Its matrices are views in the kernels' order. `x` may be `b`, but not `ld`.
 struct LdlSystem {

@@ -190,7 +190,7 @@ TEST_P(Ldl, WorksInPlaceAndInChunksAndBroadcasts) {
   }
 }
 
-SHOAL_INSTANTIATE(Ldl, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK}));
+SHOAL_INSTANTIATE(Ldl, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK, SHOAL_WAY_PROVIDER}));
 
 TEST(LdlInCpp, SolvesWithAPairAndNamesABadPivot) {
   Context context = Context::cpu();
