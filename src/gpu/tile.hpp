@@ -90,20 +90,6 @@ struct Tile {
     }
   }
 
-  // Starts to bring the region of a matrix into the L2 cache, where the hardware has a way to ask for that.
-  SHOAL_DEVICE static void prefetch([[maybe_unused]] const Matrix<T>& a, [[maybe_unused]] Region region) {
-#ifdef __CUDA_ARCH__
-    constexpr int kPerRequest = 64 / sizeof(T);
-    const bool by_rows = a.row_major();
-    SHOAL_UNROLL
-    for (int k = 0; k < W; k += kPerRequest) {
-      const int row = by_rows ? rank() : k, col = by_rows ? k : rank();
-      if (row < region.rows && col < region.cols && row <= col + region.reach + (by_rows ? kPerRequest - 1 : 0))
-        asm volatile("prefetch.L2 [%0];" ::"l"(&a(row, col)));
-    }
-#endif
-  }
-
   // Sets the region of a matrix to zero.
   SHOAL_DEVICE static void clear(const Matrix<T>& to, Region region) {
     const Walk walk(to, region);

@@ -96,13 +96,6 @@ __global__ void __launch_bounds__(kResidentWarps<T>* gpu::kWarp, 1)
         solver.gather(x, starting_at(a, row, col), {rows, cols, diagonal ? Region::kUpper : Region::kAll}, diagonal,
                       parts, across);
       }
-      // The tile of A that this warp takes next.
-      const bool last_round = round + across * W >= n;
-      const int next_row = last_round ? row + W : row;
-      if (const int next_col = last_round ? next_row + gpu::warp_index() * W : col + across * W; next_col < n) {
-        solver.tile.prefetch(starting_at(a, next_row, next_col),
-                             {n - next_row, n - next_col, next_row == next_col ? Region::kUpper : Region::kAll});
-      }
       if (diagonal) {
         const int own = factor_tile(x, solver.tile, rows);
         if (minor == 0 && own != 0) minor = row + own;
