@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from scipy.linalg import get_lapack_funcs
-
 import shoal
+from scipy.linalg import get_lapack_funcs
 
 KINDS = [
     ("float32", False),

@@ -17,14 +17,13 @@ inline Mat ldl_product(const Mat& ld, const Mat& pivots, bool hermitian) {
   for (int last = n - 1; last >= 0;) {
     const int pivot = int(pivots(last).real()), first = pivot < 0 ? last - 1 : last, row = std::abs(pivot) - 1;
     if (first < 0 || row < last || row >= n || pivots(first) != pivots(last)) return identity(n) * NAN;
-    for (int p = first; p <= last; ++p) {
-      for (int q = first; q <= last; ++q) {
-        const Scalar d = p >= q ? ld(p, q) : mirror(ld(q, p));
-        const auto l = [&](int i, int column) { return i > last ? ld(i, column) : Scalar(i == column); };
-        for (int i = first; i < n; ++i)
-          for (int j = first; j < n; ++j) a(i, j) += l(i, p) * d * mirror(l(j, q));
-      }
-    }
+    const int size = last - first + 1;
+    const Mat l(n, size, [&](int i, int p) { return i > last ? ld(i, first + p) : Scalar(i == first + p); });
+    const Mat d(size, size, [&](int p, int q) { return p >= q ? ld(first + p, first + q) : mirror(ld(last, first)); });
+    const Mat right = d * (hermitian ? adjoint(l) : transpose(l));
+    for (int i = first; i < n; ++i)
+      for (int p = 0; p < size; ++p)
+        for (int j = first; j < n; ++j) a(i, j) += l(i, p) * right(p, j);
     for (int j = 0; j < n; ++j) std::swap(a(last, j), a(row, j));
     for (int i = 0; i < n; ++i) std::swap(a(i, last), a(i, row));
     last = first - 1;
