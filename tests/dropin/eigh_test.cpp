@@ -88,8 +88,16 @@ TYPED_TEST(Eigh, StopsAtTheLimitOfSweeps) {
   EXPECT_SUCCESS(cusolverDnXsyevjSetTolerance(this->syevj_params, epsilon(this->kDtype)));
   EXPECT_SUCCESS(cusolverDnXsyevjSetMaxSweeps(this->syevj_params, 4));
   for (const int n : {24, 32}) {
-    const Eigenpairs result = this->solve(Entry::syevj, this->inputs(n));
-    EXPECT_EQ(result.info, std::vector<int>(this->kBatch, n + 1));
+    const Mats a = this->inputs(n);
+    const Eigenpairs result = this->solve(Entry::syevj, a);
+    // The last iterate is near the solution, and short of it.
+    const double residual = norm(a[0] * result.v[0] - result.v[0] * diagonal(result.w[0])) / norm(a[0]);
+    EXPECT_GT(residual, 1e-5);
+    EXPECT_LT(residual, 0.5);
+    // cuSOLVER 12.0.4 reports success.
+    if (uses_dropin()) {
+      EXPECT_EQ(result.info, std::vector<int>(this->kBatch, n + 1));
+    }
     for (const Mat& v : result.v) EXPECT_LT(orthogonality(v, this->kDtype), kLimit);
   }
 }

@@ -87,7 +87,8 @@ TYPED_TEST(Svd, TakesTheSettingsOfPyTorchUnsortedToo) {
   }
 }
 
-TYPED_TEST(Svd, StopsAtTheLimitOfSweeps) {
+TYPED_TEST(Svd, ReportsTheLimitOfSweeps) {
+  if (!uses_dropin()) GTEST_SKIP() << "cuSOLVER 12.0.4 reports success";
   EXPECT_SUCCESS(cusolverDnXgesvdjSetTolerance(this->gesvdj_params, epsilon(this->kDtype)));
   EXPECT_SUCCESS(cusolverDnXgesvdjSetMaxSweeps(this->gesvdj_params, 4));
   EXPECT_EQ(this->solve(this->inputs(32, 30)).info, std::vector<int>(this->kBatch, 31));
