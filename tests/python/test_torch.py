@@ -99,13 +99,13 @@ def test_autocast_leaves_results_and_gradients_in_single_precision():
     [("eigh", {}, torch.complex128), ("eigh", {"_values_only": 1}, torch.float64), ("solve", {}, torch.complex128)],
 )
 def test_opcheck(entry, options, dtype):
-    shoal.det(random(1, 1))  # defines the operators
+    shoal.eigh(random(1, 1))  # defines the operators
     inputs = [hermitian(random(2, 3, 3, dtype=dtype)).requires_grad_() for _ in OPERATIONS[entry].inputs]
     torch.library.opcheck(getattr(torch.ops.shoal, entry).default, (*inputs, entry, encode(options)))
 
 
 def test_every_operator_agrees_with_its_schema_and_fake_kernel():
-    shoal.det(random(1, 1))
+    shoal.eigh(random(1, 1))
     for entry, operation in OPERATIONS.items():
         inputs = []
         for operand in operation.inputs:
