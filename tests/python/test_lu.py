@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import scipy.linalg
-
 import shoal
 
 TYPES = ["float32", "float64", "complex64", "complex128"]

@@ -8,19 +8,21 @@
 namespace shoal::impl {
 namespace {
 
-// A panel takes 64 of a thread's registers.
-template <class T>
-using Panel =
-    RowTeam<T, kMostLuBlockRows / (sizeof(T) == 4 ? 2 : 1), sizeof(T) == 4 ? 2 : 1, sizeof(T) == 16 ? 16 : 32>;
+template <class T, int kOwned, int kWidth>
+using Panel = RowTeam<T, kMostLuBlockRows / kOwned, kOwned, kWidth>;
+
+// A panel of 64 registers leaves room for twice as many threads as one of 128.
+template <class Rows>
+constexpr int kResidentThreads = sizeof(Rows::a) <= 256 ? 512 : 256;
 
 // So many threads share a row of a row-major matrix, which gives both it and the work matrix whole sectors.
 constexpr int kAcross = 8;
 
 // Returns whether this thread's share is finite.
-template <class T>
-SHOAL_DEVICE bool copy_to_work(const Panel<T>& team, const Batch& batch, Index m) {
+template <class Rows, class T = typename Rows::Element>
+SHOAL_DEVICE bool copy_to_work(const Rows& team, const Batch& batch, Index m) {
   const Matrix<T> a = batch.matrix<T>(m);
-  const int across = batch.row_major() ? kAcross : 1, rank = gpu::thread_index();
+  const int across = batch.row_major() ? kAcross / 2 : 1, rank = gpu::thread_index();
   bool finite = true;
   for (int i = rank / across; i < batch.rows; i += team.size() / across)
     move_line<T>(
@@ -29,15 +31,14 @@ SHOAL_DEVICE bool copy_to_work(const Panel<T>& team, const Batch& batch, Index m
   return finite;
 }
 
-template <class T>
-__global__ void __launch_bounds__(Panel<T>::Team::kBlockSize, Panel<T>::kPerThread)
+template <class Rows, class T = typename Rows::Element>
+__global__ void __launch_bounds__(Rows::Team::kBlockSize, kResidentThreads<Rows> / Rows::Team::kBlockSize)
     lu_block_kernel(const SHOAL_GRID_CONSTANT Elimination p, T* scratch, int pitch) {
-  using Rows = Panel<T>;
   const int cols = p.a.cols;
   for (Index m = gpu::block_index(); m < p.a.count; m += gpu::grid_size()) {
     Rows team(*gpu::shared_memory<typename Rows::Shared>(), p.a.rows, scratch + gpu::block_index() * pitch * cols,
               pitch);
-    const bool finite = copy_to_work<T>(team, p.a, m);
+    const bool finite = copy_to_work(team, p.a, m);
     for (int first = 0; first < cols; first += Rows::kColumns) {
       gpu::sync_block();
       SHOAL_UNROLL
@@ -54,18 +55,22 @@ __global__ void __launch_bounds__(Panel<T>::Team::kBlockSize, Panel<T>::kPerThre
   }
 }
 
+template <class Rows, class T = typename Rows::Element>
+void launch_blocks(Context& context, const Elimination& p) {
+  const int threads = round_up(ceil_div(p.a.rows, Rows::kPerThread), gpu::kWarp), pitch = round_up(p.a.rows, 8);
+  const Index bytes = Index{pitch} * p.a.cols * Index{sizeof(T)};
+  const Index resident = Index{context.device->multiprocessors} * (kResidentThreads<Rows> / threads);
+  const Index blocks = items_that_fit(context, smaller(p.a.count, resident), bytes);
+  const Scratch scratch(context, blocks * bytes);
+  gpu::launch(context, lu_block_kernel<Rows>, {blocks, threads, sizeof(typename Rows::Shared)}, p, scratch.get<T>(),
+              pitch);
+}
+
 }  // namespace
 
 template <class T>
 void lu_gpu_block(Context& context, const Elimination& p) {
-  constexpr int kResidentThreads = 512;  // on a multiprocessor, at 128 registers each
-  const int threads = round_up(ceil_div(p.a.rows, Panel<T>::kPerThread), gpu::kWarp), pitch = round_up(p.a.rows, 8);
-  const Index bytes = Index{pitch} * p.a.cols * Index{sizeof(T)};
-  const Index resident = Index{context.device->multiprocessors} * (kResidentThreads / threads);
-  const Index blocks = items_that_fit(context, smaller(p.a.count, resident), bytes);
-  const Scratch scratch(context, blocks * bytes);
-  gpu::launch(context, lu_block_kernel<T>, {blocks, threads, sizeof(typename Panel<T>::Shared)}, p, scratch.get<T>(),
-              pitch);
+  launch_blocks<Panel<T, sizeof(T) == 4 ? 2 : 1, sizeof(T) == 16 ? 16 : 32>>(context, p);
 }
 
 SHOAL_FOR_EACH_TYPE(lu_gpu_block, void, Context&, const Elimination&);

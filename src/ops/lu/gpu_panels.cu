@@ -2,67 +2,20 @@
 // for each other column exchanges the rows and solves for its part of U, and a matrix product updates the rest.
 #include "core/scratch.hpp"
 #include "gpu/launch.hpp"
-#include "gpu/team.hpp"
 #include "ops/common/elementwise.hpp"
-#include "ops/lu/pivot.hpp"
+#include "ops/lu/memory_elimination.hpp"
 #include "ops/lu/steps.hpp"
 #include "ops/multiply/multiply.hpp"
 
 namespace shoal::impl {
 namespace {
 
-constexpr int kPanelWidth = 16, kPanelThreads = 512, kColumnThreads = 64;
+constexpr int kColumnThreads = 64;
 
-template <class T>
-struct PanelShared {
-  T pivot_row[kPanelWidth];
-  Real<T> sizes[kPanelThreads / gpu::kWarp];
-  int rows[kPanelThreads / gpu::kWarp];
-};
-
-// The first of rows k, k + 1, ... whose entry in column k is the largest; k if all are NaN.
-template <class T>
-SHOAL_DEVICE int find_pivot(PanelShared<T>& s, const Matrix<T>& a, int rows, int k) {
-  Real<T> own = -1;
-  int row = k;
-  for (int i = k + gpu::thread_index(); i < rows; i += kPanelThreads)
-    if (const Real<T> size = pivot_size(a(i, k)); size > own) own = size, row = i;
-  const Real<T> largest = gpu::reduce_block(own, s.sizes, gpu::Larger{});
-  return -gpu::reduce_block(own == largest ? -row : -rows, s.rows, gpu::Larger{});
-}
-
-// Factors columns first ... first + width - 1 of p.lu.
 template <class T>
 __global__ void __launch_bounds__(kPanelThreads)
     lu_panel_kernel(const SHOAL_GRID_CONSTANT Elimination p, int first, int width) {
-  auto& s = *gpu::shared_memory<PanelShared<T>>();
-  const Index m = gpu::block_index();
-  const Matrix<T> a = p.lu.matrix<T>(m);
-  const int rank = gpu::thread_index();
-  for (int c = 0, k = first; c < width; ++c, ++k) {
-    const int other = p.pivoting ? find_pivot(s, a, p.lu.rows, k) : k;
-    if (rank < width) {
-      const T displaced = a(k, first + rank), chosen = a(other, first + rank);
-      a(other, first + rank) = displaced, a(k, first + rank) = s.pivot_row[rank] = chosen;
-    }
-    gpu::sync_block();
-    if (rank == 0) {
-      p.pivots.matrix<std::int32_t>(m)(k, 0) = other + 1;
-      if (largest_part(s.pivot_row[c]) == 0 && p.info[m] == 0) p.info[m] = k + 1;
-    }
-    const PivotDivisor<T> divide(s.pivot_row[c]);
-    for (int i = k + 1 + rank; i < p.lu.rows; i += kPanelThreads) {
-      T row[kPanelWidth];
-      SHOAL_UNROLL
-      for (int j = 1; j < kPanelWidth; ++j)
-        if (c + j < width) row[j] = a(i, k + j);
-      const T factor = a(i, k) = divide(a(i, k));
-      SHOAL_UNROLL
-      for (int j = 1; j < kPanelWidth; ++j)
-        if (c + j < width) a(i, k + j) = mul_add(-factor, s.pivot_row[c + j], row[j]);
-    }
-    gpu::sync_block();
-  }
+  eliminate_in_memory<T>(p, gpu::block_index(), first, first + width);
 }
 
 template <class T>

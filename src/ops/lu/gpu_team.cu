@@ -5,22 +5,15 @@
 namespace shoal::impl {
 namespace {
 
-// Odd, so that the work matrix can be read along either axis without bank conflicts.
-SHOAL_INLINE int pitch_of(const Batch& a) { return a.rows | 1; }
-
 template <class Rows, class T = typename Rows::Element>
-SHOAL_INLINE int team_bytes(const Batch& a) {
-  return Rows::Team::template stride<T>(int(sizeof(typename Rows::Shared) + sizeof(T) * pitch_of(a) * a.cols));
-}
+constexpr int kTeamBytes =
+    Rows::Team::template stride<T>(int(sizeof(typename Rows::Shared) + sizeof(T) * Rows::kWholePitch * Rows::kColumns));
 
 // Reads along memory; row-major input then turns around in the work matrix. Returns whether what it read is finite.
 template <class Rows, class T = typename Rows::Element>
 SHOAL_DEVICE bool load_rows(Rows& team, const Batch& batch, Index m) {
   const bool by_rows = batch.row_major();
-  const Matrix<T> a = batch.matrix<T>(smaller(m, batch.count - 1));
-  const Index along = by_rows ? a.col_stride : a.row_stride, across = by_rows ? a.row_stride : a.col_stride;
-  const int lines = m >= batch.count ? 0 : (by_rows ? batch.rows : batch.cols),
-            length = by_rows ? batch.cols : batch.rows;
+  const Matrix<T> a = batch.matrix<T>(m);
   const auto for_entries = [&](auto f) {
     SHOAL_UNROLL
     for (int j = 0; j < Rows::kColumns; ++j) {
@@ -28,22 +21,26 @@ SHOAL_DEVICE bool load_rows(Rows& team, const Batch& batch, Index m) {
       for (int r = 0; r < Rows::kPerThread; ++r) f(team.a[r][j], r, j);
     }
   };
-  const T* next[Rows::kPerThread];
-  int present[Rows::kPerThread];
-  SHOAL_UNROLL
-  for (int r = 0; r < Rows::kPerThread; ++r)
-    next[r] = a.data + team.row(r) * along, present[r] = team.row(r) < length ? lines : 0;
-  for_entries([&](T& x, int r, int j) { x = j < present[r] ? *next[r] : T(0), next[r] += across; });
+  if (fills_bucket<Rows>(batch)) {
+    const T* first = a.data + team.row(0);
+    for_entries([&](T& x, int r, int j) { x = first[j * Rows::kRows + r * team.size()]; });
+  } else {
+    const Index along = by_rows ? a.col_stride : a.row_stride, across = by_rows ? a.row_stride : a.col_stride;
+    const int lines = by_rows ? batch.rows : batch.cols, length = by_rows ? batch.cols : batch.rows;
+    const T* next[Rows::kPerThread];
+    int present[Rows::kPerThread];
+    SHOAL_UNROLL
+    for (int r = 0; r < Rows::kPerThread; ++r)
+      next[r] = a.data + team.row(r) * along, present[r] = team.row(r) < length ? lines : 0;
+    for_entries([&](T& x, int r, int j) { x = j < present[r] ? *next[r] : T(0), next[r] += across; });
+    for_entries([&](T& x, int /*r*/, int /*j*/) { x = a.oriented(x); });
+  }
   bool finite = true;
-  for_entries([&](T& x, int /*r*/, int /*j*/) { x = a.oriented(x), finite &= is_finite(x); });
+  for_entries([&](T& x, int /*r*/, int /*j*/) { finite &= is_finite(x); });
   if (!by_rows) return finite;
-  for_entries([&](T& x, int r, int j) {
-    if (j < present[r]) team.work(j, team.row(r)) = x;
-  });
+  for_entries([&](T& x, int r, int j) { team.work(j, team.row(r)) = x; });
   Rows::Team::sync();
-  SHOAL_UNROLL
-  for (int r = 0; r < Rows::kPerThread; ++r) present[r] = team.row(r) < lines ? length : 0;
-  for_entries([&](T& x, int r, int j) { x = j < present[r] ? team.work(team.row(r), j) : T(0); });
+  for_entries([&](T& x, int r, int j) { x = team.work(team.row(r), j); });
   return finite;
 }
 
@@ -51,9 +48,11 @@ template <class Rows, class T = typename Rows::Element>
 __global__ void __launch_bounds__(Rows::Team::kBlockSize) lu_team_kernel(const SHOAL_GRID_CONSTANT Elimination p) {
   using Team = typename Rows::Team;
   using Shared = typename Rows::Shared;
-  auto* shared = reinterpret_cast<Shared*>(gpu::shared_memory<char>() + Team::index_in_block() * team_bytes<Rows>(p.a));
-  Rows team(*shared, p.a.rows, reinterpret_cast<T*>(shared + 1), pitch_of(p.a));
-  const bool finite = load_rows(team, p.a, Team::matrix());
+  auto* shared = reinterpret_cast<Shared*>(gpu::shared_memory<char>() + Team::index_in_block() * kTeamBytes<Rows>);
+  Rows team(*shared, p.a.rows, reinterpret_cast<T*>(shared + 1));
+  // A spare team repeats the last matrix, and has read it before a team of its warp can overwrite it.
+  if (!gpu::warp_any(Team::matrix() < p.a.count)) return;
+  const bool finite = load_rows(team, p.a, smaller(Team::matrix(), p.a.count - 1));
   team.eliminate(0, p.a.cols, p.pivoting);
   team_lu_results<Team::kBlockSize / Team::kPerBlock>(team, p, Team::matrix(), finite);
 }
@@ -61,33 +60,32 @@ __global__ void __launch_bounds__(Rows::Team::kBlockSize) lu_team_kernel(const S
 template <class T, int kThreads, int kOwned>
 using Square = RowTeam<T, kThreads, kOwned, kThreads * kOwned>;
 
-// Calls f.template operator()<Rows>() for the smallest bucket that holds the matrix. A thread's rows take at most 144
-// registers.
+// Calls f.template operator()<Rows>() for the smallest bucket that holds the matrix. A thread's rows take at most 128
+// registers; within that, the shapes are the fastest on an H200.
 template <class T, class F>
 bool with_bucket(const Batch& a, F f) {
   const int order = larger(a.rows, a.cols);
   if constexpr (sizeof(T) == 16) {
     if (order <= 8) return f.template operator()<Square<T, 8, 1>>();
     if (order <= 16) return f.template operator()<Square<T, 16, 1>>();
-    return order <= 32 && f.template operator()<Square<T, 32, 1>>();
   } else {
+    if (order <= 8) return f.template operator()<Square<T, 4, 2>>();
     if (order <= 12) return f.template operator()<Square<T, 4, 3>>();
     if (order <= 16) return f.template operator()<Square<T, 8, 2>>();
-    if (order <= 24) return f.template operator()<Square<T, 8, 3>>();
-    if (order <= 32) return f.template operator()<Square<T, 16, 2>>();
-    if constexpr (sizeof(T) == 4) {
-      if (order <= 48) return f.template operator()<Square<T, 16, 3>>();
-      return order <= 64 && f.template operator()<Square<T, 32, 2>>();
-    } else {
-      return order <= 64 && f.template operator()<Square<T, 64, 1>>();
-    }
   }
+  if constexpr (sizeof(T) == 4) {
+    if (order <= 24) return f.template operator()<Square<T, 8, 3>>();
+  }
+  if (order <= 32) return f.template operator()<Square<T, 32, 1>>();
+  if constexpr (sizeof(T) == 4) return order <= 64 && f.template operator()<Square<T, 32, 2>>();
+  if constexpr (sizeof(T) == 8) return order <= 64 && f.template operator()<Square<T, 64, 1>>();
+  return false;
 }
 
 template <class Rows>
 gpu::Grid grid_for(const Batch& a) {
   using Team = typename Rows::Team;
-  return {ceil_div(a.count, Team::kPerBlock), Team::kBlockSize, std::size_t{Team::kPerBlock} * team_bytes<Rows>(a)};
+  return {ceil_div(a.count, Team::kPerBlock), Team::kBlockSize, std::size_t{Team::kPerBlock} * kTeamBytes<Rows>};
 }
 
 }  // namespace

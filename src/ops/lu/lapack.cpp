@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "ops/lu/pivot.hpp"
 #include "ops/lu/ways.hpp"
 
 namespace shoal::impl {
@@ -70,17 +71,12 @@ void spoil(const Batch& batch, Index m) {
     for (int j = 0; j < batch.cols; ++j) to(i, j) = filled<T>(kNaN<T>);
 }
 
-// OpenBLAS multiplies by the reciprocals of pivots, which goes wrong at both ends of the range.
 template <class T>
 std::int32_t inspect_pivots(const Matrix<T>& lu, int steps) {
   std::int32_t info = 0;
   for (int k = steps - 1; k >= 0; --k) {
-    const Real<T> size = largest_part(lu(k, k));
-    if (size == 0) {
-      info = k + 1;
-    } else if (!(size >= kUnderflow<T> && size <= 1 / kUnderflow<T>)) {
-      return kDeclined;
-    }
+    if (troubles_providers(lu(k, k))) return kDeclined;
+    if (largest_part(lu(k, k)) == 0) info = k + 1;
   }
   return info;
 }

@@ -80,14 +80,26 @@ void factor_then_solve(Context& context, const Elimination& p) {
   });
 }
 
+// It spreads one matrix over the card, where our kernels give each matrix one block (H200).
+bool cusolver_is_faster(const Batch& a) {
+  const int n = smaller(a.rows, a.cols);
+  return n >= 256 && a.count <= (n < 512 ? 1 : smaller(2 + n / 2048, 4));
+}
+
 template <class T>
 void eliminate_on_gpu(Context& context, const Elimination& p) {
   const int order = larger(p.a.rows, p.a.cols), sides = p.x.cols;
   const bool lanes_fit = order <= kLargestLuLaneOrder<T> && sides <= most_lu_lane_columns(order);
+  const bool lanes_are_faster = p.x || order <= kLargestLuLaneOrder<T> - 2;
   // The team and block kernels solve for four columns at a time, so triangular solves overtake them on many.
   const bool fused = !p.factored && (sides <= 8 || (order <= 32 && sides <= 32));
+  const bool provider_fits = !p.factored && p.pivoting && Index{p.a.rows} * p.a.cols <= INT32_MAX;
   const Way way = choose_way(context, operation_name(p),
-                             {{Way::lane, lanes_fit}, {Way::team, fused && lu_team_fits<T>(context, p)}, {Way::block}});
+                             {{Way::lane, lanes_fit, lanes_are_faster},
+                              {Way::team, fused && lu_team_fits<T>(context, p)},
+                              {Way::provider, provider_fits, cusolver_is_faster(p.a), lu_cusolver_available},
+                              {Way::block}});
+  if (way == Way::provider) return p.x ? factor_then_solve(context, p) : lu_cusolver<T>(context, p);
   if (way == Way::lane) return lu_gpu_lanes<T>(context, p);
   if (way == Way::team) return lu_gpu_team<T>(context, p);
   if (fused && p.a.rows <= kMostLuBlockRows && p.a.cols <= kMostLuBlockColumns) return lu_gpu_block<T>(context, p);

@@ -15,6 +15,14 @@ SHOAL_INLINE Real<E> pivot_size(const E& x) {
   }
 }
 
+// LAPACK and cuSOLVER may multiply by the reciprocal of a pivot, which goes wrong at both ends of the range.
+template <class T>
+SHOAL_INLINE bool troubles_providers(const T& pivot) {
+  using R = Real<T>;
+  const R size = pivot_size(pivot);
+  return size != 0 && !(size >= R(kUnderflow<R>) && size <= R(1 / kUnderflow<R>));
+}
+
 // Divides by any finite pivot: also by a subnormal one, whose reciprocal overflows. Zero acts as 1, which leaves the
 // zeros below it as they are. Real quotients that are representable come out exactly, so equal rows cancel.
 template <class E>

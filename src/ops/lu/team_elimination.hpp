@@ -19,6 +19,10 @@ class RowTeam {
   using Team = gpu::Team<kThreads>;
   using Line = gpu::Packet<T, 16 / sizeof(T)>;
   static constexpr int kPerThread = kOwned, kColumns = kWidth, kRows = kThreads * kOwned;
+  // If the panel is the whole matrix, the work matrix has its shape, padding included. The pitch is odd, so that it can
+  // be read along either axis without bank conflicts.
+  static constexpr bool kWhole = kWidth == kRows;
+  static constexpr int kWholePitch = kRows | 1;
 
   struct Shared {
     union {
@@ -35,17 +39,17 @@ class RowTeam {
   const int rows;
 
   // `work` holds the matrix by columns, `pitch` apart.
-  SHOAL_DEVICE RowTeam(Shared& memory, int height, T* work, int pitch)
+  SHOAL_DEVICE RowTeam(Shared& memory, int height, T* work, int pitch = kWholePitch)
       : shared(memory), rows(height), work_(work), pitch_(pitch) {
     SHOAL_UNROLL
     for (int r = 0; r < kOwned; ++r) place[r] = row(r);
   }
 
-  SHOAL_DEVICE static int size() { return kThreads > gpu::kWarp ? gpu::block_size() : kThreads; }
+  SHOAL_DEVICE static int size() { return kWhole ? kThreads : gpu::block_size(); }
   SHOAL_DEVICE static int row(int r) { return r * size() + Team::rank(); }
-  SHOAL_DEVICE T& work(int i, int j) const { return work_[j * pitch_ + i]; }
+  SHOAL_DEVICE T& work(int i, int j) const { return work_[j * (kWhole ? kWholePitch : pitch_) + i]; }
   // Zero for a row past the matrix.
-  SHOAL_DEVICE T own_entry(int r, int j) const { return row(r) < rows ? work(row(r), j) : T(0); }
+  SHOAL_DEVICE T own_entry(int r, int j) const { return kWhole || row(r) < rows ? work(row(r), j) : T(0); }
 
   // Synchronizes.
   SHOAL_DEVICE unsigned largest(unsigned x) const {
@@ -53,7 +57,7 @@ class RowTeam {
     if (kThreads > gpu::kWarp && gpu::lane_index() == 0) shared.keys[gpu::warp_index()] = x;
     Team::sync();
     if constexpr (kThreads <= gpu::kWarp) return x;
-    if constexpr (Team::kWarps == 2) return larger(shared.keys[0], shared.keys[1]);
+    if constexpr (kWhole && Team::kWarps == 2) return larger(shared.keys[0], shared.keys[1]);
     return gpu::warp_max(gpu::lane_index() < size() / gpu::kWarp ? shared.keys[gpu::lane_index()] : 0);
   }
 
@@ -111,13 +115,17 @@ class RowTeam {
   SHOAL_DEVICE void publish(Line* to, int which) const {
     SHOAL_UNROLL
     for (int r = 0; r < kOwned; ++r) {
-      if (place[r] != which) continue;
-      SHOAL_UNROLL
-      for (int q = 0; q < kLive / kPerLine; ++q) {
-        Line line;
+      // A store that no thread makes still takes its turn in shared memory. A loop, unlike an `if`, stays a branch.
+      unsigned owners = kRows > gpu::kWarp ? gpu::ballot(place[r] == which) : 1;
+      SHOAL_UNROLL_BY(1)
+      for (; owners != 0; owners &= owners - 1) {
         SHOAL_UNROLL
-        for (int e = 0; e < kPerLine; ++e) line.at[e] = a[r][q * kPerLine + e];
-        to[q] = line;
+        for (int q = 0; q < kLive / kPerLine; ++q) {
+          Line line;
+          SHOAL_UNROLL
+          for (int e = 0; e < kPerLine; ++e) line.at[e] = a[r][q * kPerLine + e];
+          if (place[r] == which) to[q] = line;
+        }
       }
     }
   }
@@ -171,14 +179,14 @@ class RowTeam {
   SHOAL_DEVICE void step(int k, int limit) {
     T pivot, factors[kOwned];
     const int winner = find_pivot<kLive>(k, limit, pivot);
-    if (Team::rank() == 0 && k < rows) shared.pivots[k] = static_cast<std::int16_t>(winner);
+    if (Team::rank() == 0 && (kWhole || k < rows)) shared.pivots[k] = static_cast<std::int16_t>(winner);
     const PivotDivisor<T> divide(pivot);
     SHOAL_UNROLL
     for (int r = 0; r < kOwned; ++r) {
       place[r] = place[r] == winner ? k : (place[r] == k ? winner : place[r]);
       const T multiplier = divide(a[r][0]);
       factors[r] = place[r] > k ? -multiplier : T(0);
-      if (row(r) < rows) work(row(r), k) = place[r] > k ? multiplier : a[r][0];
+      if (kWhole || row(r) < rows) work(row(r), k) = place[r] > k ? multiplier : a[r][0];
     }
     update<kLive, 1>(shared.pivot_rows[0], factors);
   }

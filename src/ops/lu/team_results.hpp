@@ -38,6 +38,39 @@ SHOAL_DEVICE std::int32_t team_lu_info(const Rows& team, const Elimination& p, I
   return key == 0 ? 0 : (key == kWorst ? SHOAL_INFO_NOT_FINITE : static_cast<std::int32_t>(kWorst - key));
 }
 
+// Whether a team can reach the batch's elements at constant offsets, which saves a fifth of its instructions.
+template <class Rows>
+SHOAL_DEVICE bool fills_bucket(const Batch& batch) {
+  return batch.rows == Rows::kRows && batch.cols == Rows::kRows && batch.compact() && !batch.conjugated;
+}
+
+template <bool kByRows, class Rows, class T>
+SHOAL_DEVICE void store_whole(const Rows& team, T* to) {
+  constexpr int kOrder = Rows::kRows, kBatch = 4;
+  const std::int16_t* order = team.shared.order;
+  int sources[Rows::kPerThread];
+  SHOAL_UNROLL
+  for (int r = 0; r < Rows::kPerThread; ++r) sources[r] = order[team.row(r)];
+  SHOAL_UNROLL_BY(2)
+  for (int first = 0; first < kOrder; first += kBatch) {
+    T values[kBatch][Rows::kPerThread];
+    int places[kBatch];
+    SHOAL_UNROLL
+    for (int e = 0, line = first; e < kBatch; ++e, ++line) {
+      places[e] = kByRows ? order[line] : line;
+      SHOAL_UNROLL
+      for (int r = 0; r < Rows::kPerThread; ++r)
+        values[e][r] = kByRows ? team.work(line, team.row(r)) : team.work(sources[r], line);
+    }
+    SHOAL_UNROLL
+    for (int e = 0; e < kBatch; ++e) {
+      SHOAL_UNROLL
+      for (int r = 0; r < Rows::kPerThread; ++r)
+        (to + team.row(0) + places[e] * kOrder)[r * team.size()] = values[e][r];
+    }
+  }
+}
+
 // Stores the pivots, and the rows of the work matrix at their places. kAcross threads share a row of row-major output.
 template <int kAcross, class Rows, class T = typename Rows::Element>
 SHOAL_DEVICE void team_store_factors(const Rows& team, const Elimination& p, Index m, bool failed) {
@@ -47,6 +80,7 @@ SHOAL_DEVICE void team_store_factors(const Rows& team, const Elimination& p, Ind
   SHOAL_UNROLL
   for (int r = 0; r < Rows::kPerThread; ++r) {
     const int i = team.row(r);
+    for (int j = 0; failed && i < team.rows && j < p.a.cols; ++j) team.work(i, j) = filled<T>(kNaN<T>);
     order[by_rows ? i : team.place[r]] = static_cast<std::int16_t>(by_rows ? team.place[r] : i);
     if (m < p.a.count && i < p.steps())
       p.pivots.matrix<std::int32_t>(m)(i, 0) = (failed ? i : team.shared.pivots[i]) + 1;
@@ -54,16 +88,18 @@ SHOAL_DEVICE void team_store_factors(const Rows& team, const Elimination& p, Ind
   Rows::Team::sync();
   if (m >= p.a.count) return;
   const Matrix<T> to = p.lu.matrix<T>(m);
-  const auto entry = [&](int i, int j) { return failed ? filled<T>(kNaN<T>) : team.work(i, j); };
+  if constexpr (Rows::kWhole) {
+    if (fills_bucket<Rows>(p.lu)) return by_rows ? store_whole<true>(team, to.data) : store_whole<false>(team, to.data);
+  }
   if (by_rows) {
     for (int j = rank % kAcross; j < p.a.cols; j += kAcross)
       move_line<T>(
-          rank / kAcross, team.rows, team.size() / kAcross, [&](int i) { return entry(i, j); },
+          rank / kAcross, team.rows, team.size() / kAcross, [&](int i) { return team.work(i, j); },
           [&](int i, T x) { to.set(order[i], j, x); });
   } else {
     for (int i = rank; i < team.rows; i += team.size())
       move_line<T>(
-          0, p.a.cols, 1, [&, source = order[i]](int j) { return entry(source, j); },
+          0, p.a.cols, 1, [&, source = order[i]](int j) { return team.work(source, j); },
           [&](int j, T x) { to.set(i, j, x); });
   }
 }
@@ -101,7 +137,8 @@ SHOAL_DEVICE void team_solve(const Rows& team, const Elimination& p, Index m, bo
   const Matrix<T> b = p.b ? p.b.matrix<T>(own) : Matrix<T>{}, x = p.x.matrix<T>(own);
   PivotDivisor<T> divide[kOwned];
   SHOAL_UNROLL
-  for (int r = 0; r < kOwned; ++r) divide[r] = PivotDivisor<T>(team.own_entry(r, team.place[r]));
+  for (int r = 0; r < kOwned; ++r)
+    divide[r] = PivotDivisor<T>(team.own_entry(r, smaller(team.place[r], team.rows - 1)));
   SHOAL_UNROLL_BY(1)
   for (int first = 0; first < p.x.cols; first += kSides) {
     const auto for_entries = [&](auto f) {

@@ -59,5 +59,9 @@ void lu_gpu_block(Context& context, const Elimination& problem);
 // Factors matrices of any size, and does not solve.
 template <class T>
 void lu_gpu_panels(Context& context, const Elimination& problem);
+// Likewise, with pivoting and fewer than 2^31 elements in a matrix.
+bool lu_cusolver_available(Context& context);
+template <class T>
+void lu_cusolver(Context& context, const Elimination& problem);
 
 }  // namespace shoal::impl

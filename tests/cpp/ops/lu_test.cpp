@@ -262,7 +262,7 @@ TEST_P(Lu, FactorsABroadcastMatrixOnce) {
   }
 }
 
-SHOAL_INSTANTIATE(Lu, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK}));
+SHOAL_INSTANTIATE(Lu, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK, SHOAL_WAY_PROVIDER}));
 
 class BuiltOnLu : public Lu {};
 
