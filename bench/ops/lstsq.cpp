@@ -13,7 +13,9 @@ void time_lstsq(Run& run, int driver) {
   const Buffer a = run.random(m, n), b = run.random(m, 1), x = run.empty(run.dtype, n),
                residuals = run.empty(real_dtype(run.dtype), 1), rank = run.empty(SHOAL_INT32, 1);
   const shoal_lstsq_options options = {.struct_size = sizeof options, .driver = driver};
-  const auto solve = [&] { return shoal_lstsq(run.context.get(), a, b, x, residuals, rank, nullptr, run.info(), &options); };
+  const auto solve = [&] {
+    return shoal_lstsq(run.context.get(), a, b, x, residuals, rank, nullptr, run.info(), &options);
+  };
   run.time_shoal(solve, {a, b, x, residuals, rank}, (by_qr ? 10.0 / 3 : 10) * n * n * n);
   run.check_results([&](Index k) {
     // The residual is orthogonal to the columns.

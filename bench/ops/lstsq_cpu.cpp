@@ -20,7 +20,8 @@ void lstsq_peers(Run& run, const Buffer& a, const Buffer& b, bool by_qr) {
         T *x = matrices.data<T>() + k * m * n, *y = sides.data<T>() + k * m;
         int rank = 0;
         const auto by_svd = [&](auto*... spaces) {
-          routine(&m, &n, &one, x, &m, y, &m, values.data(), &rcond, &rank, work.data(), &length, spaces..., run.info());
+          routine(&m, &n, &one, x, &m, y, &m, values.data(), &rcond, &rank, work.data(), &length, spaces...,
+                  run.info());
         };
         if (by_qr) {
           routine("N", &m, &n, &one, x, &m, y, &m, work.data(), &length, run.info());

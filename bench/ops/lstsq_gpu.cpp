@@ -14,8 +14,8 @@ void lstsq_peers(Run& run, const Buffer& a, const Buffer& b, bool by_qr) {
     const auto solve = [&] {
       int status = 0;
       must(C::pick(cublasSgelsBatched, cublasDgelsBatched, cublasCgelsBatched, cublasZgelsBatched)(
-          cublas(), CUBLAS_OP_N, m, n, 1, static_cast<T**>(x.get()), m, static_cast<T**>(y.get()), m, &status, run.info(),
-          int(run.batch)));
+          cublas(), CUBLAS_OP_N, m, n, 1, static_cast<T**>(x.get()), m, static_cast<T**>(y.get()), m, &status,
+          run.info(), int(run.batch)));
     };
     run.time_peer("gelsBatched", run.batch, [&] { run.copy(a, matrices), run.copy(b, sides); }, solve);
   });

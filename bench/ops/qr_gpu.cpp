@@ -17,7 +17,8 @@ void qr_peers(Run& run, const Buffer& a, bool with_q) {
       run.time_peer("geqrfBatched", run.batch, restore, [&] {
         int status = 0;
         must(C::pick(cublasSgeqrfBatched, cublasDgeqrfBatched, cublasCgeqrfBatched, cublasZgeqrfBatched)(
-            cublas(), n, n, static_cast<T**>(matrices.get()), n, static_cast<T**>(vectors.get()), &status, int(run.batch)));
+            cublas(), n, n, static_cast<T**>(matrices.get()), n, static_cast<T**>(vectors.get()), &status,
+            int(run.batch)));
       });
     }
     if (!with_q && n <= 128 && run.batch > 16) return;

@@ -10,8 +10,8 @@ extern "C" {
 
 enum {
   SHOAL_LSTSQ_SVD = 0, /* any rank: singular values of at most rcond times the largest count as zero */
-  /* Full rank, and faster. A matrix fails with info k if the k-th diagonal entry of R (of A^H if m < n) is the first whose
-   * modulus is at most rcond times the largest. */
+  /* Full rank, and faster. A matrix fails with info k if the k-th diagonal entry of R (of A^H if m < n) is the first
+   * whose modulus is at most rcond times the largest. */
   SHOAL_LSTSQ_QR = 1
 };
 
@@ -22,9 +22,9 @@ typedef struct shoal_lstsq_options {
 } shoal_lstsq_options;
 
 /* For m x n matrices `a` and m x nrhs matrices `b`, the columns of `x` (n x nrhs) are the shortest that minimize
- * |A x - b|. The other outputs may be null: `residuals` (real, of length nrhs) receives |A x - b|^2, `rank` an int32, and
- * `singular_values` the min(m, n) of A in descending order, or none with SHOAL_LSTSQ_QR.
- * A failed matrix has rank 0. One whose solution is too large for the type fails with SHOAL_INFO_OVERFLOW. */
+ * |A x - b|. The other outputs may be null: `residuals` (real, of length nrhs) receives |A x - b|^2, `rank` an int32,
+ * and `singular_values` the min(m, n) of A in descending order, or none with SHOAL_LSTSQ_QR. A failed matrix has rank
+ * 0. One whose solution is too large for the type fails with SHOAL_INFO_OVERFLOW. */
 SHOAL_API shoal_status shoal_lstsq(shoal_context* context, const shoal_batch* a, const shoal_batch* b,
                                    const shoal_batch* x, const shoal_batch* residuals, const shoal_batch* rank,
                                    const shoal_batch* singular_values, int32_t* info,

@@ -18,7 +18,8 @@ struct LstsqOptions {
 template <class T>
 void lstsq(Context& context, View<T> a, In<T> b, Out<T> x, std::int32_t* info, const LstsqOptions& options = {}) {
   const shoal_lstsq_options c = options.to_c();
-  check(shoal_lstsq(context.get(), &a.description, &b.description, &x.description, nullptr, nullptr, nullptr, info, &c));
+  check(
+      shoal_lstsq(context.get(), &a.description, &b.description, &x.description, nullptr, nullptr, nullptr, info, &c));
 }
 
 template <class T>

@@ -1,8 +1,8 @@
 /* The QR factorization by Householder reflectors, in LAPACK's format.
  *
- * Q = H_0 H_1 ... H_(k-1) with H_j = I - tau_j v_j v_j^H. Entry j of v_j is 1, those before it are 0, and those after it
- * lie below the diagonal in column j of `factors`. A matrix whose result is too large for its type, which needs a column
- * whose norm is, fails with SHOAL_INFO_OVERFLOW. */
+ * Q = H_0 H_1 ... H_(k-1) with H_j = I - tau_j v_j v_j^H. Entry j of v_j is 1, those before it are 0, and those after
+ * it lie below the diagonal in column j of `factors`. A matrix whose result is too large for its type, which needs a
+ * column whose norm is, fails with SHOAL_INFO_OVERFLOW. */
 #ifndef SHOAL_QR_H
 #define SHOAL_QR_H
 
@@ -16,8 +16,8 @@ typedef struct shoal_qr_options {
   size_t struct_size;
 } shoal_qr_options;
 
-/* A = Q R for m x n matrices `a`. `r` is k x n and upper triangular with a real diagonal, and `q` (or null) is m x k with
- * orthonormal columns. k is min(m, n) for the reduced factorization, and m for the complete one. */
+/* A = Q R for m x n matrices `a`. `r` is k x n and upper triangular with a real diagonal, and `q` (or null) is m x k
+ * with orthonormal columns. k is min(m, n) for the reduced factorization, and m for the complete one. */
 SHOAL_API shoal_status shoal_qr(shoal_context* context, const shoal_batch* a, const shoal_batch* q,
                                 const shoal_batch* r, int32_t* info, const shoal_qr_options* options);
 

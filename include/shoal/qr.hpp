@@ -24,7 +24,8 @@ void geqrf(Context& context, View<T> a, Out<T> factors, Out<T> tau, std::int32_t
 
 template <class T>
 void householder_product(Context& context, View<T> factors, In<T> tau, Out<T> q, std::int32_t* info) {
-  check(shoal_householder_product(context.get(), &factors.description, &tau.description, &q.description, info, nullptr));
+  check(
+      shoal_householder_product(context.get(), &factors.description, &tau.description, &q.description, info, nullptr));
 }
 
 struct OrmqrOptions {

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from scipy.linalg import get_lapack_funcs
-
 import shoal
+from scipy.linalg import get_lapack_funcs
 
 TYPES = ["float32", "float64", "complex64", "complex128"]
 

@@ -35,7 +35,12 @@ def _shapes(options: Options, a: Shape, b: Shape) -> tuple[Shape, ...]:
 LSTSQ = Operation(
     "lstsq",
     [Operand("a"), Operand("b")],
-    [Operand("solution"), Operand("residuals", 1, "real"), Operand("rank", 0, "int"), Operand("singular_values", 1, "real")],
+    [
+        Operand("solution"),
+        Operand("residuals", 1, "real"),
+        Operand("rank", 0, "int"),
+        Operand("singular_values", 1, "real"),
+    ],
     _shapes,
     "lacks the full rank that driver 'gels' needs: diagonal entry {} of R is at most rcond times the largest",
 )

@@ -23,10 +23,11 @@ SHOAL_INLINE R lstsq_info(const Mask<R>& finite, const R& of_rank, const Mask<R>
   return select(finite & (of_rank != R(0)), of_rank, qr_info<R>(finite, in_range));
 }
 
-// The columns `a` are those of A, zeros from `order` to n, and those of B up to `width`. The solutions replace the top of
-// B. `tau` and `powers` are work space for `width` entries. Returns info.
+// The columns `a` are those of A, zeros from `order` to n, and those of B up to `width`. The solutions replace the top
+// of B. `tau` and `powers` are work space for `width` entries. Returns info.
 template <class E, class R = Real<E>>
-SHOAL_INLINE R solve_by_qr(auto m, auto n, auto width, int order, auto&& a, E* tau, R* powers, R* residuals, double rcond) {
+SHOAL_INLINE R solve_by_qr(auto m, auto n, auto width, int order, auto&& a, E* tau, R* powers, R* residuals,
+                           double rcond) {
   const Mask<R> finite = scale_columns(m, width, a, powers);
   factor_columns(m, width, n, a, tau);
   const R of_rank = rank_info<R>(n, order, rcond, [&](int k) { return abs(real(a[k][k])) * powers[k]; });

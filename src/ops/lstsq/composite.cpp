@@ -71,8 +71,8 @@ Index solve_bytes(const LeastSquares& p) { return (Index{p.a.rows} + p.a.cols) *
 // A step that fails leaves NaN, which reaches the solution, so the steps' own info is not needed.
 void find_solution(Context& context, const LeastSquares& p, const Factors& f) {
   const int m = p.a.rows, n = p.a.cols, k = smaller(m, n), nrhs = p.b.cols;
-  const Temporary c(context, f.reflectors.dtype, p.a.count, larger(m, n), nrhs), y(context, f.u.dtype, p.a.count, k, nrhs),
-      statuses(context, SHOAL_INT32, p.a.count, 1, 1);
+  const Temporary c(context, f.reflectors.dtype, p.a.count, larger(m, n), nrhs),
+      y(context, f.u.dtype, p.a.count, k, nrhs), statuses(context, SHOAL_INT32, p.a.count, 1, 1);
   auto* unused = static_cast<std::int32_t*>(statuses.data);
   const Batch r = f.reflectors.block(0, 0, k, k), top = c.block(0, 0, k, nrhs), tail = c.block(k, 0, m - k, nrhs);
   if (f.reflectors && m >= n) ormqr(context, f.reflectors, f.tau, p.b, c, unused, true);

@@ -1,4 +1,5 @@
-// The QR driver with [A B] in the registers of a team, and the back substitution in its tile.
+// The QR driver with [A B] in the registers of a team, and the back substitution in its tile. The first column
+// needs no registers, so one right-hand side takes no more threads than A alone.
 #include "ops/lstsq/by_qr.hpp"
 #include "ops/lstsq/ways.hpp"
 #include "ops/qr/team_columns.hpp"
@@ -29,19 +30,21 @@ SHOAL_DEVICE bool substitute(const Tile<T, Kind>& tile, int n, int width) {
 }
 
 template <class T, class Kind>
-__global__ void __launch_bounds__(Kind::kMostThreads)
+__global__ void __launch_bounds__(Kind::kMostThreads, Kind::kLeastBlocks)
     lstsq_team_kernel(const SHOAL_GRID_CONSTANT LeastSquares p, const SHOAL_GRID_CONSTANT TeamShape<T> shape) {
   using R = Real<T>;
   const Tile<T, Kind> tile(shape, p.a.count);
-  TeamColumns<T, Kind> columns(tile);
+  TeamColumns<T, Kind, 1> columns(tile);
   const int n = p.a.cols, width = n + p.b.cols;
   T taus[2];
   R squares[2] = {};
   columns.clear_tile(width);
   tile.load(p.a, {0, n}), tile.load(p.b, {0, p.b.cols, n});
-  const bool finite = !tile.any(!columns.read_scaled());
+  const auto leading = columns.annihilate_leading();
+  const bool finite = !tile.any(!columns.read_scaled() || !leading.finite);
   columns.factor(n, false, taus);
   columns.write();
+  if (tile.rank == 0) tile(0, 0) = leading.beta, tile.spare(0) = leading.power;
   columns.for_slots([&](int slot) {
     columns.for_rows(slot, [&](int i, T& x) { squares[slot] = i >= n ? dot_add(x, x, squares[slot]) : squares[slot]; });
     squares[slot] = columns.reduce(squares[slot]) * columns.powers[slot] * columns.powers[slot];
@@ -65,19 +68,25 @@ __global__ void __launch_bounds__(Kind::kMostThreads)
   if (p.rank) *p.rank.pointer<std::int32_t>(tile.matrix) = info == 0 ? n : 0;
 }
 
+template <class T>
+TeamShape<T> shape_for(const LeastSquares& p) {
+  return {p.a.rows, p.a.cols + p.b.cols - 1, 1};
+}
+
 }  // namespace
 
 bool lstsq_team_fits(const Context& context, const LeastSquares& p) {
-  return with_type(p.a.dtype,
-                   [&]<class T>() { return p.b.cols <= TeamShape<T>::most_columns(context, p.a.rows) - p.a.cols; });
+  return with_type(p.a.dtype, [&]<class T>() {
+    return p.b.cols - 1 <= TeamShape<T>::most_columns(context, p.a.rows) - p.a.cols &&
+           shape_for<T>(p).grid(1).shared_bytes <= context.device->shared_bytes;
+  });
 }
 
 void lstsq_gpu_team(Context& context, const LeastSquares& p) {
   with_type(p.a.dtype, [&]<class T>() {
-    const TeamShape<T> shape(p.a.rows, p.a.cols + p.b.cols);
-    shape.with_kind([&]<class Kind>(Kind) {
-      gpu::launch(context, lstsq_team_kernel<T, Kind>, shape.grid(p.a.count), p, shape);
-    });
+    const TeamShape<T> shape = shape_for<T>(p);
+    shape.with_kind(
+        [&]<class Kind>(Kind) { gpu::launch(context, lstsq_team_kernel<T, Kind>, shape.grid(p.a.count), p, shape); });
   });
 }
 

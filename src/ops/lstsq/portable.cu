@@ -45,7 +45,8 @@ struct SumResiduals {
       const auto add = [&](T x) { sum += abs_squared(convert<Complex<double>>(x)); };
       const Matrix<T> below = tail.matrix<T>(m);
       for (int i = 0; i < tail.rows; ++i) add(below(i, j));
-      for (int i = s ? s.rows - 1 : -1; i >= 0 && !counts(s.matrix<Real<T>>(m), i, rcond); --i) add(y.matrix<T>(m)(i, j));
+      for (int i = s ? s.rows - 1 : -1; i >= 0 && !counts(s.matrix<Real<T>>(m), i, rcond); --i)
+        add(y.matrix<T>(m)(i, j));
       residuals.matrix<Real<T>>(m)(j, 0) = Real<T>(sum);
     };
   }
@@ -90,8 +91,9 @@ void divide_by_singular_values(Context& context, const Batch& y, const Batch& s,
 
 void sum_residuals(Context& context, const Batch& tail, const Batch& y, const Batch& s, const LeastSquares& p) {
   if (!p.residuals) return;
-  with_type(p.a.dtype,
-            [&]<class T>() { for_each_element(context, p.residuals, SumResiduals<T>{tail, y, s, p.residuals, p.rcond}); });
+  with_type(p.a.dtype, [&]<class T>() {
+    for_each_element(context, p.residuals, SumResiduals<T>{tail, y, s, p.residuals, p.rcond});
+  });
 }
 
 void inherit_info(Context& context, const Batch& of_a, std::int32_t* info) {

@@ -25,7 +25,8 @@ Candidate vendor(const Context& context, const Batch& batch, int steps) {
   return {Way::provider, fits, faster, qr_cusolver_available};
 }
 
-Panel choose_panel(Context& context, const char* operation, const Batch& batch, Candidate provider = {Way::provider, false}) {
+Panel choose_panel(Context& context, const char* operation, const Batch& batch,
+                   Candidate provider = {Way::provider, false}) {
   const int held = qr_team_columns(context, batch.dtype, batch.rows);
   const Way way = choose_way(context, operation, {provider, {Way::team, held >= kLeastTeamWidth}, {Way::block}});
   return {way, way == Way::team ? smaller(held, kTeamWidth) : kQrBlockColumns};
@@ -56,7 +57,8 @@ void factor_by_panels(Context& context, const Batch& factors, const Batch& tau) 
   }
 }
 
-void factor_large(Context& context, Way way, const Batch& a, const Batch& factors, const Batch& tau, std::int32_t* info) {
+void factor_large(Context& context, Way way, const Batch& a, const Batch& factors, const Batch& tau,
+                  std::int32_t* info) {
   clear_info(context, info, a.count);
   flag_non_finite(context, a, Part::all, info, SHOAL_INFO_NOT_FINITE);
   if (!same_elements(a, factors)) copy(context, a, factors);
@@ -84,7 +86,8 @@ void qr_large(Context& context, Way way, const QrProblem& p) {
     copy(context, factors, r, Part::upper, true);
     invalidate(context, r, p.info + first);
     if (!q) return;
-    reflect_unchecked(context, {v, tau, {}, q, nullptr}, choose_panel(context, "reflect", q, vendor(context, q, tau.rows)));
+    reflect_unchecked(context, {v, tau, {}, q, nullptr},
+                      choose_panel(context, "reflect", q, vendor(context, q, tau.rows)));
     invalidate(context, q, p.info + first);
   });
 }
@@ -113,7 +116,8 @@ void reflect_large(Context& context, const Reflection& p, Panel panel) {
 void qr_on_gpu(Context& context, const QrProblem& p) {
   const bool lanes_fit = larger(p.a.rows, p.a.cols) <= kLargestQrLaneOrder;
   const bool team_fits = larger(p.a.cols, p.q_cols()) <= qr_team_columns(context, p.a.dtype, p.a.rows);
-  const Way way = choose_way(context, "qr", {{Way::lane, lanes_fit}, {Way::team, team_fits}, vendor(context, p.a, p.steps()), {Way::block}});
+  const Way way = choose_way(
+      context, "qr", {{Way::lane, lanes_fit}, {Way::team, team_fits}, vendor(context, p.a, p.steps()), {Way::block}});
   switch (way) {
     case Way::lane: return qr_gpu_lanes(context, p);
     case Way::team: return qr_gpu_team(context, p);

@@ -1,4 +1,5 @@
-// QR of a panel, and products with reflectors, for columns of any length: a block spreads over the rows of a few columns.
+// QR of a panel, and products with reflectors, for columns of any length: a block spreads over the rows of a few
+// columns.
 #include "gpu/launch.hpp"
 #include "gpu/team.hpp"
 #include "ops/qr/householder.hpp"
@@ -144,8 +145,9 @@ void with_grid(const Context& context, const Batch& batch, Launch launch) {
 
 void qr_gpu_block(Context& context, const Batch& panel, const Batch& tau) {
   with_type(panel.dtype, [&]<class T>() {
-    with_grid<T>(context, panel,
-                 [&](gpu::Grid grid, bool cached) { gpu::launch(context, qr_block_kernel<T>, grid, panel, tau, cached); });
+    with_grid<T>(context, panel, [&](gpu::Grid grid, bool cached) {
+      gpu::launch(context, qr_block_kernel<T>, grid, panel, tau, cached);
+    });
   });
 }
 

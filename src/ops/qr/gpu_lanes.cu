@@ -49,7 +49,8 @@ void qr_gpu_lanes(Context& context, const QrProblem& problem) {
   QrProblem p = problem;
   for (Batch* batch : {&p.a, &p.factors, &p.tau, &p.q, &p.r}) *batch = batch->transposed();
   with_type(p.a.dtype, [&]<class T>() {
-    larger(p.a.rows, p.a.cols) <= 3 ? launch_bucket<T, 3>(context, p) : launch_bucket<T, kLargestQrLaneOrder>(context, p);
+    larger(p.a.rows, p.a.cols) <= 3 ? launch_bucket<T, 3>(context, p)
+                                    : launch_bucket<T, kLargestQrLaneOrder>(context, p);
   });
 }
 

@@ -6,7 +6,7 @@ namespace shoal::impl {
 namespace {
 
 template <class T, class Kind>
-__global__ void __launch_bounds__(Kind::kMostThreads)
+__global__ void __launch_bounds__(Kind::kMostThreads, Kind::kLeastBlocks)
     qr_team_kernel(const SHOAL_GRID_CONSTANT QrProblem p, const SHOAL_GRID_CONSTANT TeamShape<T> shape) {
   const Tile<T, Kind> tile(shape, p.a.count);
   TeamColumns<T, Kind> columns(tile);
@@ -39,7 +39,8 @@ __global__ void __launch_bounds__(Kind::kMostThreads)
 // The reflectors pass through the tile in as many rounds as they need.
 template <class T, class Kind>
 __global__ void __launch_bounds__(Kind::kMostThreads)
-    reflect_team_kernel(const SHOAL_GRID_CONSTANT Reflection p, const SHOAL_GRID_CONSTANT TeamShape<T> shape, int width) {
+    reflect_team_kernel(const SHOAL_GRID_CONSTANT Reflection p, const SHOAL_GRID_CONSTANT TeamShape<T> shape,
+                        int width) {
   const Tile<T, Kind> tile(shape, p.result.count, ceil_div(p.result.cols, width));
   TeamColumns<T, Kind> columns(tile);
   const ColumnRange range = {tile.part * width, smaller(width, p.result.cols - tile.part * width)};
@@ -62,11 +63,13 @@ __global__ void __launch_bounds__(Kind::kMostThreads)
     tile.load(p.factors, {first, count},
               [&](int i, int k, T x) { return i > first + k ? x : T(Real<T>(i == first + k ? 1 : 0)); });
     gpu::sync_block();
-    p.adjoint ? columns.template multiply<false>(first, first + count) : columns.template multiply<true>(first, first + count);
+    p.adjoint ? columns.template multiply<false>(first, first + count)
+              : columns.template multiply<true>(first, first + count);
   }
   // NaN and Inf in any operand reach the result.
   const bool finite = !tile.any(!columns.finite());
-  columns.for_slots([&](int slot) { columns.for_rows(slot, [&](int /*row*/, T& x) { x = x * columns.powers[slot]; }); });
+  columns.for_slots(
+      [&](int slot) { columns.for_rows(slot, [&](int /*row*/, T& x) { x = x * columns.powers[slot]; }); });
   const auto info = std::int32_t(qr_info<Real<T>>(finite, !tile.any(!columns.unscaled_in_range())));
   if (p.info != nullptr && tile.in_batch && tile.rank == 0) p.info[tile.matrix] = info;
   if (info != 0) columns.spoil();
@@ -84,16 +87,16 @@ int qr_team_columns(const Context& context, shoal_dtype dtype, int rows) {
 void qr_gpu_team(Context& context, const QrProblem& p) {
   with_type(p.a.dtype, [&]<class T>() {
     const TeamShape<T> shape(p.a.rows, larger(p.a.cols, p.q_cols()));
-    shape.with_kind([&]<class Kind>(Kind) {
-      gpu::launch(context, qr_team_kernel<T, Kind>, shape.grid(p.a.count), p, shape);
-    });
+    shape.with_kind(
+        [&]<class Kind>(Kind) { gpu::launch(context, qr_team_kernel<T, Kind>, shape.grid(p.a.count), p, shape); });
   });
 }
 
 void reflect_gpu_team(Context& context, const Reflection& p, int width) {
   with_type(p.result.dtype, [&]<class T>() {
     constexpr int kReflectorsPerRound = 16;
-    const int room = smaller(smaller(p.steps(), kReflectorsPerRound), TeamShape<T>::most_columns(context, p.result.rows));
+    const int room =
+        smaller(smaller(p.steps(), kReflectorsPerRound), TeamShape<T>::most_columns(context, p.result.rows));
     const TeamShape<T> shape(p.result.rows, larger(smaller(width, p.result.cols), room));
     const gpu::Grid grid = shape.grid(p.result.count * ceil_div(p.result.cols, width));
     shape.with_kind(

@@ -1,8 +1,8 @@
-// Householder QR, written once for a number, a SIMD pack or a GPU thread's registers. a[j] is column j, and a size is an
-// int or a Fixed.
+// Householder QR, written once for a number, a SIMD pack or a GPU thread's registers. a[j] is column j, and a size is
+// an int or a Fixed.
 //
-// Each column is scaled by its own power of two. That changes neither Q nor any digit of R, and keeps the error of every
-// column small against that column, however the columns differ in size.
+// Each column is scaled by its own power of two. That changes neither Q nor any digit of R, and keeps the error of
+// every column small against that column, however the columns differ in size.
 #pragma once
 
 #include <utility>

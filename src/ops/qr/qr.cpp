@@ -51,7 +51,8 @@ void expect_reflectors(const Operand& factors, const Operand& tau) {
 }  // namespace
 
 bool qr_prefers_lapack(shoal_dtype dtype, Index count, int rows, int cols) {
-  // The lanes keep up to order 256, or while a group stays in cache, but pay for the lanes that they leave empty (Zen 5).
+  // The lanes keep up to order 256, or while a group stays in cache, but pay for the lanes that they leave empty (Zen
+  // 5).
   const Index order = smaller(rows, cols), elements = Index{rows} * cols;
   const bool few = count <= (order >= 64 && is_single(dtype) ? 5 : 2);
   return elements > (order >= 64 ? 1 << 16 : 1 << 18) || (few && elements >= 256);
@@ -122,7 +123,8 @@ shoal_status shoal_ormqr(shoal_context* context, const shoal_batch* factors, con
                          const shoal_batch* c, const shoal_batch* result, int32_t* info,
                          const shoal_ormqr_options* options) {
   return call("ormqr", context, {input("factors", factors), input("tau", tau), input("c", c), output("result", result)},
-              info, [&](Context& at, const Operand& packed, const Operand& scalars, const Operand& x, const Operand& y) {
+              info,
+              [&](Context& at, const Operand& packed, const Operand& scalars, const Operand& x, const Operand& y) {
                 const shoal_ormqr_options given = read_options(options);
                 const bool right = given.right != 0, adjoint = given.adjoint != 0;
                 expect_reflectors(packed, scalars);

@@ -1,5 +1,6 @@
 // Householder QR on columns that a team keeps in registers; team_tile.hpp gives their layout. A reflector is shared
-// through its column of the tile, with its tau in the spare packet, so only dot products of split columns cross threads.
+// through its column of the tile, with its tau in the spare packet, so only dot products of split columns cross
+// threads.
 #pragma once
 
 #include "ops/qr/householder.hpp"
@@ -7,7 +8,8 @@
 
 namespace shoal::impl {
 
-template <class T, class Kind>
+// With kLeading = 1, column 0 stays in the tile and the threads hold the others.
+template <class T, class Kind, int kLeading = 0>
 class TeamColumns {
   using R = Real<T>;
   // The code grows with the number of packets, so the longest columns take two at a time.
@@ -24,7 +26,7 @@ class TeamColumns {
   }
 
   // A thread's two columns are in slots 0 and 1.
-  SHOAL_DEVICE int index(int slot) const { return pair_ + slot * tile_.shape.half; }
+  SHOAL_DEVICE int index(int slot) const { return kLeading + pair_ + slot * tile_.shape.half; }
   SHOAL_DEVICE bool holds() const { return pair_ < tile_.shape.half; }
   // One of the threads that hold a column.
   SHOAL_DEVICE bool leads() const { return holds() && share_ == 0; }
@@ -49,7 +51,7 @@ class TeamColumns {
 
   // Prepares the tile for loading n columns: what they do not cover must be zero.
   SHOAL_DEVICE void clear_tile(int n) {
-    if (tile_.shape.padding == 0 && n == 2 * tile_.shape.half) return;
+    if (tile_.shape.padding == 0 && n == kLeading + 2 * tile_.shape.half) return;
     write([](int /*slot*/, int /*row*/, T /*x*/) { return T(0); });
     gpu::sync_block();
   }
@@ -74,19 +76,28 @@ class TeamColumns {
   SHOAL_DEVICE bool read_scaled() {
     bool finite = true;
     gpu::sync_block();
-    for_slots([&](int slot) {
-      SHOAL_UNROLL
-      for (int q = 0; q < kPackets; ++q) {
-        const Packet packet = holds() ? Packet::load(tile_.column(index(slot)) + offset(q)) : Packet{};
-        SHOAL_UNROLL
-        for (int w = 0; w < kLength; ++w) a_[slot][q * kLength + w] = packet.at[w];
-      }
-      const R largest = value_of(reduce(extent(slot), gpu::Larger{}));
-      finite &= is_finite(largest), powers[slot] = column_power(largest);
-      const R inverse = reciprocal(powers[slot]);
-      for_rows(slot, [&](int /*row*/, T& x) { x = x * inverse; });
-    });
+    for_slots([&](int slot) { read(slot, index(slot)), finite &= scale(slot); });
     return finite;
+  }
+
+  struct Leading {
+    R beta, power;
+    bool finite;
+  };
+  // Replaces the leading column by its reflector. Call it before read_scaled(), since it borrows slot 0.
+  SHOAL_DEVICE Leading annihilate_leading() {
+    gpu::sync_block();
+    read(0, 0);
+    for_rows(0, [](int i, T& x) { x = i < 0 ? T(0) : x; });
+    const bool finite = scale(0);
+    T head = 0;
+    R tail = 0;
+    for_rows(0, [&](int i, T& x) { i == 0 ? void(head = x) : void(tail = dot_add(x, x, tail)); });
+    const ColumnReflector<T> reflector(reduce(head), reduce(tail));
+    tile_.sync();
+    if (pair_ == 0) for_rows(0, [&](int i, T& x) { tile_(i, 0) = i == 0 ? reflector.head : x; });
+    if (tile_.rank == 0) tile_.spare(0) = conj(reflector.tau);
+    return {reflector.beta, powers[0], finite};
   }
 
   // The columns of the identity from `first` on.
@@ -107,18 +118,19 @@ class TeamColumns {
     for_slots([&](int slot) { for_rows(slot, [](int /*row*/, T& x) { x = filled<T>(kNaN<T>); }); });
   }
 
-  // Factors the first `steps` columns and multiplies the others by Q^H. Leaves LAPACK's format, with R times `powers` if
-  // `unscale` is set, and the columns' own entries of tau.
+  // Factors the first `steps` columns and multiplies the others by Q^H. Leaves LAPACK's format, with R times `powers`
+  // if `unscale` is set, and the columns' own entries of tau.
   SHOAL_DEVICE void factor(int steps, bool unscale, T (&taus)[2]) {
     ColumnReflector<T> kept[2] = {{T(0), 0}, {T(0), 0}};
-    for_steps<false>(0, steps, [&](auto first_packet, int k) {
+    if constexpr (kLeading == 1) reflect<0, 0>(0, 0);
+    for_steps<false>(kLeading, steps, [&](auto first_packet, int k) {
       const auto step = [&](auto slot) {
-        const int owner = k - slot * tile_.shape.half;
+        const int owner = k - kLeading - slot * tile_.shape.half;
         if (in_this_warp(owner)) share_reflector<first_packet.value>(a_[slot], k, pair_ == owner, kept[slot]);
         tile_.sync();
         if (warp_reaches(k + 1)) reflect<first_packet.value, slot.value>(k, k + 1);
       };
-      k < tile_.shape.half ? step(Fixed<0>{}) : step(Fixed<1>{});
+      k < kLeading + tile_.shape.half ? step(Fixed<0>{}) : step(Fixed<1>{});
     });
     tile_.sync();
     for_slots([&](int slot) {
@@ -161,17 +173,36 @@ class TeamColumns {
     return Kind::kWhole || unsigned(pair - first_pair_) < unsigned(warp_pairs_);
   }
   // Whether this warp has a column from j on.
-  SHOAL_DEVICE bool warp_reaches(int j) const { return Kind::kWhole || j < tile_.shape.half + first_pair_ + warp_pairs_; }
+  SHOAL_DEVICE bool warp_reaches(int j) const {
+    return Kind::kWhole || j < kLeading + tile_.shape.half + first_pair_ + warp_pairs_;
+  }
 
-  // The leading word of the largest real or imaginary part, doubled. That orders NaN above Inf, at one instruction each.
+  SHOAL_DEVICE void read(int slot, int j) {
+    SHOAL_UNROLL
+    for (int q = 0; q < kPackets; ++q) {
+      const Packet packet = holds() ? Packet::load(tile_.column(j) + offset(q)) : Packet{};
+      SHOAL_UNROLL
+      for (int w = 0; w < kLength; ++w) a_[slot][q * kLength + w] = packet.at[w];
+    }
+  }
+  // Returns whether the column is finite.
+  SHOAL_DEVICE bool scale(int slot) {
+    const R largest = value_of(reduce(extent(slot), gpu::Larger{}));
+    powers[slot] = column_power(largest);
+    const R inverse = reciprocal(powers[slot]);
+    for_rows(slot, [&](int /*row*/, T& x) { x = x * inverse; });
+    return is_finite(largest);
+  }
+
+  // The high word of the largest real or imaginary part, doubled. That orders NaN above Inf, at one instruction each.
   SHOAL_DEVICE unsigned extent(int slot) {
     unsigned largest = 0;
     for_rows(slot, [&](int /*row*/, T& x) {
-      largest = larger(largest, larger(2 * leading_word(real(x)), 2 * leading_word(imag(x))));
+      largest = larger(largest, larger(2 * high_word(real(x)), 2 * high_word(imag(x))));
     });
     return largest;
   }
-  SHOAL_DEVICE static unsigned leading_word(R x) { return unsigned(bits_as<Bits>(x) >> kLowBits); }
+  SHOAL_DEVICE static unsigned high_word(R x) { return unsigned(bits_as<Bits>(x) >> kLowBits); }
   SHOAL_DEVICE static R value_of(unsigned extent) { return bits_as<R>(Bits{extent / 2} << kLowBits); }
 
   // Calls f(Fixed<q>, k) for k in [first, last), where row k lies in some thread's packet q. Registers are named by q
@@ -203,20 +234,21 @@ class TeamColumns {
     }
     SHOAL_UNROLL
     for (int l = (kFirst + 1) * kLength; l < kRows; ++l) tails[l % 2] = dot_add(x[l], x[l], tails[l % 2]);
-    R tail = tails[0] + tails[1];
-    SHOAL_UNROLL_BY(1)
-    for (int step = 1; step < split(); step *= 2) head += gpu::shuffle_xor(head, step), tail += gpu::shuffle_xor(tail, step);
-    const ColumnReflector<T> reflector(head, tail);
+    SHOAL_UNROLL
+    for (int q = kFirst + 1; q < kPackets; ++q) {
+      Packet below;
+      SHOAL_UNROLL
+      for (int w = 0; w < kLength; ++w) below.at[w] = x[q * kLength + w];
+      if (owner) below.store(tile_.column(k) + offset(q));
+    }
+    if constexpr (!Kind::kWhole) head = gpu::shuffle(head, gpu::lane_index() + (diagonal & -kLength) / kLength);
+    const ColumnReflector<T> reflector(head, reduce(tails[0] + tails[1]));
     if (!owner) return;
     kept = reflector;
     if (share_ == 0) tile_.spare(k) = conj(reflector.tau);
     SHOAL_UNROLL
-    for (int q = kFirst; q < kPackets; ++q) {
-      SHOAL_UNROLL
-      for (int w = 0; w < kLength; ++w)
-        packet.at[w] = q > kFirst ? x[q * kLength + w] : (w == diagonal ? reflector.head : packet.at[w]);
-      packet.store(tile_.column(k) + offset(q));
-    }
+    for (int w = 0; w < kLength; ++w) packet.at[w] = w == diagonal ? reflector.head : packet.at[w];
+    packet.store(tile_.column(k) + offset(kFirst));
   }
 
   // c -= tau v (v^H c) for the columns from `from` on, with the reflector in column `place` of the tile. Packets before

@@ -24,11 +24,13 @@ template <class T>
 inline constexpr int kPacketLength = 16 / sizeof(T);
 
 // What a kernel knows of its team's shape at compile time.
-template <int kThreadRows, bool kWholeColumns>
+template <class T, int kThreadRows, bool kWholeColumns>
 struct TeamKind {
   static constexpr int kRows = kThreadRows;
   static constexpr bool kWhole = kWholeColumns;
   static constexpr int kMostThreads = kWhole ? 2 * gpu::kWarp : kMostTeamThreads;
+  // Caps a thread at 128 registers, unless its columns alone take that many.
+  static constexpr int kLeastBlocks = !kWhole ? 1 : (kRows <= kSplitRows<T> ? 8 : 4);
 };
 
 template <class T>
@@ -40,7 +42,8 @@ struct TeamShape {
   int per_warp;     // teams in a warp, or 0 if the team is the block
   int tile_length;  // in elements
 
-  TeamShape(int m, int n)
+  // The threads hold n columns, before which the tile has `leading` more.
+  TeamShape(int m, int n, int leading = 0)
       : whole(m <= kMostWholeRows<T> && n <= 2 * gpu::kWarp),
         rows(larger(int(std::bit_ceil(unsigned(m))), whole ? kLeastWholeRows : kSplitRows<T>)),
         padding(rows - m),
@@ -48,7 +51,7 @@ struct TeamShape {
         half(ceil_div(n, 2)),
         per_warp(gpu::kWarp / (split * half)) {
     // The teams of a warp read their reflectors from different banks.
-    const int packets = 2 * half * stride() / kPacketLength<T>;
+    const int packets = (2 * half + leading) * stride() / kPacketLength<T>;
     tile_length = (packets + ((split - packets) & 7)) * kPacketLength<T>;
   }
 
@@ -65,9 +68,9 @@ struct TeamShape {
   template <int kRows = kLeastWholeRows, class F>
   void with_kind(F f) const {
     if constexpr (kRows > kMostWholeRows<T>) {
-      f(TeamKind<kSplitRows<T>, false>{});
+      f(TeamKind<T, kSplitRows<T>, false>{});
     } else {
-      whole && rows == kRows ? f(TeamKind<kRows, true>{}) : with_kind<2 * kRows>(f);
+      whole&& rows == kRows ? f(TeamKind<T, kRows, true>{}) : with_kind<2 * kRows>(f);
     }
   }
 
@@ -153,7 +156,8 @@ class Tile {
         Run<T, kWidth> packets[kInFlight];
         SHOAL_UNROLL
         for (int r = 0; r < kInFlight; ++r)
-          if (e + r * share.step < share.end) packets[r] = *reinterpret_cast<const Run<T, kWidth>*>(global(e + r * share.step));
+          if (e + r * share.step < share.end)
+            packets[r] = *reinterpret_cast<const Run<T, kWidth>*>(global(e + r * share.step));
         SHOAL_UNROLL
         for (int r = 0; r < kInFlight; ++r) {
           if (e + r * share.step >= share.end) break;
@@ -201,8 +205,8 @@ class Tile {
   };
 
   // Numbers the elements in the order of memory, and calls f(width, share, global, locate) with this thread's share of
-  // them, `width` at a time. Element e + w is at global(e) + w and at locate(e)(w). The block moves consecutive matrices
-  // as one run; otherwise each team moves its own.
+  // them, `width` at a time. Element e + w is at global(e) + w and at locate(e)(w). The block moves consecutive
+  // matrices as one run; otherwise each team moves its own.
   template <class F>
   SHOAL_DEVICE void walk(const Batch& batch, ColumnRange range, F f) const {
     const int elements = batch.rows * range.count;
@@ -213,12 +217,15 @@ class Tile {
     const int corner = range.place * stride() + shape.padding, line_jump = line_step - length * along_step;
     const SmallDivisor by_length(length);
     const auto places = [=](T* element, int line, int along) {
-      return [=](int w) { return Place{element + w * along_step, by_rows ? line : along + w, by_rows ? along + w : line}; };
+      return [=](int w) {
+        return Place{element + w * along_step, by_rows ? line : along + w, by_rows ? along + w : line};
+      };
     };
     if (teams_ != 0 && range.count == batch.cols && batch.dense()) {
       const SmallDivisor by_lines(lines);
       const int tile_jump = shape.tile_length - lines * line_step;
-      T* global = static_cast<T*>(batch.data) + ((batch.first + gpu::block_index() * shape.per_block()) * elements + batch.corner);
+      T* global = static_cast<T*>(batch.data) +
+                  ((batch.first + gpu::block_index() * shape.per_block()) * elements + batch.corner);
       const auto locate = [&](int e) {
         const int line = by_length.divide(e), team = by_lines.divide(line);
         T* element = gpu::shared_memory<T>() + (corner + e * along_step + line * line_jump + team * tile_jump);

@@ -40,9 +40,9 @@ class Lstsq : public Fixture {
   Solutions solve(const Mats& a, const Mats& b, LstsqOptions options = {}, Layout layout = Layout::row_major) {
     const int count = int(b.size()), m = a[0].rows(), n = a[0].cols(), nrhs = b[0].cols();
     const int k = options.driver == LstsqDriver::qr ? 0 : std::min(m, n);
-    const Array matrices(context, dtype, a, layout), sides(context, dtype, b, layout), x(context, dtype, count, n, nrhs, layout),
-        residuals(context, real_dtype(dtype), count, nrhs, 1, layout), rank(context, SHOAL_INT32, count, 1, 1, layout),
-        values(context, real_dtype(dtype), count, k, 1, layout);
+    const Array matrices(context, dtype, a, layout), sides(context, dtype, b, layout),
+        x(context, dtype, count, n, nrhs, layout), residuals(context, real_dtype(dtype), count, nrhs, 1, layout),
+        rank(context, SHOAL_INT32, count, 1, 1, layout), values(context, real_dtype(dtype), count, k, 1, layout);
     const Bytes before = matrices.bytes();
     const Info info(context, count);
     const shoal_lstsq_options c = options.to_c();
@@ -97,13 +97,17 @@ TEST_P(Lstsq, QrDriverSolvesTallAndSquareSystems) {
 }
 
 TEST_P(Lstsq, QrDriverTakesEveryLayout) {
-  for (const Layout layout : kLayouts) expect_solved(5, 3, 3, 1, kByQr, layout), expect_solved(9, 5, 5, 2, kByQr, layout);
+  for (const Layout layout : kLayouts)
+    expect_solved(5, 3, 3, 1, kByQr, layout), expect_solved(9, 5, 5, 2, kByQr, layout);
 }
 
 TEST_P(Lstsq, QrDriverFlagsTheFirstSmallDiagonalEntry) {
   for (const auto& [m, n] : {std::pair{6, 4}, {4, 6}}) {
-    const auto with_diagonal = [&](std::vector<double> d) { return Mat(m, n, [&](int i, int j) { return i == j ? d[i] : 0; }); };
-    const Mats a = {with_diagonal({1, 0, 0, 1}), with_diagonal({1, 2, 0.25, 1}), with_diagonal({1, 2, 0.3, 1}), Mat(m, n)};
+    const auto with_diagonal = [&](std::vector<double> d) {
+      return Mat(m, n, [&](int i, int j) { return i == j ? d[i] : 0; });
+    };
+    const Mats a = {with_diagonal({1, 0, 0, 1}), with_diagonal({1, 2, 0.25, 1}), with_diagonal({1, 2, 0.3, 1}),
+                    Mat(m, n)};
     const Solutions result = solve(a, Mats(4, random_matrix(m, 1, dtype, 0)), {0.125, LstsqDriver::qr});
     EXPECT_EQ(result.info, (std::vector{2, 3, 0, 1}));
     EXPECT_TRUE(all_nan(result.x[0]) && all_nan(result.x[1]) && all_nan(result.residuals[1]));

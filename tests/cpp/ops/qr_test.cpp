@@ -123,7 +123,8 @@ TEST_P(Qr, FactorsLapacksFamilies) {
 }
 
 TEST_P(Qr, FactorsBothSidesOfEveryBucket) {
-  for (const Shape s : served({{3, 1}, {1, 4}, {5, 4}, {8, 8}, {9, 9}, {16, 16}, {17, 17}, {32, 32}, {33, 33}, {64, 9}, {65, 7}})) {
+  for (const Shape s :
+       served({{3, 1}, {1, 4}, {5, 4}, {8, 8}, {9, 9}, {16, 16}, {17, 17}, {32, 32}, {33, 33}, {64, 9}, {65, 7}})) {
     SCOPED_TRACE(s.text());
     const Mats a = random(slow() ? 1 : 3, s);
     expect_accurate(a, factor(a, true));
@@ -145,7 +146,8 @@ TEST_P(Qr, PacksAsLapackDoes) {
   for (const Shape s : served({{3, 3}, {4, 2}, {9, 20}, {20, 18}})) {
     const Mat x = random_matrix(s.m, s.n, dtype, 0), triangle = rounded(upper(x), real_dtype(dtype));
     const Pair packed = pack({x, triangle});
-    EXPECT_LT(residual(x, identity(s.m), times_q(packed.first[0], packed.second[0], upper(packed.first[0])), dtype), kLimit);
+    EXPECT_LT(residual(x, identity(s.m), times_q(packed.first[0], packed.second[0], upper(packed.first[0])), dtype),
+              kLimit);
     EXPECT_LT(packed.first[0](0, 0).real() * x(0, 0).real(), 0);
     EXPECT_EQ(norm(packed.first[1] - triangle) + norm(packed.second[1]), 0);
   }
@@ -201,7 +203,8 @@ TEST_P(Qr, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
     for (const int k : {1, 3, 4})
       for (const Pair* each : {&result, &packed}) EXPECT_TRUE(all_nan(each->first[k]) && all_nan(each->second[k]));
     for (const auto& [now, before] : {std::pair{0, 6}, {2, 2}, {5, 5}, {6, 0}})
-      EXPECT_TRUE(same_bits(result.first[now], clean.first[before]) && same_bits(result.second[now], clean.second[before]));
+      EXPECT_TRUE(same_bits(result.first[now], clean.first[before]) &&
+                  same_bits(result.second[now], clean.second[before]));
   }
 }
 
@@ -210,7 +213,8 @@ TEST_P(Qr, FlagsBadReflectors) {
   Mats c = random(5, s);
   c[4] = Mat(s.m, s.n, [](int, int) { return 1; });
   Pair packed = pack(c);
-  packed.first[0](5, 2) = INFINITY, packed.second[1](2) = NAN, c[2](0, 0) = NAN, c[4] = c[4] * (largest_number(dtype) / 2);
+  packed.first[0](5, 2) = INFINITY, packed.second[1](2) = NAN, c[2](0, 0) = NAN,
+                     c[4] = c[4] * (largest_number(dtype) / 2);
   const Pair product = multiply(packed, c, {.adjoint = true}), q = form(packed, s.n);
   EXPECT_EQ(product.info, (std::vector{-1, -1, -1, 0, -4}));
   EXPECT_EQ(q.info, (std::vector{-1, -1, 0, 0, 0}));
@@ -271,7 +275,8 @@ TEST_P(QrAnyWay, RefusesWrongShapes) {
   EXPECT_REFUSED(shoal_qr(c, a, b, square, info, nullptr), SHOAL_INVALID_VALUE, "r must be 3 x 3, got 4 x 4");
   EXPECT_REFUSED(shoal_geqrf(c, a, b, long_tau, info, nullptr), SHOAL_INVALID_VALUE, "tau must be 3 x 1");
   EXPECT_REFUSED(shoal_householder_product(c, a, long_tau, b, info, nullptr), SHOAL_INVALID_VALUE, "at most 3 entries");
-  EXPECT_REFUSED(shoal_householder_product(c, a, tau, narrow, info, nullptr), SHOAL_INVALID_VALUE, "from 3 to 5 columns");
+  EXPECT_REFUSED(shoal_householder_product(c, a, tau, narrow, info, nullptr), SHOAL_INVALID_VALUE,
+                 "from 3 to 5 columns");
   EXPECT_REFUSED(shoal_ormqr(c, a, tau, square, square, info, nullptr), SHOAL_INVALID_VALUE, "c must be 5 x 4");
   EXPECT_TRUE(all_nan(b.get()[0]));
 }
@@ -287,7 +292,8 @@ TEST(QrInCpp, FactorsAndMultiplies) {
   EXPECT_NEAR(r, -5, 1e-14);
   EXPECT_NEAR(q[1], -0.8, 1e-15);
   geqrf(cpu, matrices(a, 1, 2, 1), matrices(factors, 1, 2, 1), vectors(&tau, 1, 1), &info);
-  ormqr(cpu, vectors(factors, 1, 2), scalars(&tau, 1), matrices(a, 1, 1, 2), matrices(product, 1, 1, 2), &info, {.left = false});
+  ormqr(cpu, vectors(factors, 1, 2), scalars(&tau, 1), matrices(a, 1, 1, 2), matrices(product, 1, 1, 2), &info,
+        {.left = false});
   EXPECT_NEAR(product[0], -5, 1e-14);
   householder_product(cpu, vectors(factors, 1, 2), scalars(&tau, 1), vectors(product, 1, 2), &info);
   EXPECT_NEAR(product[1], -0.8, 1e-15);
