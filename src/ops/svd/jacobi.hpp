@@ -92,7 +92,7 @@ SHOAL_INLINE Mask<R> orthogonalize_columns(const auto& t, const ColumnLimits<R>&
 template <class Split, class E, class R = Real<E>>
 SHOAL_INLINE void complete_basis(const auto& t, int rows, R missing, E* x) {
   SHOAL_UNROLL_BY(1)
-  for (; Split::anywhere(missing > R(0)); missing -= R(1)) {
+  while (Split::anywhere(missing > R(0))) {
     R most = -kInfinity<R>, best = 0;
     SHOAL_UNROLL
     for (int i = 0; i < t.m; ++i) {
@@ -115,6 +115,7 @@ SHOAL_INLINE void complete_basis(const auto& t, int rows, R missing, E* x) {
     }
     const R inverse = inverse_root(larger(squared_norm<Split>(t.m, x), R(kUnderflow<R>)));
     Mask<R> open = missing > R(0);
+    missing -= R(1);
     SHOAL_UNROLL
     for (int j = 0; j < t.u_cols; ++j) {
       const Mask<R> here = open & (squared_norm<Split>(t.m, &t.u[j][0]) == R(0));
