@@ -13,7 +13,7 @@ target_compile_options(shoal_test_support PUBLIC -Wall -Wextra -Wno-missing-fiel
 # One program for each file. Their own code only arranges the checks, so it is not worth optimizing.
 shoal_glob(test_sources cpp/ops/@_test.cpp)
 if(NOT SHOAL_OPS)
-  file(GLOB general_tests CONFIGURE_DEPENDS cpp/*_test.cpp)
+  file(GLOB general_tests CONFIGURE_DEPENDS cpp/*_test.cpp cpp/${SHOAL_BACKEND}/*_test.cpp)
 endif()
 foreach(source IN LISTS test_sources general_tests)
   cmake_path(GET source STEM name)
@@ -22,3 +22,29 @@ foreach(source IN LISTS test_sources general_tests)
   target_link_libraries(${name} PRIVATE shoal_test_support GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endforeach()
+
+if(SHOAL_OPS)
+  return()
+endif()
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+target_link_libraries(callers_test PRIVATE OpenMP::OpenMP_CXX)
+# The tests start more threads than a small machine has cores, and those that spin would starve the others.
+set_tests_properties(callers_test PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+
+if(SHOAL_BACKEND STREQUAL "cuda")
+  target_link_libraries(streams_test PRIVATE CUDA::cudart_static)
+elseif(SHOAL_BACKEND STREQUAL "emulated")
+  set(releases without_64_bits without_batched with_batched)
+  foreach(release IN LISTS releases)
+    list(FIND releases ${release} number)
+    set(library cusolver_${release})
+    add_library(${library} MODULE fibers/cusolver_stand_in.cpp)
+    target_compile_definitions(${library} PRIVATE RELEASE=${number})
+    target_link_libraries(${library} PRIVATE shoal)
+    set_target_properties(${library} PROPERTIES OUTPUT_NAME cusolver_stand_in LIBRARY_OUTPUT_DIRECTORY ${release})
+    add_test(NAME ${library} COMMAND providers_test --gtest_brief=1 --gtest_filter=Cusolver.*)
+    set_tests_properties(${library} PROPERTIES
+      ENVIRONMENT "SHOAL_STAND_IN=${release};LD_LIBRARY_PATH=$<TARGET_FILE_DIR:${library}>")
+  endforeach()
+endif()

@@ -1,0 +1,52 @@
+// Results stay right where LAPACK or cuSOLVER is missing, or lacks a routine.
+#include <cstdlib>
+#include <string_view>
+
+#include "support/every_operation.hpp"
+
+namespace shoal::test {
+namespace {
+
+class Providers : public EveryOperation {
+ protected:
+  // Asks for the provider, and compares with the CPU's own choice. Returns the ways taken.
+  std::string expect_right(const Case& c) {
+    Context cpu = Context::cpu();
+    check(shoal_testing_force(context.get(), SHOAL_WAY_PROVIDER, SHOAL_ISA_AUTO));
+    const Results found = problem_for(c).solve();
+    EXPECT_TRUE(all_succeeded(found));
+    // The columns that complete a basis are any that do.
+    if (operation.name != "svd_full") {
+      EXPECT_TRUE(similar(found, Problem(cpu, operation, c.dtype, c.shape, c.count).solve(), c.dtype));
+    }
+    return shoal_testing_path(context.get());
+  }
+};
+
+using WithoutLapack = Providers;
+
+TEST_P(WithoutLapack, OwnKernelsServeLargeMatrices) {
+  check(shoal_context_set_lapack(context.get(), [](const char*, void*) -> void* { return nullptr; }, nullptr));
+  expect_right({SHOAL_FLOAT64, {150, 140}, 1});
+  expect_right({SHOAL_COMPLEX128, {20, 30}, 3});
+}
+
+SHOAL_INSTANTIATE(WithoutLapack, on_cpu());
+
+using Cusolver = Providers;
+
+// CMake runs this once for each stand-in library, which it names in SHOAL_STAND_IN.
+TEST_P(Cusolver, AnyReleaseOrNone) {
+  const char* stand_in = std::getenv("SHOAL_STAND_IN");
+  const bool has_eigh = !emulated || (stand_in != nullptr && std::string_view(stand_in) != "without_64_bits");
+  for (const Case& c : {Case{SHOAL_FLOAT64, {7, 6}, 3}, Case{SHOAL_COMPLEX64, {4, 5}, 1}}) {
+    const std::string path = expect_right(c);
+    EXPECT_TRUE(operation.name != "eigh" || (path == "eigh:provider") == has_eigh) << path;
+  }
+}
+
+SHOAL_INSTANTIATE(Cusolver, on_gpu());
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Cusolver);
+
+}  // namespace
+}  // namespace shoal::test
