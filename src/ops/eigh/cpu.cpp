@@ -16,8 +16,11 @@ R solve_by_ql(auto n, E* __restrict work, const Eigenproblem& p, bool fix_phase)
   const Scaling<R> scaling = scale_hermitian(n, a, d);
   tridiagonalize(n, a, d, e, tau, tau + n);
   if (vectors) form_basis(n, a, tau);
+  auto* in_block = reinterpret_cast<Mask<R>*>(work + 4 * Index{n});
   const Mask<R> converged =
-      diagonalize(n, vectors ? a : Rows<E>{}, d, e, reinterpret_cast<Mask<R>*>(work + 4 * Index{n}));
+      LaneSolver<E>::defers(n, vectors)
+          ? diagonalize(n, DeferredRotations<E>(n, a, reinterpret_cast<R*>(a[n])), d, e, in_block)
+          : diagonalize(n, DirectRotations<E, decltype(n)>{n, vectors ? a : Rows<E>{}}, d, e, in_block);
   return finish_eigenpairs(n, d, a, vectors, fix_phase, scaling, converged, p);
 }
 

@@ -3,6 +3,7 @@
 
 #include "cpu/lanes.hpp"
 #include "ops/eigh/eigh.hpp"
+#include "ops/eigh/row_rotations.hpp"
 
 namespace shoal::impl {
 
@@ -15,8 +16,12 @@ struct LaneSolver {
   R* d;
   Rows<E> a, z;
 
+  // Above order 16, halving the rotations' arithmetic outweighs two more divisions for each (Zen 4).
+  SHOAL_INLINE static bool defers(int n, bool vectors) { return vectors && n > 16; }
   static Index elements(const Eigenproblem& p) {
-    return p.a.rows * (kLists + Index{cpu::padded(p.a.rows)} * (p.jacobi() && p.v ? 2 : 1));
+    const Index n = p.a.rows, square = n * cpu::padded(p.a.rows);
+    const Index rotations = defers(p.a.rows, bool(p.v)) ? n * DeferredRotations<E>::kLists : 0;
+    return n * kLists + square + (p.jacobi() && p.v ? square : rotations);
   }
   LaneSolver(const Eigenproblem& p, E* work)
       : n(p.a.rows),

@@ -78,9 +78,10 @@ SHOAL_INLINE R find_blocks(auto n, int low, const R* d, const R* e, const R& tol
 }
 
 // Each lane sweeps its own block and applies identity rotations outside it; lockstep deflation costs 30% more.
-// Rotates the rows of z unless it is null. Returns where it converged.
-template <class E, class R = Real<E>>
-SHOAL_INLINE Mask<R> diagonalize(auto n, Rows<E> z, R* __restrict d, R* __restrict e, Mask<R>* __restrict in_block) {
+// Returns where it converged.
+template <class R>
+SHOAL_INLINE Mask<R> diagonalize(auto n, auto rotations, R* __restrict d, R* __restrict e,
+                                 Mask<R>* __restrict in_block) {
   R tol = 0;
   for (int i = 0; i < n; ++i) tol = larger(tol, larger(abs(d[i]), abs(e[i])));
   tol = tol * R(kEps<R> / 2);
@@ -100,15 +101,12 @@ SHOAL_INLINE Mask<R> diagonalize(auto n, Rows<E> z, R* __restrict d, R* __restri
       const R r = mul_add(di - below, s, (b + b) * c);
       d[i + 1] = mul_add(s, r, below), below = mul_add(-s, r, di);
       g = select(inside, mul_add(c, r, -b), g), e[i] = select(inside, g, ei), chasing = inside;
-      if (z.data == nullptr) continue;
-      E* __restrict upper = z[i], * __restrict lower = z[i + 1];
-      for (int j = 0; j < n; ++j) {
-        const E x = upper[j], y = lower[j];
-        upper[j] = mul_add(-s, y, x * c), lower[j] = mul_add(s, x, y * c);
-      }
+      rotations.rotate(i, c, s);
     }
     d[low] = below;
+    rotations.end_sweep(low);
   }
+  rotations.finish();
   Mask<R> coupled{};
   for (int i = low; i < n - 1; ++i) coupled = coupled | (tol < abs(e[i]));
   return !coupled;
