@@ -3,11 +3,10 @@
 import argparse
 from typing import Any
 
+import shoal
 import torch
 from ratios import LIMIT, MEASURES, TYPES, hard_matrices
 from torch import Tensor
-
-import shoal
 
 
 class Lapack:

@@ -26,8 +26,8 @@ def norm(a: Tensor) -> Tensor:
 def hard_matrices(structure: str, count: int, n: int, dtype: torch.dtype, random: torch.Generator) -> Tensor:
     """Mixes spectra (uniform, graded, clustered, repeated, deficient), gradings of rows, sparsity and scales.
 
-    `structure` is "general" or "hermitian", of any rank, or else "regular", "indefinite" or "definite", which leave out what is
-    singular to working precision.
+    `structure` is "general" or "hermitian", of any rank, or else "regular", "indefinite" or "definite", which leave out
+    what is singular to working precision.
     """
     limits, device = torch.finfo(dtype), random.device
     any_rank, symmetric = structure in ("general", "hermitian"), structure not in ("general", "regular")
@@ -144,7 +144,9 @@ def inv(linalg: Any, a: Tensor) -> Tensor:
 
 
 def ldl(linalg: Any, a: Tensor) -> Tensor:
-    return solved(a, linalg.ldl_solve(*linalg.ldl_factor(a, hermitian=True), right_side(a), hermitian=True), right_side(a))
+    return solved(
+        a, linalg.ldl_solve(*linalg.ldl_factor(a, hermitian=True), right_side(a), hermitian=True), right_side(a)
+    )
 
 
 def solve_triangular(linalg: Any, a: Tensor) -> Tensor:

@@ -3,10 +3,9 @@
 import argparse
 import itertools
 
+import shoal
 import torch
 from ratios import LIMIT, MEASURES, TYPES, hard_matrices
-
-import shoal
 
 
 def main() -> int:
@@ -38,7 +37,9 @@ def main() -> int:
             worst = max(worst, ratios.max().item())
             if bad := int((ratios >= LIMIT).sum()):
                 failures += bad
-                print(f"{name}: {bad} ratios up to {ratios.max():.3g}: {dtype} {a[ratios.argmax()].tolist()}", flush=True)
+                print(
+                    f"{name}: {bad} ratios up to {ratios.max():.3g}: {dtype} {a[ratios.argmax()].tolist()}", flush=True
+                )
         print(f"{name}: {done:,} matrices, worst ratio {worst:.2f}", flush=True)
     print(f"{failures} failures")
     return int(failures != 0)

@@ -1,7 +1,6 @@
 """The pi bands of graphene, from a tight-binding model whose orbitals overlap: H(k) c = E S(k) c at every k."""
 
 import numpy as np
-
 import shoal
 
 HOPPING, OVERLAP = -3.033, 0.129  # eV, and no unit

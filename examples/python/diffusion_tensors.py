@@ -6,13 +6,12 @@ Usage: python diffusion_tensors.py [PICTURE.png]. The scan, small_64D, is the DI
 import sys
 
 import numpy as np
+import shoal
 from dipy.data import get_fnames
 from dipy.io import read_bvals_bvecs
 from dipy.io.image import load_nifti_data
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-
-import shoal
 
 
 def fit_tensors() -> NDArray[np.float64]:

@@ -1,9 +1,8 @@
 """Aligns many noisy, rotated copies of a molecule with the original, by Kabsch's method."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
-
 import shoal
+from scipy.spatial.transform import Rotation
 
 
 def main(frames: int = 20_000, atoms: int = 30, noise: float = 0.01) -> None:

@@ -8,13 +8,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import shoal
+import shoal.testing
 from diffusion_tensors import fit_tensors
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from skimage import data, feature
-
-import shoal
-import shoal.testing
 
 
 def datasets() -> dict[str, NDArray[Any]]:
@@ -63,9 +62,8 @@ def main() -> None:
         # shoal.eigh waits for the GPU, to see whether a matrix failed.
         ours, numpys = seconds(partial(shoal.eigh, x), 5), seconds(partial(np.linalg.eigh, a), 2)
         shape = f"{len(a):,} {a.shape[1]}x{a.shape[2]} {a.dtype}"
-        print(
-            f"{name:36}{shape:>24}  {path:16}{residual:9.1e}{ours * 1e3:7.2f} ms{numpys * 1e3:8.1f} ms{numpys / ours:6.0f}x"
-        )
+        times = f"{ours * 1e3:7.2f} ms{numpys * 1e3:8.1f} ms{numpys / ours:6.0f}x"
+        print(f"{name:36}{shape:>24}  {path:16}{residual:9.1e}{times}")
         assert residual < 20 * a.shape[-1] * np.finfo(a.dtype).eps
     print("\nThe residual is the worst |AV - VW| / |A| in the batch.")
 

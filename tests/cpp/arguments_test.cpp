@@ -135,7 +135,8 @@ TEST_P(Arguments, OptionsOfOtherReleases) {
 
 // A scratch query runs every check and touches no data, so even a description that passes is safe to try.
 TEST_P(Arguments, RandomDescriptionsAndOptions) {
-  constexpr std::int64_t kValues[] = {0, 1, -1, 2, 3, 4, 5, 8, 1 << 30, INT32_MAX, INT32_MIN, 1LL << 57, kMost, -kMost - 1};
+  constexpr std::int64_t kValues[] = {0, 1,       -1,        2,         3,         4,     5,
+                                      8, 1 << 30, INT32_MAX, INT32_MIN, 1LL << 57, kMost, -kMost - 1};
   std::mt19937 engine(7);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   const auto value = [&] { return kValues[engine() % std::size(kValues)]; };
   check(shoal_context_begin_scratch_query(context.get()));
@@ -144,7 +145,8 @@ TEST_P(Arguments, RandomDescriptionsAndOptions) {
     std::vector<shoal_batch> arguments = describe(operation, shoal_dtype(1 + engine() % 4), kSmall.shape, kSmall.count);
     for (int change = 0; change <= trial % 3; ++change) {
       shoal_batch& d = arguments[engine() % arguments.size()];
-      std::int64_t* const fields[] = {&d.rows, &d.cols, &d.row_stride, &d.col_stride, &d.batch_rank, d.batch_shape, d.batch_strides};
+      std::int64_t* const fields[] = {&d.rows,       &d.cols,       &d.row_stride,  &d.col_stride,
+                                      &d.batch_rank, d.batch_shape, d.batch_strides};
       *fields[engine() % std::size(fields)] = value();
     }
     Bytes options = operation.options;

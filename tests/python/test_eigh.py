@@ -3,11 +3,10 @@ import pickle
 import numpy as np
 import pytest
 import scipy.linalg
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
 import shoal
 import shoal.testing
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 TYPES = ["float32", "float64", "complex64", "complex128"]
 

@@ -39,7 +39,9 @@ def c_layouts():
     prints = "".join(f'printf("{label} %ld\\n", (long)({value}));\n' for label, value in facts.items())
     source = f'#include <stdio.h>\n#include "shoal/shoal.h"\nint main(void) {{\n{prints}}}\n'
     with tempfile.TemporaryDirectory() as folder:
-        output_of("cc", "-std=c99", "-pedantic-errors", f"-I{INCLUDE}", "-xc", "-", "-o", f"{folder}/layouts", stdin=source)
+        output_of(
+            "cc", "-std=c99", "-pedantic-errors", f"-I{INCLUDE}", "-xc", "-", "-o", f"{folder}/layouts", stdin=source
+        )
         return output_of(f"{folder}/layouts").splitlines()
 
 

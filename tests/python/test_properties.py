@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
+import shoal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, mutually_broadcastable_shapes
-
-import shoal
 
 repeatable = settings(derandomize=True, database=None, deadline=None, max_examples=40)
 batch_shapes = array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=3)
@@ -103,7 +102,10 @@ def promoted(solve):
 
 
 SQUARE = {
-    **{name: (getattr(shoal, name), getattr(np.linalg, name)) for name in ("eigvalsh", "cholesky", "inv", "det", "slogdet")},
+    **{
+        name: (getattr(shoal, name), getattr(np.linalg, name))
+        for name in ("eigvalsh", "cholesky", "inv", "det", "slogdet")
+    },
     "eigh": (product_of_eigh, np.asarray),
     "sqrtmh": (shoal.sqrtmh, spectral(np.sqrt)),
     "logmh": (shoal.logmh, spectral(np.log)),
@@ -121,7 +123,10 @@ RECTANGULAR = {
 SOLVES = {
     "solve": (shoal.solve, np.linalg.solve),
     "lstsq": (lambda a, b: shoal.lstsq(a, b).solution, np.linalg.solve),
-    "solve_triangular": (lambda a, b: shoal.solve_triangular(a, b, upper=True), lambda a, b: np.linalg.solve(np.triu(a), b)),
+    "solve_triangular": (
+        lambda a, b: shoal.solve_triangular(a, b, upper=True),
+        lambda a, b: np.linalg.solve(np.triu(a), b),
+    ),
     "cholesky_solve": (promoted(lambda a, b: shoal.cholesky_solve(b, shoal.cholesky(a))), np.linalg.solve),
     "lu_solve": (promoted(lambda a, b: shoal.lu_solve(*shoal.lu_factor(a), b)), np.linalg.solve),
     "ldl_solve": (promoted(ldl_solve), np.linalg.solve),

@@ -44,7 +44,8 @@ std::vector<Subject> on_every_device() { return subjects({false, true}); }
 
 void EveryOperation::for_each_case(const std::function<void(const Case&, Problem&)>& test) {
   for (const Case& c : cases(gpu)) {
-    SCOPED_TRACE(testing::Message() << "dtype " << c.dtype << ", " << c.shape.m << " x " << c.shape.n << ", way " << c.way);
+    SCOPED_TRACE(testing::Message() << "dtype " << c.dtype << ", " << c.shape.m << " x " << c.shape.n << ", way "
+                                    << c.way);
     check(shoal_testing_force(context.get(), c.way, SHOAL_ISA_AUTO));
     Problem problem = problem_for(c);
     test(c, problem);
@@ -73,7 +74,8 @@ WatchedAllocator::~WatchedAllocator() {
 
 void* WatchedAllocator::allocate(std::size_t bytes) {
   void* memory = nullptr;
-  if (requests++ == failing_request || shoal_testing_allocate(context_.get(), bytes, &memory) != SHOAL_OK) return nullptr;
+  if (requests++ == failing_request || shoal_testing_allocate(context_.get(), bytes, &memory) != SHOAL_OK)
+    return nullptr;
   shoal_testing_copy(context_.get(), memory, Bytes(bytes, filling).data(), bytes);
   held += bytes, peak = std::max(peak, held);
   return memory;

@@ -57,8 +57,9 @@ testing::AssertionResult compare(const Results& a, const Results& b, Agree agree
       return testing::AssertionFailure() << "matrix " << k << " has info " << a[k].info << " and " << b[k].info;
     for (std::size_t i = 0; i < a[k].values.size(); ++i)
       if (!agree(a[k].values[i], b[k].values.at(i)))
-        return testing::AssertionFailure() << "value " << i << " of matrix " << k << " is " << a[k].values[i] << " and "
-                                           << b[k].values[i] << ", " << std::abs(a[k].values[i] - b[k].values[i]) << " apart";
+        return testing::AssertionFailure()
+               << "value " << i << " of matrix " << k << " is " << a[k].values[i] << " and " << b[k].values[i] << ", "
+               << std::abs(a[k].values[i] - b[k].values[i]) << " apart";
   }
   return testing::AssertionSuccess();
 }
@@ -73,9 +74,8 @@ testing::AssertionResult identical(const Results& a, const Results& b) {
 testing::AssertionResult similar(const Results& a, const Results& b, shoal_dtype dtype) {
   // This tells one matrix's results from another's. Each operation's own tests measure its accuracy.
   const double tolerance = std::cbrt(epsilon(dtype));
-  return compare(a, b, [&](Scalar x, Scalar y) {
-    return std::abs(std::abs(x) - std::abs(y)) <= tolerance * (1 + std::abs(x));
-  });
+  return compare(
+      a, b, [&](Scalar x, Scalar y) { return std::abs(std::abs(x) - std::abs(y)) <= tolerance * (1 + std::abs(x)); });
 }
 
 testing::AssertionResult all_succeeded(const Results& results) {
