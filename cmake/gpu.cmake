@@ -54,6 +54,7 @@ function(shoal_gpu_sources)
     set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX)
   endif()
   if(SHOAL_BACKEND STREQUAL "emulated")
-    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O1)
+    # Forced inlining is for a GPU's registers, and would double the time to compile.
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS "-O1;-Dalways_inline=")
   endif()
 endfunction()

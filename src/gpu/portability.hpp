@@ -40,9 +40,6 @@ SHOAL_DEVICE void sync_block() { __syncthreads(); }
 // Synchronizes, too.
 SHOAL_DEVICE bool block_any(bool x) { return __syncthreads_or(x) != 0; }
 
-// Keeps the compiler from holding values of shared memory in registers across this point.
-SHOAL_DEVICE void forget_loads() { asm volatile("" ::: "memory"); }
-
 #if defined(SHOAL_GPU_HIP) || defined(SHOAL_GPU_EMULATED)
 // Bit l is the vote of lane l.
 SHOAL_DEVICE unsigned ballot(bool x) {

@@ -1,4 +1,4 @@
-// Square tiles of a matrix in shared memory, each moved and multiplied by W threads of one warp.
+// Square tiles of a matrix in shared memory, each moved by W threads of one warp.
 #pragma once
 
 #include "core/batch.hpp"
@@ -115,50 +115,6 @@ struct Tile {
     }
     SHOAL_DEVICE bool covers(int k) const { return unsigned(k - begin) < unsigned(end - begin); }
   };
-};
-
-// A sum of products of tiles, in a warp's registers. Each thread has 8 x 4 entries, in interleaved runs.
-template <class T>
-class TileProduct {
- public:
-  using Square = Tile<T, kWarp>;
-
-  // Adds A^T B.
-  SHOAL_DEVICE void add(Square a, Square b) {
-    SHOAL_UNROLL_BY(4)
-    for (int k = 0; k < kWarp; ++k) {
-      typename Square::Run x[kRows / kRun], y[kCols / kRun];
-      SHOAL_UNROLL
-      for (int i = 0; i < kRows; i += kRun) x[i / kRun] = a.run(k, row(i));
-      SHOAL_UNROLL
-      for (int j = 0; j < kCols; j += kRun) y[j / kRun] = b.run(k, col(j));
-      SHOAL_UNROLL
-      for (int i = 0; i < kRows; ++i) {
-        SHOAL_UNROLL
-        for (int j = 0; j < kCols; ++j) {
-          T& sum = sums_[i][j / kRun].at[j % kRun];
-          sum = mul_add(x[i / kRun].at[i % kRun], y[j / kRun].at[j % kRun], sum);
-        }
-      }
-    }
-  }
-
-  SHOAL_DEVICE void store(Square to) const {
-    SHOAL_UNROLL
-    for (int i = 0; i < kRows; ++i) {
-      SHOAL_UNROLL
-      for (int j = 0; j < kCols; j += kRun) sums_[i][j / kRun].store(to.data + row(i) * Square::kPitch + col(j));
-    }
-  }
-
- private:
-  static constexpr int kRows = 8, kCols = 4, kRun = Square::kRun;
-  static constexpr int kDown = kWarp / kRows, kAcross = kWarp / kCols;  // the threads in each direction
-
-  SHOAL_DEVICE static int row(int i) { return (i / kRun * kDown + lane_index() / kAcross) * kRun + i % kRun; }
-  SHOAL_DEVICE static int col(int j) { return (j / kRun * kAcross + lane_index() % kAcross) * kRun; }
-
-  typename Square::Run sums_[kRows][kCols / kRun] = {};
 };
 
 }  // namespace shoal::impl::gpu

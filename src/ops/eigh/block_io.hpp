@@ -11,6 +11,7 @@ template <class T, class F>
 SHOAL_DEVICE void for_lower_triangle(const Matrix<T>& a, int n, F f) {
   const bool by_rows = a.row_major();
   for (int line = gpu::warp_index(); line < n; line += gpu::block_size() / gpu::kWarp) {
+    SHOAL_UNROLL_BY(4)
     for (int k = (by_rows ? 0 : line) + gpu::lane_index(); k < (by_rows ? line + 1 : n); k += gpu::kWarp) {
       const int row = by_rows ? line : k, col = by_rows ? k : line;
       f(row, col, a.hermitian(row, col));
@@ -25,7 +26,7 @@ SHOAL_DEVICE Scaling<Real<T>> block_scaling(const Matrix<T>& a, int n, Real<T>* 
   return Scaling<Real<T>>(gpu::reduce_block(extent.value(), partial, gpu::Larger{}));
 }
 
-// A warp fixes the phase of x and stores it as column k of v.
+// A warp fixes the phase of x and stores it as column k of v, which may be x.
 template <class T>
 SHOAL_DEVICE void store_vector(const T* x, int n, const Matrix<T>& v, int k, Real<T> poison) {
   using R = Real<T>;
@@ -37,6 +38,7 @@ SHOAL_DEVICE void store_vector(const T* x, int n, const Matrix<T>& v, int k, Rea
   while (own < n && !reaches(x[own], threshold)) own += gpu::kWarp;
   const int at = smaller(-gpu::reduce_lanes<gpu::kWarp>(-own, gpu::Larger{}), n - 1);
   const T phase = phase_of(x[at]);
+  gpu::sync_warp();
   for (int j = lane; j < n; j += gpu::kWarp) {
     T y = mul_add(x[j], phase, filled<T>(poison));
     if constexpr (kIsComplex<T>) y.im = j == at ? poison : y.im;

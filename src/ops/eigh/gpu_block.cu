@@ -1,11 +1,11 @@
-// eigh at any order with a block for each matrix: Householder reduction with as much of the triangle on chip as fits,
-// then divide and conquer and the transformation back, or bisection for eigenvalues alone.
+// eigh at any order, in stages: Householder reduction, then divide and conquer and the transformation back, or
+// bisection for eigenvalues alone.
 #include "core/scratch.hpp"
 #include "gpu/launch.hpp"
 #include "ops/eigh/bisection.hpp"
-#include "ops/eigh/block_divide_conquer.hpp"
-#include "ops/eigh/block_householder.hpp"
 #include "ops/eigh/block_io.hpp"
+#include "ops/eigh/block_stages.hpp"
+#include "ops/eigh/secular.hpp"
 #include "ops/eigh/ways.hpp"
 
 namespace shoal::impl {
@@ -13,109 +13,73 @@ namespace {
 
 constexpr int kMostThreads = 512;
 
-// Byte offsets. The lists (d, e, tau and a stage's work space) are in shared memory unless they would fill half of it.
-struct BlockPlan {
-  int threads, near_rows;
-  bool lists_on_chip;
-  Index buffers, lists, near, shared_bytes;  // in shared memory
-  Index vectors, far_lists, scratch_bytes;   // in a block's scratch, which starts with the triangle
-};
-
+// Places the pieces of `count` matrices in `memory`, if there is any, and returns the bytes that they take.
 template <class T>
-BlockPlan plan_block(Index n, bool vectors, Index shared_limit) {
-  using R = Real<T>;
-  BlockPlan plan = {};
-  constexpr int kTile = SplitTriangle<T>::kTile;
-  const auto triangle = [](Index rows) { return SplitTriangle<T>::elements(round_up(rows, kTile)) * Index{sizeof(T)}; };
-  // Two blocks hide each other's barriers, where both fit.
-  const bool paired = 3 * triangle(n) <= shared_limit;
-  plan.threads = n <= 48 ? 128 : (paired ? 256 : kMostThreads);
-  const int warps = plan.threads / gpu::kWarp;
-  const Index work = larger(BlockHouseholder<T>::work_bytes(n, warps), BlockDivideConquer<R>::work_bytes(n));
-  const Index lists = round_up(round_up(n, 4) * Index(2 * sizeof(R) + sizeof(T)) + work, 16);
-  plan.buffers = Index(2 * sizeof(R)) * warps;
-  plan.lists = plan.buffers + warps * BlockDivideConquer<R>::kWarpBytes;
-  plan.lists_on_chip = plan.lists + lists <= shared_limit / 2;
-  plan.near = plan.lists + (plan.lists_on_chip ? lists : 0);
-
-  while (plan.near_rows < n && plan.near + triangle(plan.near_rows + 1) <= shared_limit) plan.near_rows += kTile;
-  plan.shared_bytes = plan.near + triangle(plan.near_rows);
-  // Two real matrices take turns in the merges; complex vectors need their own place.
-  plan.vectors = plan.near_rows < n ? triangle(n) : 0;
-  plan.far_lists = plan.vectors + (vectors ? round_up(n * n * Index{sizeof(R)} * (kIsComplex<T> ? 4 : 2), 16) : 0);
-  plan.scratch_bytes = plan.far_lists + (plan.lists_on_chip ? 0 : lists);
-  return plan;
+Index lay_out(const Context& context, const Eigenproblem& p, Index count, std::byte* memory, Reductions<T>& r) {
+  const Index n = p.a.rows, pitch = r.pitch = round_up(p.a.rows, 8);
+  Index used = 0;
+  const auto place = [&]<class... X>(Index length, Pieces<X>&... pieces) {
+    ((pieces = {reinterpret_cast<X*>(memory != nullptr ? memory + used : nullptr), length},
+      used += round_up(count * length * Index{sizeof(X)}, 32)),
+     ...);
+  };
+  place(1, r.scaling);
+  place(pitch, r.d, r.e, r.tau, r.poles);
+  place(pitch * pitch, r.reflectors);
+  place(reduction_work_bytes<T>(context, p.a.rows), r.work);
+  if (!p.v) return used;
+  place(pitch, r.roots, r.children, r.numbers, r.ranks);
+  place(n * pitch, r.vectors, r.spare, r.duals);
+  place(n * kPanel, r.weights);
+  place(kIsComplex<T> ? p.w.rows * pitch : 0, r.results);
+  return used;
 }
 
 template <class R>
-SHOAL_DEVICE void bisect_all(R* d, const R* e, int n, SturmRow<R>* rows, R* sums) {
+SHOAL_DEVICE void bisect_all(R* d, const R* e, int n, SturmRow<R>* rows) {
   R largest = 0;
   for (int i = gpu::thread_index(); i < n; i += gpu::block_size())
     largest = larger(largest, abs(d[i]) + abs(coupling_at(e, n, i - 1)) + abs(coupling_at(e, n, i)));
-  const R bound = spectral_bound(gpu::reduce_block(largest, sums, gpu::Larger{}));
+  const R bound = spectral_bound(gpu::reduce_block(largest, gpu::shared_memory<R>(), gpu::Larger{}));
   for (int i = gpu::thread_index(); i < round_up(n, 4); i += gpu::block_size())
     rows[i] = i < n ? sturm_row(d[i], coupling_at(e, n, i - 1), bound) : sturm_padding<R>();
   gpu::sync_block();
   for (int i = gpu::thread_index(); i < n; i += gpu::block_size()) d[i] = bisect(rows, n, i) * bound;
+  gpu::sync_block();
 }
 
-template <class T>
-SHOAL_DEVICE void solve_matrix(const Eigenproblem& p, const BlockPlan& plan, Index m, int n, std::byte* scratch) {
-  using R = Real<T>;
-  std::byte* shared = gpu::shared_memory<std::byte>();
-  R *sums = gpu::shared_memory<R>(), *more_sums = sums + gpu::block_size() / gpu::kWarp;
-  R *d = reinterpret_cast<R*>(plan.lists_on_chip ? shared + plan.lists : scratch + plan.far_lists),
-    *e = d + round_up(n, 4);
-  T *tau = reinterpret_cast<T*>(e + round_up(n, 4)), *work = tau + round_up(n, 4);
-  const SplitTriangle<T> a = {reinterpret_cast<T*>(shared + plan.near), reinterpret_cast<T*>(scratch), plan.near_rows};
-
-  const Matrix<T> input = p.a.matrix<T>(m);
-  const Scaling<R> scaling = block_scaling(input, n, sums);
-  constexpr int kTile = SplitTriangle<T>::kTile;
-  const int last_tile = (n - 1) & -kTile;
-  for (int k = gpu::thread_index(); k < kTile * (last_tile + kTile); k += gpu::block_size()) a[last_tile][k] = T(0);
-  gpu::sync_block();
-  for_lower_triangle(input, n, [&](int row, int col, T x) {
-    a[row][col] = x = scaling.apply(x);
-    if ((row ^ col) < kTile) a[col][row] = conj(x);
-  });
-  BlockHouseholder<T> householder(a, n, work, sums);
-  householder.reduce(d, e, tau);
-  Rows<T> z = {};
-  if (p.v) {
-    const Rows<R> first = {reinterpret_cast<R*>(scratch + plan.vectors), n}, second = {first[n], n};
-    const Rows<R> solved =
-        BlockDivideConquer<R>(d, e, n, work, reinterpret_cast<R*>(shared + plan.buffers)).solve(first, second);
-    z = {reinterpret_cast<T*>(kIsComplex<T> ? second[n] : solved.data), n};
-    householder.transform_back(tau, solved, z);
-  } else {
-    bisect_all(d, e, n, reinterpret_cast<SturmRow<R>*>(work), more_sums);
-  }
-  gpu::sync_block();
-  block_finish(p, m, n, d, z, scaling, true, bool(p.v));
-}
-
-template <class T>
+// Writes w and info, of a problem without v. The eigenvalues are in d if they have been `solved`.
+template <class R>
 __global__ void __launch_bounds__(kMostThreads)
-    eigh_block_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT BlockPlan plan,
-                      std::byte* scratch) {
-  for (Index m = gpu::block_index(); m < p.a.count; m += gpu::grid_size()) {
-    if (const int n = p.order(m); n > 0)
-      solve_matrix<T>(p, plan, m, n, scratch + gpu::block_index() * plan.scratch_bytes);
-    gpu::sync_block();
-  }
+    values_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Tridiagonals<R> t,
+                  Pieces<Scaling<R>> scaling, bool solved) {
+  const Index m = gpu::block_index();
+  const int n = p.order(m);
+  if (n == 0) return;
+  if (!solved) bisect_all(t.d[m], t.e[m], n, reinterpret_cast<SturmRow<R>*>(t.poles[m]));
+  block_finish(p, m, n, t.d[m], Rows<R>{}, *scaling[m], true, solved);
 }
 
 }  // namespace
 
 template <class T>
-void eigh_gpu_block(Context& context, const Eigenproblem& p) {
-  const BlockPlan plan = plan_block<T>(p.a.rows, bool(p.v), Index(context.device->shared_bytes));
-  const Index resident = Index{context.device->multiprocessors} * (kMostThreads / plan.threads);
-  const Index blocks = items_that_fit(context, smaller(p.a.count, resident), plan.scratch_bytes);
-  const Scratch scratch(context, blocks * plan.scratch_bytes);
-  gpu::launch(context, eigh_block_kernel<T>, {blocks, plan.threads, std::size_t(plan.shared_bytes)}, p, plan,
-              scratch.get());
+void eigh_gpu_block(Context& context, const Eigenproblem& problem) {
+  using R = Real<T>;
+  Reductions<T> r = {};
+  const Index chunk = items_that_fit(context, problem.a.count, lay_out(context, problem, 1, nullptr, r));
+  const Scratch scratch(context, lay_out(context, problem, chunk, nullptr, r));
+  lay_out(context, problem, chunk, scratch.get(), r);
+  in_chunks(problem.a.count, chunk, [&](Index first, Index length) {
+    const Eigenproblem p = problem.slice(first, length);
+    Eigenproblem values = p;
+    values.v = {};
+    reduce_to_tridiagonal(context, p, r);
+    if (p.v) divide_and_conquer<R>(context, p, r);
+    const int threads = smaller(round_up(p.a.rows, gpu::kWarp), kMostThreads);
+    gpu::launch(context, values_kernel<R>, {length, threads, sizeof(R) * kMostThreads / gpu::kWarp}, values, r,
+                r.scaling, bool(p.v));
+    if (p.v) transform_back(context, p, r);
+  });
 }
 
 SHOAL_FOR_EACH_TYPE(eigh_gpu_block, void, Context&, const Eigenproblem&);

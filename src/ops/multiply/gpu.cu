@@ -1,6 +1,7 @@
 // The matrix product on a GPU: a thread for each entry of a small result, else tiles through shared memory.
+#include "gpu/block_product.hpp"
 #include "gpu/launch.hpp"
-#include "gpu/team.hpp"
+#include "ops/common/one_matrix.hpp"
 #include "ops/multiply/ways.hpp"
 
 namespace shoal::impl {
@@ -139,6 +140,25 @@ void launch_tiles(Context& context, const Product& p) {
               {blocks, Tiles::kThreads, (Tiles::Left::kElements + Tiles::Right::kElements) * sizeof(T)}, p);
 }
 
+template <class T>
+__global__ void __launch_bounds__(gpu::kProductThreads, gpu::BlockProduct<T>::kResidentBlocks)
+    multiply_block_kernel(const SHOAL_GRID_CONSTANT Product p) {
+  constexpr int kSide = gpu::kProductSide;
+  const unsigned across = ceil_div(p.c.cols, kSide), tiles = across * ceil_div(p.c.rows, kSide);
+  const auto block = static_cast<unsigned>(gpu::block_index()), m = block / tiles;
+  const int top = int(block % tiles / across) * kSide, side = int(block % across) * kSide;
+  const Matrix<T> a = starting_at(p.a.matrix<T>(m), top, 0), b = starting_at(p.b.matrix<T>(m), 0, side);
+  gpu::BlockProduct<T> product(p.c.rows - top, p.c.cols - side);
+  product.add(gpu::factor([=](int i, int k) { return a(i, k); }, a.row_major(), a.conjugated),
+              gpu::factor([=](int j, int k) { return b(k, j); }, !b.row_major(), b.conjugated), p.a.cols);
+  // The old values are all loaded before the first store, which could otherwise be to the same place.
+  const Matrix<T> c = starting_at(p.c.matrix<T>(m), top, side);
+  product.for_entries([&](int i, int j, T& sum) {
+    sum = mul_add(Real<T>(p.beta), p.beta == 0 ? T(0) : c.get(i, j), sum * Real<T>(p.alpha));
+  });
+  product.for_entries([&](int i, int j, T& sum) { c.set(i, j, sum); });
+}
+
 }  // namespace
 
 template <class T>
@@ -151,9 +171,10 @@ void multiply_gpu(Context& context, const Product& p) {
   }
   const auto covered = [&](Index tile) { return round_up(m, tile) * round_up(n, tile); };
   if (2 * covered(16) <= covered(32)) return launch_tiles<T, Tiling<T, 4, 8, 4, 2>>(context, p);
-  if (4 * covered(32) <= 3 * covered(64)) return launch_tiles<T, Tiling<T, 8, 8, 4, 4>>(context, p);
-  constexpr int kRows = sizeof(T) == 16 ? 4 : 8;
-  launch_tiles<T, Tiling<T, 64 / kRows, 16, kRows, 4>>(context, p);
+  if (smaller(m, n) <= 32) return launch_tiles<T, Tiling<T, 8, 8, 4, 4>>(context, p);
+  const Index tiles = covered(gpu::kProductSide) / gpu::kProductSide / gpu::kProductSide;
+  gpu::launch(context, multiply_block_kernel<T>,
+              {p.c.count * tiles, gpu::kProductThreads, gpu::BlockProduct<T>::kSharedBytes}, p);
 }
 
 SHOAL_FOR_EACH_TYPE(multiply_gpu, void, Context&, const Product&);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gpu/tile.hpp"
+#include "gpu/warp_product.hpp"
 #include "math/divisor.hpp"
 #include "ops/common/one_matrix.hpp"
 
@@ -49,17 +50,17 @@ struct TileSolver {
   // other = the part of L X from k = begin to end, given the transpose `lt` of L, and the `known` rows of X.
   SHOAL_DEVICE void sum_products(const Matrix<T>& lt, const Matrix<T>& known, int rows, int cols, int begin, int end) {
     const bool same = !kIsComplex<T> && lt.data == known.data;  // on the diagonal of a Cholesky factor
-    gpu::TileProduct<T> product;
+    gpu::WarpProduct<T> product;
     SHOAL_UNROLL_BY(1)
     for (int k = begin; k < end; k += W) {
       gpu::sync_warp();
       l_finite &= tile.load(starting_at(lt, k, 0), {W, rows});
       if (!same) other.load(starting_at(known, k, 0), {W, cols});
       gpu::sync_warp();
-      product.add(tile, same ? tile : other);
+      product.template add<W, Tile::kPitch>(tile.data, (same ? tile : other).data);
     }
     gpu::sync_warp();
-    product.store(other);
+    product.template store<Tile::kPitch>(other.data);
   }
 
   // x = B less `sums` results of sum_products: this warp's, and those of every `step`-th warp after it.

@@ -85,6 +85,11 @@ TEST_P(Eigh, SolvesBothSidesOfEveryBucket) {
   }
 }
 
+TEST_P(Eigh, SolvesLapacksFamiliesInSeveralMergesAndPanels) {
+  if (!gpu || gpu_is_emulated()) GTEST_SKIP() << "needs a card";
+  for (const int n : served({130, 270})) expect_family_accurate(n, {});
+}
+
 TEST_P(Eigh, JacobiSolvesLapacksFamilies) {
   for (const int n : served({1, 2, 3, 6, 11, 24}, {.method = Method::jacobi}))
     expect_family_accurate(n, {.method = Method::jacobi});

@@ -1,0 +1,84 @@
+// The reduction to tridiagonal form with a block for each matrix, and as much of the triangle on chip as fits.
+#include "gpu/launch.hpp"
+#include "ops/eigh/block_householder.hpp"
+#include "ops/eigh/block_io.hpp"
+#include "ops/eigh/block_stages.hpp"
+
+namespace shoal::impl {
+namespace {
+
+constexpr int kMostThreads = 512;
+constexpr Index kSumsBytes = 2 * sizeof(double) * kMostThreads / gpu::kWarp;
+
+// Shared memory holds the sums, then the work space unless it would fill half, then the near rows.
+struct Plan {
+  int threads, near_rows;
+  Index work_bytes, near, shared_bytes;
+
+  SHOAL_INLINE bool work_on_chip() const { return near != kSumsBytes; }
+};
+
+template <class T>
+Plan plan_reduction(const Context& context, Index n) {
+  const auto limit = Index(context.device->shared_bytes);
+  constexpr int kTile = SplitTriangle<T>::kTile;
+  const auto triangle = [](Index rows) { return SplitTriangle<T>::elements(round_up(rows, kTile)) * Index{sizeof(T)}; };
+  Plan plan = {};
+  // Two blocks hide each other's barriers, where both fit.
+  plan.threads = n <= 48 ? 128 : (5 * triangle(n) <= 2 * limit ? 256 : kMostThreads);
+  plan.work_bytes = round_up(BlockHouseholder<T>::work_bytes(n, plan.threads / gpu::kWarp), 16);
+  plan.near = kSumsBytes + (plan.work_bytes <= limit / 2 ? plan.work_bytes : 0);
+  while (plan.near_rows < n && plan.near + triangle(plan.near_rows + 1) <= limit) plan.near_rows += kTile;
+  plan.shared_bytes = plan.near + triangle(plan.near_rows);
+  return plan;
+}
+
+template <class T, bool kWorkOnChip>
+__global__ void __launch_bounds__(kMostThreads, sizeof(T) == 4 ? 2 : 1)
+    reduce_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Reductions<T> r,
+                  const SHOAL_GRID_CONSTANT Plan plan) {
+  using R = Real<T>;
+  const Index m = gpu::block_index();
+  const int n = p.order(m);
+  if (n == 0) return;
+  std::byte* shared = gpu::shared_memory<std::byte>();
+  R* sums = gpu::shared_memory<R>();
+  const SplitTriangle<T> a = {reinterpret_cast<T*>(shared + plan.near), plan.near_rows, {r.reflectors[m], r.pitch}};
+
+  const Matrix<T> input = p.a.matrix<T>(m);
+  const Scaling<R> scaling = block_scaling(input, n, sums);
+  if (gpu::thread_index() == 0) *r.scaling[m] = scaling;
+  constexpr int kTile = SplitTriangle<T>::kTile;
+  const int last_tile = (n - 1) & -kTile;
+  for (int k = gpu::thread_index(); k < kTile * (last_tile + kTile); k += gpu::block_size())
+    a[last_tile + k % kTile][k / kTile] = T(0);
+  gpu::sync_block();
+  for_lower_triangle(input, n, [&](int row, int col, T x) {
+    a[row][col] = x = scaling.apply(x);
+    if ((row ^ col) < kTile) a[col][row] = conj(x);
+  });
+  BlockHouseholder<T>(a, n, kWorkOnChip ? shared + kSumsBytes : r.work[m], sums).reduce(r.d[m], r.e[m], r.tau[m]);
+}
+
+}  // namespace
+
+template <class T>
+Index reduction_work_bytes(const Context& context, int n) {
+  const Plan plan = plan_reduction<T>(context, n);
+  return plan.work_on_chip() ? 0 : plan.work_bytes;
+}
+
+template <class T>
+void reduce_to_tridiagonal(Context& context, const Eigenproblem& p, const Reductions<T>& r) {
+  const Plan plan = plan_reduction<T>(context, p.a.rows);
+  gpu::launch(context, plan.work_on_chip() ? reduce_kernel<T, true> : reduce_kernel<T, false>,
+              {p.a.count, plan.threads, std::size_t(plan.shared_bytes)}, p, r, plan);
+}
+
+SHOAL_FOR_EACH_TYPE(reduction_work_bytes, Index, const Context&, int);
+template void reduce_to_tridiagonal(Context&, const Eigenproblem&, const Reductions<float>&);
+template void reduce_to_tridiagonal(Context&, const Eigenproblem&, const Reductions<double>&);
+template void reduce_to_tridiagonal(Context&, const Eigenproblem&, const Reductions<Complex<float>>&);
+template void reduce_to_tridiagonal(Context&, const Eigenproblem&, const Reductions<Complex<double>>&);
+
+}  // namespace shoal::impl
