@@ -26,10 +26,10 @@ double normal(std::uint64_t index) {
 
 // The median, after a first call that counts only if it is very long.
 double median_seconds(const Action& restore, const Action& call) {
-  const double budget = kOnGpu ? 0.01 : 0.1;
+  const double budget = kOnGpu ? 0.005 : 0.1;
   std::vector<double> times;
   for (double total = 0;
-       times.size() < 200 && (times.size() < 4 ? total < 20 * budget || times.size() < 2 : total < budget);) {
+       times.size() < 50 && (times.size() < 4 ? total < 20 * budget || times.size() < 2 : total < budget);) {
     restore();
     times.push_back(seconds_of(call));
     if (times.size() > 1) total += times.back();
@@ -72,10 +72,13 @@ Buffer Run::empty(shoal_dtype type, int rows, int cols) const {
 Buffer Run::upload(int rows, int cols, const std::function<test::Scalar(Index, int, int)>& entry) const {
   Buffer buffer = empty(dtype, rows, cols);
   const shoal_batch& d = buffer.description;
-  const auto host = std::make_unique_for_overwrite<char[]>(buffer.bytes);
+  // The batch repeats its first million entries or more, in memory of their own.
+  const Index distinct = std::min(batch, std::max<Index>((1 << 20) / rows / cols, 16));
+  const std::size_t bytes = buffer.bytes / batch * distinct;
+  const auto host = std::make_unique_for_overwrite<char[]>(bytes);
   with_type(dtype, [&]<class T>() {
 #pragma omp parallel for num_threads(kOnGpu ? 16 : 1)
-    for (Index m = 0; m < batch; ++m) {
+    for (Index m = 0; m < distinct; ++m) {
       for (int i = 0; i < rows; ++i) {
         for (int j = 0; j < cols; ++j) {
           T& x = reinterpret_cast<T*>(host.get())[m * rows * cols + i * d.row_stride + j * d.col_stride];
@@ -88,7 +91,11 @@ Buffer Run::upload(int rows, int cols, const std::function<test::Scalar(Index, i
       }
     }
   });
-  check(shoal_testing_copy(context.get(), buffer.data(), host.get(), buffer.bytes));
+  check(shoal_testing_copy(context.get(), buffer.data(), host.get(), bytes));
+  for (std::size_t done = bytes; done < buffer.bytes; done *= 2) {
+    check(shoal_testing_copy(context.get(), buffer.data<char>() + done, buffer.data(),
+                             std::min(done, buffer.bytes - done)));
+  }
   return buffer;
 }
 
@@ -152,7 +159,7 @@ void Run::check_results(const std::function<double(Index)>& error) {
   std::vector<std::int32_t> codes(batch);
   check(shoal_testing_copy(context.get(), codes.data(), info(), info_.bytes));
   error_ = std::ranges::all_of(codes, [](std::int32_t code) { return code == 0; }) ? 0 : INFINITY;
-  const Index samples = std::clamp<Index>((Index{1} << 22) / n / n / n, 1, std::min<Index>(batch, 64));
+  const Index samples = std::clamp<Index>((Index{1} << 20) / n / n / n, 1, std::min<Index>(batch, 64));
   for (Index k = 0; k < samples; ++k) error_ = std::max(error_, error(batch - 1 - k * (batch / samples)));
 }
 

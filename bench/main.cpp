@@ -13,7 +13,7 @@ namespace {
 constexpr const char* kUsage = R"(Arguments are NAME=VALUE, with commas in lists:
   ops=eigh,...      default: all
   types=s,d,c,z     float32, float64, complex64, complex128
-  sizes=3,4,...     default: 3,4,8,16,32,64,128
+  sizes=3,4,...     default: 3,4,8,16,32,64,128; "sweep" is both sides of every bucket, and some sizes to 1024
   batch=N,...       default: 0, a full batch: min(2^20, 2^24/n^2) on a GPU and min(2^16, 2^20/n^2) on the CPU
   layout=row|column
   way=auto|lane|team|block|provider
@@ -21,6 +21,10 @@ constexpr const char* kUsage = R"(Arguments are NAME=VALUE, with commas in lists
   threads=N         default: 1
   peers=yes|no
 )";
+
+constexpr const char* kSweep =
+    "4,5,6,7,8,9,12,13,16,17,24,25,32,33,40,48,49,56,64,65,72,80,88,96,97,104,112,120,128,129,136,144,152,160,192,193,"
+    "256,257,384,512,513,1024";
 
 std::vector<std::string> split(const std::string& list) {
   std::vector<std::string> items;
@@ -52,6 +56,7 @@ bool run_all(const std::vector<std::string>& arguments) {
       throw std::invalid_argument(kUsage);
     settings[argument.substr(0, equals)] = argument.substr(equals + 1);
   }
+  if (settings["sizes"] == "sweep") settings["sizes"] = kSweep;
   Context context = make_context(std::stoi(settings["threads"]));
   check(shoal_testing_force(context.get(), position(settings["way"], "auto,lane,team,block,provider"),
                             position(settings["isa"], "auto,scalar,baseline,avx2,avx512")));

@@ -23,13 +23,20 @@ def run(program: Path, arguments: list[str], rows: Path) -> None:
         sys.exit(f"{program.name} failed")
 
 
+def full_batch(n: int, device: str) -> int:
+    entries = 2**24 if device == "gpu" else 2**20
+    return min(max(entries // n**2, 1), entries // 16)
+
+
 def read(path: Path) -> tuple[str, dict[tuple[str, str], list[Row]]]:
-    """The machine, and the rows of each operation and type."""
+    """The machine, and the rows of each operation and type. A batch that is not full counts as another operation."""
     lines = path.read_text().splitlines()
     series: dict[tuple[str, str], list[Row]] = {}
     for row in csv.DictReader(line for line in lines if not line.startswith("#")):
         if row["peer"] not in ("", "peer"):
-            series.setdefault((row["op"], row["dtype"]), []).append(row)
+            full = int(row["batch"]) == full_batch(int(row["n"]), path.stem)
+            operation = row["op"] if full else f"{row['op']}, batch {row['batch']}"
+            series.setdefault((operation, row["dtype"]), []).append(row)
     return lines[0].removeprefix("# "), series
 
 
@@ -40,6 +47,19 @@ def table(series: dict[tuple[str, str], list[Row]]) -> str:
         cells = {int(row["n"]): f"{float(row['ratio']):.4g} ({float(row['over_floor']):.2g})" for row in rows}
         lines.append(f"| `{operation}` {dtype} | " + " | ".join(cells.get(n, "") for n in sizes) + " |")
     return "\n".join(lines)
+
+
+def cliffs(series: dict[tuple[str, str], list[Row]]) -> str:
+    """Where one more row above 8 doubles the time of a full batch, and where the peer is a tenth faster."""
+    lines = []
+    for (operation, dtype), rows in series.items():
+        times = {int(row["n"]): float(row["ns"]) for row in rows if "batch" not in operation}
+        steps = {n: times[n + 1] / time for n, time in times.items() if n > 8 and n + 1 in times}
+        found = [f"{step:.1f} times as long at {n + 1} as at {n}" for n, step in steps.items() if step > 2]
+        found += [f"ratio {row['ratio']} at {row['n']}" for row in rows if float(row["ratio"]) < 0.9]
+        if found:
+            lines.append(f"- `{operation}` {dtype}: {'; '.join(found)}")
+    return "\n".join(lines) or "None."
 
 
 def plot(machine: str, series: dict[tuple[str, str], list[Row]], path: Path) -> None:
@@ -71,7 +91,7 @@ def main(programs: str, output: str, *arguments: str) -> None:
             run(program, list(arguments), rows)
         machine, series = read(rows) if rows.exists() else ("", {})
         if series:
-            text += f"\n## {machine}\n\n{table(series)}\n"
+            text += f"\n## {machine}\n\n{table(series)}\n\n### Cliffs and losses\n\n{cliffs(series)}\n"
             plot(machine, series, folder / f"{device}.png")
     (folder / "table.md").write_text(text)
     print(f"\n{text}\nThe rows, this table and the plots are in {folder}")

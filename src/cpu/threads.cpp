@@ -64,8 +64,9 @@ void run_tasks(Context& context, Index items, Index work_bytes, double cost, Tas
   const Scratch scratch(context, threads * stride);
   if (context.querying) return;
 
-  std::atomic<Index> next = 0;
-  bool cancelled = false;
+  // Only the caller's thread may poll, and the others could take every item before it does.
+  bool cancelled = cancel_requested(context);
+  std::atomic<Index> next = cancelled ? items : 0;
   const auto work = [&](int thread) {
     const DefaultFloatingPoint mode;
     for (Index first = next.fetch_add(run); first < items; first = next.fetch_add(run)) {

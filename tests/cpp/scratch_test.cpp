@@ -23,10 +23,13 @@ TEST_P(Scratch, IsWhatTheQuerySaysAndMayFailAtEachRequest) {
     const std::size_t announced = query(c, c.count);
     EXPECT_EQ(allocator.requests, 0);
     const Results expected = problem.solve();
-    // A query cannot read the sizes of a ragged batch, and allows for the largest.
-    const bool exact = !operation.name.ends_with("ragged");
+    // A query has no data, and allows for the worst: the largest sizes of a ragged batch, a matrix that LAPACK's LU
+    // leaves to our kernel, and a product that overwrites its reflectors.
+    const std::string path = shoal_testing_path(context.get());
+    const bool exact = !operation.name.ends_with("ragged") && !path.ends_with("solve:provider") &&
+                       path.find("reflect:") == std::string::npos;
     EXPECT_TRUE(exact ? allocator.peak == announced : allocator.peak <= announced)
-        << allocator.peak << " bytes taken and " << announced << " announced by " << shoal_testing_path(context.get());
+        << allocator.peak << " bytes taken and " << announced << " announced by " << path;
 
     const int requests = allocator.requests;
     if (requests == 0) return;

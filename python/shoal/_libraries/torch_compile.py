@@ -19,11 +19,7 @@ _run_outside_graph = torch.compiler.disable(run)
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
-def _run_in_graph(
-    name: str, entry: str, inputs: list[Any], keys: list[str], values: list[float], forward_mode: bool
-) -> list[Array]:
-    if forward_mode:
-        raise RuntimeError(f"{name}: forward-mode derivatives do not work under torch.compile; run it eagerly")
+def _run_in_graph(name: str, entry: str, inputs: list[Any], keys: list[str], values: list[float]) -> list[Array]:
     options = decode(encode(dict(zip(keys, values, strict=True))))  # makes symbolic numbers constants
     return run(name, OPERATIONS[entry], inputs, options, False)
 
@@ -31,8 +27,12 @@ def _run_in_graph(
 def record(name: str, operation: Operation, inputs: Sequence[Any], options: Options, check: bool) -> list[Array]:
     results: list[Array]
     if any(isinstance(x, torch.Tensor) for x in inputs):
-        forward_mode = forward_ad._current_level >= 0
-        results = _run_in_graph(name, operation.entry, [*inputs], [*options], [*options.values()], forward_mode)
+        if forward_ad._current_level >= 0:
+            # The graph raises when it runs. An exception while it is traced would only make Dynamo skip the function.
+            message = f"{name}: forward-mode derivatives do not work under torch.compile; run it eagerly"
+            torch._assert_async(torch.zeros((), dtype=torch.bool, device="cpu"), message)
+            inputs = [x.detach() if isinstance(x, torch.Tensor) else x for x in inputs]
+        results = _run_in_graph(name, operation.entry, [*inputs], [*options], [*options.values()])
     else:
         results = _run_outside_graph(name, operation, inputs, options, check)
     return results

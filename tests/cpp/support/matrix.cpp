@@ -12,6 +12,9 @@ Mat::Mat(int rows, int cols, const std::function<Scalar(int, int)>& entry) : Mat
 
 Mat operator*(const Mat& a, const Mat& b) {
   Mat c(a.rows(), b.cols());
+#ifdef _OPENMP
+#pragma omp parallel for if (a.rows() > 128)
+#endif
   for (int i = 0; i < a.rows(); ++i) {
     for (int k = 0; k < a.cols(); ++k) {
       const double re = a(i, k).real(), im = a(i, k).imag();
