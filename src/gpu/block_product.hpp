@@ -27,7 +27,7 @@ class BlockProduct {
 
  public:
   static constexpr std::size_t kSharedBytes = sizeof(T) * 2 * kDepth * kPitch;
-  static constexpr int kResidentBlocks = sizeof(T) == 16 ? 2 : 4;
+  static constexpr int kResidentBlocks = sizeof(T) == 4 ? 4 : (sizeof(T) == 8 ? 3 : 2);  // the most that do not spill
 
   // Only the first `rows` and `cols` of the tile exist; either may exceed its side.
   SHOAL_DEVICE BlockProduct(int rows, int cols) : rows_(rows), cols_(cols) {}

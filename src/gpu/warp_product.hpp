@@ -22,18 +22,11 @@ class WarpProduct {
   template <int kDepth, int kPitch>
   SHOAL_DEVICE void add(const T* a, const T* b) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-    if constexpr (sizeof(Real<T>) == 8) return add_by_tensor_cores<kDepth, kPitch>(a, b);
+    if constexpr (sizeof(Real<T>) == 8)
+      add_by_tensor_cores<kDepth, kPitch>(a, b);
+    else
 #endif
-    SHOAL_UNROLL_BY((kDepth <= 16 ? kDepth : 4))
-    for (int k = 0; k < kDepth; ++k) {
-      T x[kRows], y[kCols];
-      read(x, a + k * kPitch, [](int i) { return row(i); }), read(y, b + k * kPitch, [](int j) { return col(j); });
-      SHOAL_UNROLL
-      for (int i = 0; i < kRows; ++i) {
-        SHOAL_UNROLL
-        for (int j = 0; j < kCols; ++j) sum(i, j) = mul_add(x[i], y[j], sum(i, j));
-      }
-    }
+      add_by_threads<kDepth, kPitch>(a, b);
   }
 
   template <int kPitch>
@@ -53,6 +46,20 @@ class WarpProduct {
       const Run run = Run::load(line + place(first));
       SHOAL_UNROLL
       for (int e = 0; e < kRun; ++e) to[first + e] = run.at[e];
+    }
+  }
+
+  template <int kDepth, int kPitch>
+  SHOAL_DEVICE void add_by_threads(const T* a, const T* b) {
+    SHOAL_UNROLL_BY((kDepth <= 16 ? kDepth : 4))
+    for (int k = 0; k < kDepth; ++k) {
+      T x[kRows], y[kCols];
+      read(x, a + k * kPitch, [](int i) { return row(i); }), read(y, b + k * kPitch, [](int j) { return col(j); });
+      SHOAL_UNROLL
+      for (int i = 0; i < kRows; ++i) {
+        SHOAL_UNROLL
+        for (int j = 0; j < kCols; ++j) sum(i, j) = mul_add(x[i], y[j], sum(i, j));
+      }
     }
   }
 
