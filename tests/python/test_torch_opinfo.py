@@ -30,12 +30,16 @@ def test_samples_give_pytorchs_results(info, dtype):
         arguments, keywords = (sample.input, *sample.args), sample.kwargs
         if info.variant_test_name == "singular":  # its samples are two factors
             arguments = (sample.input @ sample.args[0].mT,)
-        expected = getattr(torch.linalg, name)(*arguments, **keywords)
+        # On a GPU, PyTorch chooses complex pivots by another size than LAPACK does.
+        on_cpu = name in ("lu", "lu_factor") and keywords.get("pivot", True)
+        expected = getattr(torch.linalg, name)(*([arguments[0].cpu()] if on_cpu else arguments), **keywords)
         with shoal.patch() as patch:
             results = getattr(torch.linalg, name)(*arguments, **keywords)
         served += patch.calls.total()
         assert type(results) is type(expected)
-        torch.testing.assert_close(comparable(name, results), comparable(name, expected), rtol=1e-6, atol=1e-7)
+        torch.testing.assert_close(
+            comparable(name, results), comparable(name, expected), rtol=1e-6, atol=1e-7, check_device=not on_cpu
+        )
     assert served > 0
 
 

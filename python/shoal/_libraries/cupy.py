@@ -26,7 +26,8 @@ class CuPy(EagerLibrary):
         return isinstance(x, cupy.ndarray) and x.device.id == like.device.id
 
     def convert(self, x: Array, dtype: DType) -> Array:
-        if x.dtype == dtype:
+        # CuPy 14 exports a negative stride as a huge positive one, so such a view is copied.
+        if x.dtype == dtype and min(x.strides, default=0) >= 0:
             return x
         with x.device:
             return (x.astype(np.int64).clip(*INT32_RANGE) if dtype == INT32 else x).astype(dtype)

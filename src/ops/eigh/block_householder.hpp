@@ -47,16 +47,17 @@ class BlockHouseholder {
   SHOAL_DEVICE BlockHouseholder(SplitTriangle<T> a, int n, void* work, R* sums)
       : a_(a), n_(n), warps_(gpu::block_size() / gpu::kWarp), entries_(static_cast<Entry*>(work)), sums_(sums) {}
 
-  SHOAL_DEVICE void reduce(R* d, R* e, T* tau) {
+  // Stops at the leading triangle of order `rest`, and leaves that in a.far.
+  SHOAL_DEVICE void reduce(R* d, R* e, T* tau, int rest) {
     for (int c = gpu::thread_index(); c < round_up(n_, kRows); c += gpu::block_size())
       entries_[c] = {T(0), T(0), T(0), T(0)};
     gpu::sync_block();
-    for (int r = n_ - 1; r >= 0; --r) {
+    for (int r = n_ - 1; r >= rest; --r) {
       const T* row = a_[r];
-      const T u = entries_[r].u, w = mul_add(gamma_, u, -entries_[r].q);
+      const T u = entries_[r].u, q = entries_[r].q;
       R squares = 0;
       for (int c = gpu::thread_index(); c <= r; c += gpu::block_size()) {
-        const T x = mul_add(w, conj(entries_[c].u), mul_add(-u, conj(entries_[c].q), row[c]));
+        const T x = updated(row[c], u, q, c);
         if (c == r) d[r] = real(x), entries_[r].x = T(0);
         if (c < r) entries_[c].x = conj(x), squares += abs_squared(x);
       }
@@ -80,9 +81,17 @@ class BlockHouseholder {
       if (gpu::thread_index() == 0) e[r - 1] = h.beta, tau[r - 1] = h.tau;
       gamma_ = total(gamma, sums_ + warps_);
     }
+    for (int r = gpu::warp_index(); r < rest; r += warps_) {
+      for (int c = gpu::lane_index(); c <= r; c += gpu::kWarp)
+        a_.far[r][c] = updated(a_[r][c], entries_[r].u, entries_[r].q, c);
+    }
   }
 
  private:
+  // The pending update of an element in column c, given its row's entries of u and q.
+  SHOAL_DEVICE T updated(T x, T u, T q, int c) const {
+    return mul_add(mul_add(gamma_, u, -q), conj(entries_[c].u), mul_add(-u, conj(entries_[c].q), x));
+  }
   SHOAL_DEVICE T* column_sums(int warp) const {
     return reinterpret_cast<T*>(entries_ + round_up(n_, kRows)) + warp * round_up(n_, kRows);
   }

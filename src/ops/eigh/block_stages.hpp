@@ -16,6 +16,12 @@ struct Pieces {
   SHOAL_INLINE X* operator[](Index m) const { return data + m * length; }
 };
 
+// The part of a row-major piece from (row, col) on.
+template <class X>
+SHOAL_DEVICE Matrix<X> corner_at(X* piece, int pitch, int row, int col = 0) {
+  return {Rows<X>{piece, pitch}[row] + col, pitch, 1};
+}
+
 // A pole at value + nudge. Moving a long run of equal poles apart by whole ulps would cost accuracy at large orders.
 template <class R>
 struct alignas(16) NudgedPole {
@@ -54,6 +60,12 @@ Index reduction_work_bytes(const Context& context, int n);
 // Scales each matrix and reduces it to d and e.
 template <class T>
 void reduce_to_tridiagonal(Context& context, const Eigenproblem& problem, const Reductions<T>& reductions);
+
+// The second half of that: the leading triangle of this order in `reflectors`, which is 0 on a card too small for it.
+template <class T>
+int order_in_registers(const Context& context);
+template <class T>
+void reduce_in_registers(Context& context, const Eigenproblem& problem, const Reductions<T>& reductions);
 
 // Leaves the eigenvalues in d, ascending up to rounding, and their vectors in `vectors`, which it may swap with
 // `spare`.

@@ -1,27 +1,28 @@
 // The transformation back, x <- H[n-2] ... H[0] x, as matrix products. A panel of reflectors is I - sum of u y^T, where
 // the dual y of a reflector allows for those before it in the panel.
 #include "gpu/launch.hpp"
+#include "ops/common/one_matrix.hpp"
 #include "ops/eigh/block_io.hpp"
 #include "ops/eigh/block_stages.hpp"
 
 namespace shoal::impl {
 namespace {
 
-using gpu::factor, gpu::kProductSide, gpu::kProductThreads;
+using gpu::kProductSide, gpu::kProductThreads;
+constexpr int kWarps = kProductThreads / gpu::kWarp;
 
 // Rows first ... first + count - 1 of the reflectors. Panels are counted from the last row, so the short one is cheap.
 template <class T>
 struct Panel {
   int first, count, length;
-  Rows<T> u, y;
+  Matrix<T> u, y;
 
   SHOAL_DEVICE Panel(const Reductions<T>& r, Index m, int n, int number)
       : first(larger(n - (number + 1) * kPanel, 1)),
         count(n - number * kPanel - first),
         length(first + count - 1),
-        u{Rows<T>{r.reflectors[m], r.pitch}[first], r.pitch},
-        y{Rows<T>{r.duals[m], r.pitch}[first], r.pitch} {}
-  SHOAL_DEVICE T entry(int k, int i) const { return i < first + k ? u[k][i] : T(0); }
+        u(corner_at(r.reflectors[m], r.pitch, first)),
+        y(corner_at(r.duals[m], r.pitch, first)) {}
 };
 
 SHOAL_INLINE int panels_of(int n) { return ceil_div(n - 1, kPanel); }
@@ -33,11 +34,13 @@ __global__ void __launch_bounds__(kProductThreads, gpu::BlockProduct<T>::kReside
   const Index m = gpu::block_index() % p.a.count;
   const Panel<T> panel(r, m, p.order(m), int(gpu::block_index() / p.a.count));
   if (panel.count <= 0) return;
-  const Rows<T> gram = {Rows<T>{r.weights[m], kPanel}[panel.first], kPanel};
-  const auto entry = [=](int k, int i) { return panel.entry(k, i); };
+  for (int k = gpu::warp_index(); k < panel.count; k += kWarps)
+    for (int i = panel.first + k + gpu::lane_index(); i < panel.length; i += gpu::kWarp) panel.u(k, i) = T(0);
+  gpu::sync_block();
+  const Matrix<T> gram = corner_at(r.weights[m], kPanel, panel.first);
   gpu::BlockProduct<T> product(panel.count, panel.count);
-  product.add(factor(entry, true), factor(entry, true, true), panel.length);
-  product.for_entries([&](int j, int k, T& sum) { gram[j][k] = -sum; });
+  product.add(product.left(panel.u, true), product.right(conjugate(transposed(panel.u)), false), panel.length);
+  product.for_entries(gram, [](int /*row*/, T& entry, T& sum) { entry = -sum; });
   gpu::sync_block();
 
   // The last turn runs over the end of the panel, and what it computes there is dropped.
@@ -48,20 +51,20 @@ __global__ void __launch_bounds__(kProductThreads, gpu::BlockProduct<T>::kReside
     for (int k = 0; k < panel.count; k += kTurn) {
       T sums[kTurn];
       const auto add = [&](int j, T y, int from) {
-        const Turn g = Turn::load(gram[j] + k);
+        const Turn g = Turn::load(&gram(j, k));
         SHOAL_UNROLL
         for (int l = from; l < kTurn; ++l) sums[l] = mul_add(g.at[l], y, sums[l]);
       };
       SHOAL_UNROLL
-      for (int l = 0; l < kTurn; ++l) sums[l] = k + l < panel.count ? conj(panel.entry(k + l, i)) : T(0);
+      for (int l = 0; l < kTurn; ++l) sums[l] = k + l < panel.count ? conj(panel.u(k + l, i)) : T(0);
       SHOAL_UNROLL_BY(8)
-      for (int j = 0; j < k; ++j) add(j, panel.y[j][i], 0);
+      for (int j = 0; j < k; ++j) add(j, panel.y(j, i), 0);
       SHOAL_UNROLL
       for (int l = 0; l < kTurn; ++l)
         if (k + l < panel.count) add(k + l, sums[l] = tau[k + l] * sums[l], l + 1);
       SHOAL_UNROLL
       for (int l = 0; l < kTurn; ++l)
-        if (k + l < panel.count) panel.y[k + l][i] = sums[l];
+        if (k + l < panel.count) panel.y(k + l, i) = sums[l];
     }
   }
 }
@@ -98,8 +101,7 @@ __global__ void __launch_bounds__(kProductThreads, gpu::BlockProduct<T>::kReside
   if (count <= 0) return;
   R* solved = Rows<R>{r.vectors[m], r.pitch}[p.first + first];
   const Rows<T> z = {kIsComplex<T> ? Rows<T>{r.results[m], r.pitch}[first] : reinterpret_cast<T*>(solved), r.pitch};
-  const Rows<T> w = {Rows<T>{r.weights[m], kPanel}[first], kPanel};
-  constexpr int kWarps = kProductThreads / gpu::kWarp;
+  const Matrix<T> w = corner_at(r.weights[m], kPanel, first);
   if constexpr (kIsComplex<T>) {
     for (int j = gpu::warp_index(); j < count; j += kWarps)
       for (int i = gpu::lane_index(); i < n; i += gpu::kWarp) z[j][i] = Rows<R>{solved, r.pitch}[j][i];
@@ -109,16 +111,16 @@ __global__ void __launch_bounds__(kProductThreads, gpu::BlockProduct<T>::kReside
   for (int number = panels_of(n) - 1; number >= 0; --number) {
     const Panel<T> panel(r, m, n, number);
     gpu::BlockProduct<T> weights(count, panel.count);
-    weights.add(factor([=](int j, int i) { return z[j][i]; }, true),
-                factor([=](int k, int i) { return panel.y[k][i]; }, true), panel.length);
-    weights.for_entries([&](int j, int k, T& sum) { w[j][k] = -sum; });
+    weights.add(weights.left(corner_at(z.data, z.stride, 0), true), weights.right(transposed(panel.y), false),
+                panel.length);
+    weights.for_entries(w, [](int /*row*/, T& entry, T& sum) { entry = -sum; });
     gpu::sync_block();
     for (int side = 0; side < panel.length; side += kProductSide) {
+      const Matrix<T> tile = corner_at(z.data, z.stride, 0, side);
       gpu::BlockProduct<T> update(count, panel.length - side);
-      update.for_entries([&](int j, int i, T& sum) { sum = z[j][side + i]; });
-      update.add(factor([=](int j, int k) { return w[j][k]; }, true),
-                 factor([=](int i, int k) { return panel.entry(k, side + i); }, false), panel.count);
-      update.for_entries([&](int j, int i, T& sum) { z[j][side + i] = sum; });
+      update.for_entries(tile, [](int /*row*/, T& entry, T& sum) { sum = entry; });
+      update.add(update.left(w, true), update.right(starting_at(panel.u, 0, side), true), panel.count);
+      update.for_entries(tile, [](int /*row*/, T& entry, T& sum) { entry = sum; });
     }
     gpu::sync_block();
   }

@@ -109,11 +109,29 @@ __global__ void __launch_bounds__(kMostThreads)
 
 SHOAL_INLINE int tiles_along(int length) { return ceil_div(length, gpu::kProductSide); }
 
-// spare = U vectors, where U is made as it is needed. Each half of a node's columns comes from one child.
+// The left factor of a merge, made as it is needed. A thread has the row of one root.
+template <class R>
+struct MergedVectors {
+  gpu::Slab<R> slab;
+  NudgedPole<R> root;
+  const NudgedPole<R>* children;
+  bool dropped;
+
+  SHOAL_DEVICE void fetch(int left) {
+    SHOAL_UNROLL
+    for (int r = 0; r < slab.kCount; ++r) {
+      const int k = slab.first_step(false) + slab.further_step(false, r);
+      slab.values[r] = k < left ? merged_component(NudgedPole<R>(children[k]), root, dropped) : R(0);
+    }
+    children += slab.kDepth;
+  }
+  SHOAL_DEVICE void publish(R* to) const { slab.publish(to, false, false); }
+};
+
+// spare = U vectors. Each half of a node's columns comes from one child.
 template <class R>
 __global__ void __launch_bounds__(gpu::kProductThreads, gpu::BlockProduct<R>::kResidentBlocks)
     combine_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Tridiagonals<R> t, int width) {
-  using P = NudgedPole<R>;
   const int half = width / 2, across = tiles_along(half), tiles = 2 * across * tiles_along(width);
   const int tile = int(gpu::block_index()) % tiles;
   const Node<R> node(p, t, width, int(gpu::block_index()) / tiles);
@@ -121,16 +139,14 @@ __global__ void __launch_bounds__(gpu::kProductThreads, gpu::BlockProduct<R>::kR
   const int top = node.first + tile / (2 * across) * gpu::kProductSide, side = tile % across * gpu::kProductSide;
   const int rows = node.first + node.count - top, cols = length - side;
   if (rows <= 0 || cols <= 0) return;
-  const P *roots = t.roots[node.m] + top, *children = t.children[node.m] + child;
-  const Rows<R> from = {Rows<R>{t.vectors[node.m], t.pitch}[child] + child + side, t.pitch};
-  const Rows<R> to = {Rows<R>{t.spare[node.m], t.pitch}[top] + child + side, t.pitch};
-  const bool dropped = node.dropped();
   gpu::BlockProduct<R> product(rows, cols);
-  product.add(gpu::factor([=](int j, int q) { return merged_component(P(children[q]), P(roots[j]), dropped); }, false),
-              gpu::factor([=](int i, int q) { return from[q][i]; }, false), length);
+  const NudgedPole<R> root = t.roots[node.m][top + smaller(gpu::Slab<R>::first_place(false), rows - 1)];
+  product.add(MergedVectors<R>{{}, root, t.children[node.m] + child, node.dropped()},
+              product.right(corner_at(t.vectors[node.m], t.pitch, child, child + side), true), length);
   const R* factors = t.numbers[node.m] + top;
-  product.for_entries([&](int j, int /*i*/, R& sum) { sum *= factors[j]; });
-  product.for_entries([&](int j, int i, R& sum) { to[j][i] = sum; });
+  const Matrix<R> to = corner_at(t.spare[node.m], t.pitch, top, child + side);
+  product.for_entries(to, [&](int j, R& /*entry*/, R& sum) { sum *= factors[j]; });
+  product.for_entries(to, [&](int /*j*/, R& entry, R& sum) { entry = sum; });
 }
 
 }  // namespace

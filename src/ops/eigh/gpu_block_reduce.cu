@@ -1,4 +1,5 @@
-// The reduction to tridiagonal form with a block for each matrix, and as much of the triangle on chip as fits.
+// The reduction to tridiagonal form with a block for each matrix, and as much of the triangle in shared memory as fits,
+// until the registers can take over.
 #include "gpu/launch.hpp"
 #include "ops/eigh/block_householder.hpp"
 #include "ops/eigh/block_io.hpp"
@@ -7,12 +8,12 @@
 namespace shoal::impl {
 namespace {
 
-constexpr int kMostThreads = 512;
-constexpr Index kSumsBytes = 2 * sizeof(double) * kMostThreads / gpu::kWarp;
+constexpr int kThreads = 512;
+constexpr Index kSumsBytes = 2 * sizeof(double) * kThreads / gpu::kWarp;
 
 // Shared memory holds the sums, then the work space unless it would fill half, then the near rows.
 struct Plan {
-  int threads, near_rows;
+  int near_rows, rest;
   Index work_bytes, near, shared_bytes;
 
   SHOAL_INLINE bool work_on_chip() const { return near != kSumsBytes; }
@@ -24,9 +25,9 @@ Plan plan_reduction(const Context& context, Index n) {
   constexpr int kTile = SplitTriangle<T>::kTile;
   const auto triangle = [](Index rows) { return SplitTriangle<T>::elements(round_up(rows, kTile)) * Index{sizeof(T)}; };
   Plan plan = {};
-  // Two blocks hide each other's barriers, where both fit.
-  plan.threads = n <= 48 ? 128 : (5 * triangle(n) <= 2 * limit ? 256 : kMostThreads);
-  plan.work_bytes = round_up(BlockHouseholder<T>::work_bytes(n, plan.threads / gpu::kWarp), 16);
+  plan.rest = order_in_registers<T>(context);
+
+  plan.work_bytes = round_up(BlockHouseholder<T>::work_bytes(n, kThreads / gpu::kWarp), 16);
   plan.near = kSumsBytes + (plan.work_bytes <= limit / 2 ? plan.work_bytes : 0);
   while (plan.near_rows < n && plan.near + triangle(plan.near_rows + 1) <= limit) plan.near_rows += kTile;
   plan.shared_bytes = plan.near + triangle(plan.near_rows);
@@ -34,7 +35,7 @@ Plan plan_reduction(const Context& context, Index n) {
 }
 
 template <class T, bool kWorkOnChip>
-__global__ void __launch_bounds__(kMostThreads, sizeof(T) == 4 ? 2 : 1)
+__global__ void __launch_bounds__(kThreads)
     reduce_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Reductions<T> r,
                   const SHOAL_GRID_CONSTANT Plan plan) {
   using R = Real<T>;
@@ -57,7 +58,21 @@ __global__ void __launch_bounds__(kMostThreads, sizeof(T) == 4 ? 2 : 1)
     a[row][col] = x = scaling.apply(x);
     if ((row ^ col) < kTile) a[col][row] = conj(x);
   });
-  BlockHouseholder<T>(a, n, kWorkOnChip ? shared + kSumsBytes : r.work[m], sums).reduce(r.d[m], r.e[m], r.tau[m]);
+  BlockHouseholder<T> householder(a, n, kWorkOnChip ? shared + kSumsBytes : r.work[m], sums);
+  householder.reduce(r.d[m], r.e[m], r.tau[m], smaller(n, plan.rest));
+}
+
+// For orders that the registers hold from the start.
+template <class T>
+__global__ void __launch_bounds__(kThreads)
+    scaling_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Reductions<T> r) {
+  const Index m = gpu::block_index();
+  const int n = p.order(m);
+  const Matrix<T> input = p.a.matrix<T>(m);
+  const Scaling<Real<T>> scaling = block_scaling(input, n, gpu::shared_memory<Real<T>>());
+  if (gpu::thread_index() == 0) *r.scaling[m] = scaling;
+  const Rows<T> a = {r.reflectors[m], r.pitch};
+  for_lower_triangle(input, n, [&](int row, int col, T x) { a[row][col] = scaling.apply(x); });
 }
 
 }  // namespace
@@ -71,8 +86,12 @@ Index reduction_work_bytes(const Context& context, int n) {
 template <class T>
 void reduce_to_tridiagonal(Context& context, const Eigenproblem& p, const Reductions<T>& r) {
   const Plan plan = plan_reduction<T>(context, p.a.rows);
-  gpu::launch(context, plan.work_on_chip() ? reduce_kernel<T, true> : reduce_kernel<T, false>,
-              {p.a.count, plan.threads, std::size_t(plan.shared_bytes)}, p, r, plan);
+  if (p.a.rows <= plan.rest)
+    gpu::launch(context, scaling_kernel<T>, {p.a.count, kThreads, kSumsBytes}, p, r);
+  else
+    gpu::launch(context, plan.work_on_chip() ? reduce_kernel<T, true> : reduce_kernel<T, false>,
+                {p.a.count, kThreads, std::size_t(plan.shared_bytes)}, p, r, plan);
+  if (plan.rest > 0) reduce_in_registers(context, p, r);
 }
 
 SHOAL_FOR_EACH_TYPE(reduction_work_bytes, Index, const Context&, int);

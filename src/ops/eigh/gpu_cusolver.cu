@@ -43,14 +43,14 @@ __global__ void __launch_bounds__(kThreads) prepare_kernel(const SHOAL_GRID_CONS
   });
 }
 
-// `parts` blocks share a matrix.
+// `parts` blocks share a matrix. They sort, since cuSOLVER can leave the values of a cluster out of order.
 template <class T>
 __global__ void __launch_bounds__(kThreads)
     finish_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, Staged<T> staged, int parts) {
   const Index m = gpu::block_index() / parts;
   const int n = p.a.rows;
   block_finish(p, m, n, staged.values + m * n, Rows<T>{staged.matrices + m * n * n, n}, staged.scalings[m],
-               staged.statuses[m] == 0, false, int(gpu::block_index() % parts), parts);
+               staged.statuses[m] == 0, true, int(gpu::block_index() % parts), parts);
 }
 
 // XsyevBatched, or Xsyevd on one matrix after another. They differ by the last argument.

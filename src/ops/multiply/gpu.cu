@@ -149,14 +149,15 @@ __global__ void __launch_bounds__(gpu::kProductThreads, gpu::BlockProduct<T>::kR
   const int top = int(block % tiles / across) * kSide, side = int(block % across) * kSide;
   const Matrix<T> a = starting_at(p.a.matrix<T>(m), top, 0), b = starting_at(p.b.matrix<T>(m), 0, side);
   gpu::BlockProduct<T> product(p.c.rows - top, p.c.cols - side);
-  product.add(gpu::factor([=](int i, int k) { return a(i, k); }, a.row_major(), a.conjugated),
-              gpu::factor([=](int j, int k) { return b(k, j); }, !b.row_major(), b.conjugated), p.a.cols);
+  product.add(product.left(a, a.row_major()), product.right(b, b.row_major()), p.a.cols);
   // The old values are all loaded before the first store, which could otherwise be to the same place.
   const Matrix<T> c = starting_at(p.c.matrix<T>(m), top, side);
-  product.for_entries([&](int i, int j, T& sum) {
-    sum = mul_add(Real<T>(p.beta), p.beta == 0 ? T(0) : c.get(i, j), sum * Real<T>(p.alpha));
-  });
-  product.for_entries([&](int i, int j, T& sum) { c.set(i, j, sum); });
+  const auto alpha = Real<T>(p.alpha), beta = Real<T>(p.beta);
+  if (beta != 0) {
+    product.for_entries(c, [&](int /*row*/, T& old, T& sum) { sum = mul_add(beta, c.oriented(old), sum * alpha); });
+  }
+  const Real<T> factor = beta != 0 ? 1 : alpha;
+  product.for_entries(c, [&](int /*row*/, T& to, T& sum) { to = c.oriented(sum * factor); });
 }
 
 }  // namespace

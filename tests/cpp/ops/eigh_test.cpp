@@ -90,6 +90,13 @@ TEST_P(Eigh, SolvesLapacksFamiliesInSeveralMergesAndPanels) {
   for (const int n : served({130, 270})) expect_family_accurate(n, {});
 }
 
+TEST_P(Eigh, ReducesInMemoryUntilTheRegistersTakeOver) {
+  if (way != SHOAL_WAY_BLOCK) GTEST_SKIP() << "only the block kernels do";
+  const int n = 3 + (size_of(dtype) == 4 ? 256 : (size_of(dtype) == 8 ? 192 : 128));
+  const Mat a = random_hermitian(n, dtype, 0);
+  expect_accurate(a, solve({a}), 0);
+}
+
 TEST_P(Eigh, JacobiSolvesLapacksFamilies) {
   for (const int n : served({1, 2, 3, 6, 11, 24}, {.method = Method::jacobi}))
     expect_family_accurate(n, {.method = Method::jacobi});

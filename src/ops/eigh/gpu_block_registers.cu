@@ -1,0 +1,216 @@
+// The end of the reduction, from the order at which the triangle fits the registers of a block. The 16 x 16 threads
+// hold it cyclically, so that they all have less to do as it shrinks.
+#include "gpu/launch.hpp"
+#include "math/reflector.hpp"
+#include "ops/eigh/block_stages.hpp"
+
+namespace shoal::impl {
+namespace {
+
+constexpr int kSide = 16, kThreads = kSide * kSide, kWarps = kThreads / gpu::kWarp;
+
+// Thread (i, j) has the entries (16 a + i, 16 b + j) for b <= a < kTiles. The tiles on the diagonal are whole.
+template <class T, int kTiles>
+class CyclicHouseholder {
+  using R = Real<T>;
+  static constexpr int kOrder = kSide * kTiles, kRun = 16 / sizeof(T);
+  using Run = gpu::Packet<T, kRun>;
+  // Entry 16 a + i of a vector is at [i][a]. The odd pitches spread each access over the banks.
+  using Vector = Run[kSide][ceil_div(kTiles, kRun) | 1];
+
+ public:
+  struct Shared {
+    Vector u[2], q;
+    T tau;
+    alignas(16) R gammas[kWarps];
+    T across[kSide][kOrder + (sizeof(T) == 4 ? 2 : 1)], down[kSide][kOrder + (kTiles % 2 == 0 ? kSide : 0)];
+  };
+
+  SHOAL_DEVICE CyclicHouseholder(const Reductions<T>& r, Index m, int n)
+      : s_(*gpu::shared_memory<Shared>()),
+        far_{r.reflectors[m], r.pitch},
+        d_(r.d[m]),
+        e_(r.e[m]),
+        tau_(r.tau[m]),
+        n_(n) {
+    SHOAL_UNROLL
+    for (int a = 0; a < kTiles; ++a) {
+      const int row = kSide * a + i();
+      const T* from = far_[row] + j();
+      SHOAL_UNROLL
+      for (int b = 0; b < a; ++b) a_[a][b] = row < n ? from[kSide * b] : T(0);
+      const int col = kSide * a + j();
+      const T x = larger(row, col) < n ? far_[larger(row, col)][smaller(row, col)] : T(0);
+      a_[a][a] = row >= col ? x : conj(x);
+    }
+    if (j() < kTiles) entry(s_.u[n % 2], i(), j()) = T(0);
+    if (gpu::thread_index() == 0) s_.tau = T(0);
+    gpu::sync_block();
+  }
+
+  // Step r applies the reflector of row r, and makes that of row r - 1. The first has none to apply.
+  SHOAL_DEVICE void reduce() {
+    gpu::for_constants<kTiles, 0, -1>([&](auto tiles) {
+      constexpr int kLive = decltype(tiles)::value;
+      SHOAL_UNROLL_BY(1)
+      for (int r = smaller(n_, kSide * kLive); r > kSide * (kLive - 1); --r) {
+        T u[kLive];
+        read(u, s_.u[r % 2], j());
+        multiply(u, s_.u[r % 2]);
+        gpu::sync_block();
+        gather<kLive>(s_.u[r % 2], r);
+        gpu::sync_block();
+        update(u, s_.u[r % 2], r - 1);
+        gpu::sync_block();
+      }
+    });
+  }
+
+ private:
+  SHOAL_DEVICE static int i() { return gpu::thread_index() >> 4; }
+  SHOAL_DEVICE static int j() { return gpu::thread_index() & 15; }
+  SHOAL_DEVICE static T& entry(Vector& v, int line, int tile) { return v[line][tile / kRun].at[tile % kRun]; }
+  template <int kLive>
+  SHOAL_DEVICE static void read(T (&to)[kLive], const Vector& from, int line) {
+    SHOAL_UNROLL
+    for (int first = 0; first < kLive; first += kRun) {
+      const Run run = from[line][first / kRun];
+      SHOAL_UNROLL
+      for (int b = first; b < smaller(first + kRun, kLive); ++b) to[b] = run.at[b - first];
+    }
+  }
+
+  // This thread's terms of A u. An entry below the tiles of the diagonal counts for its row and for its column.
+  template <int kLive>
+  SHOAL_DEVICE void multiply(const T (&u)[kLive], const Vector& whole) {
+    T down[kLive] = {};
+    Run own = {};
+    SHOAL_UNROLL
+    for (int a = 0; a < kLive; ++a) {
+      if (a % kRun == 0) own = whole[i()][a / kRun];
+      T across = a_[a][a] * u[a];
+      SHOAL_UNROLL
+      for (int b = 0; b < a; ++b)
+        across = mul_add(a_[a][b], u[b], across), down[b] = mul_add(conj(a_[a][b]), own.at[a % kRun], down[b]);
+      s_.across[j()][kSide * a + i()] = across;
+    }
+    SHOAL_UNROLL
+    for (int b = 0; b < kLive - 1; ++b) s_.down[i()][kSide * b + j()] = down[b];
+  }
+
+  // q = tau A u, and each warp's part of gamma = |tau|^2 u^H A u. The reflector of row r goes to memory.
+  template <int kLive>
+  SHOAL_DEVICE void gather(Vector& whole, int r) {
+    if (2 * gpu::warp_index() >= kLive) return;
+    const int c = gpu::thread_index();
+    T sums[4] = {}, q = T(0), u = T(0);
+    if (c < r) {
+      SHOAL_UNROLL
+      for (int k = 0; k < kSide; ++k) sums[k % 4] += s_.across[k][c];
+      if (i() < kLive - 1) {
+        SHOAL_UNROLL
+        for (int k = 0; k < kSide; ++k) sums[k % 4] += s_.down[k][c];
+      }
+      q = s_.tau * ((sums[0] + sums[1]) + (sums[2] + sums[3])), u = entry(whole, j(), i());
+      if (r < n_) far_[r][c] = u;
+    }
+    if (i() < kLive) entry(s_.q, j(), i()) = q;
+    const R gamma = gpu::reduce_lanes<gpu::kWarp>(dot_add(s_.tau * u, q, R(0)));
+    if (gpu::lane_index() == 0) s_.gammas[gpu::warp_index()] = gamma;
+  }
+
+  // A -= u q^H + (q - gamma u) u^H, and then the next reflector.
+  template <int kLive>
+  SHOAL_DEVICE void update(const T (&u)[kLive], const Vector& whole, int next) {
+    R gamma = s_.gammas[0];
+    SHOAL_UNROLL
+    for (int k = 1; 2 * k < kLive; ++k) gamma += s_.gammas[k];
+    T q[kLive];
+    read(q, s_.q, j());
+    Run own_u = {}, own_q = {};
+    SHOAL_UNROLL
+    for (int a = kLive - 1; a >= 0; --a) {
+      if (a == kLive - 1 || a % kRun == kRun - 1) own_u = whole[i()][a / kRun], own_q = s_.q[i()][a / kRun];
+      const T x = -own_u.at[a % kRun], w = mul_add(gamma, own_u.at[a % kRun], -own_q.at[a % kRun]);
+      SHOAL_UNROLL
+      for (int b = 0; b <= a; ++b) a_[a][b] = mul_add(w, conj(u[b]), mul_add(x, conj(q[b]), a_[a][b]));
+    }
+    if (gpu::warp_index() == next % kSide / 2) publish_reflector<kLive>(next);
+  }
+
+  template <int kLive>
+  SHOAL_DEVICE void publish_reflector(int r) {
+    constexpr int kLast = kLive - 1;
+    const T(&row)[kTiles] = a_[kLast];
+    const int own = r % kSide, head_at = (own + kSide - 1) % kSide;
+    const T last = j() < own ? row[kLast] : T(0);
+    R sums[2] = {abs_squared(last), 0};
+    SHOAL_UNROLL
+    for (int b = 0; b < kLast; ++b) sums[b % 2] = dot_add(row[b], row[b], sums[b % 2]);
+    const R squares = gpu::reduce_lanes<kSide>(sums[0] + sums[1]);
+    const T head = gpu::shuffle(own > 0 ? last : row[larger(kLast - 1, 0)], head_at, kSide);
+    // A column this small is negligible in the scaled matrix, and its squares may have underflowed.
+    const auto h = make_reflector(conj(head), squares, squares > kEps<R> * kEps<R> * kEps<R> * kEps<R>);
+    if (i() != own) return;
+    if (j() == own) d_[r] = real(row[kLast]);
+    if (r == 0) return;
+    Vector& to = s_.u[r % 2];
+    SHOAL_UNROLL
+    for (int first = 0; first < kLive; first += kRun) {
+      Run run = {};
+      SHOAL_UNROLL
+      for (int b = first; b < smaller(first + kRun, kLive); ++b) run.at[b - first] = conj(b == kLast ? last : row[b]);
+      to[j()][first / kRun] = run;
+    }
+    if (j() == head_at) entry(to, j(), (r - 1) / kSide) = h.head, e_[r - 1] = h.beta, tau_[r - 1] = s_.tau = h.tau;
+  }
+
+  Shared& s_;
+  Rows<T> far_;
+  R *d_, *e_;
+  T* tau_;
+  int n_;
+  T a_[kTiles][kTiles];
+};
+
+// As many tiles as leave a thread room for two vectors in its 255 registers; float32 has a smaller kernel too, of which
+// a multiprocessor holds two.
+template <class T>
+constexpr int kMostTiles = sizeof(T) == 4 ? 16 : (sizeof(T) == 8 ? 12 : 8);
+constexpr int kPairedTiles = 10;
+
+template <class T, int kTiles>
+__global__ void __launch_bounds__(kThreads, kTiles < kMostTiles<T> ? 2 : 1)
+    registers_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Reductions<T> r) {
+  const int n = smaller(p.order(gpu::block_index()), kSide * kTiles);
+  if (n > 0) CyclicHouseholder<T, kTiles>(r, gpu::block_index(), n).reduce();
+}
+
+template <class T, int kTiles>
+constexpr std::size_t kSharedBytes = sizeof(typename CyclicHouseholder<T, kTiles>::Shared);
+
+}  // namespace
+
+template <class T>
+int order_in_registers(const Context& context) {
+  return kSharedBytes<T, kMostTiles<T>> <= context.device->shared_bytes ? kSide * kMostTiles<T> : 0;
+}
+
+template <class T>
+void reduce_in_registers(Context& context, const Eigenproblem& p, const Reductions<T>& r) {
+  const auto launch = [&]<int kTiles>() {
+    gpu::launch(context, registers_kernel<T, kTiles>, {p.a.count, kThreads, kSharedBytes<T, kTiles>}, p, r);
+  };
+  if constexpr (sizeof(T) == 4) {
+    if (p.a.rows <= kSide * kPairedTiles) return launch.template operator()<kPairedTiles>();
+  }
+  launch.template operator()<kMostTiles<T>>();
+}
+
+SHOAL_FOR_EACH_TYPE(order_in_registers, int, const Context&);
+template void reduce_in_registers(Context&, const Eigenproblem&, const Reductions<float>&);
+template void reduce_in_registers(Context&, const Eigenproblem&, const Reductions<double>&);
+template void reduce_in_registers(Context&, const Eigenproblem&, const Reductions<Complex<float>>&);
+template void reduce_in_registers(Context&, const Eigenproblem&, const Reductions<Complex<double>>&);
+
+}  // namespace shoal::impl
