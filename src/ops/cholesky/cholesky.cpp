@@ -28,16 +28,18 @@ template <class T>
 void cholesky_on_gpu(Context& context, const CholeskyProblem& p) {
   const int n = p.a.rows;
   const Index count = p.a.count;
-  const bool cusolver_is_faster = n > 256 && count <= 1 + n / 1024;
+  const bool few = count < context.device->multiprocessors, cusolver_is_faster = n > 192 && count <= 1 + n / 1024;
+  // The block kernel is ahead where its tiles of 32 are nearly full, or many (H200).
+  const bool tiles_are_faster = n > 64 ? !few && n > (sizeof(T) == 4 ? 128 : 96) : n > 48 && sizeof(T) < 16;
   const Way way = choose_way(context, "cholesky",
                              {{Way::lane, n <= kLargestCholeskyLane},
-                              {Way::team, n <= kLargestCholeskyTeam},
+                              {Way::team, n <= kLargestCyclicCholesky<T>, !tiles_are_faster},
                               {Way::provider, true, cusolver_is_faster, cholesky_cusolver_available},
                               {Way::block}});
   if (way == Way::lane) return cholesky_gpu_lanes<T>(context, p);
-  if (way == Way::team) return cholesky_gpu_team<T>(context, p);
-  if (way == Way::provider || (n > 512 && count < context.device->multiprocessors))
-    return cholesky_gpu_staged<T>(context, p, way == Way::provider);
+  if (way == Way::team)
+    return n <= kLargestCholeskyTeam ? cholesky_gpu_team<T>(context, p) : cholesky_gpu_cyclic<T>(context, p);
+  if (way == Way::provider || (n > 640 && few)) return cholesky_gpu_staged<T>(context, p, way == Way::provider);
   cholesky_gpu_block<T>(context, p);
 }
 #endif

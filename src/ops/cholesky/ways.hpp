@@ -20,6 +20,11 @@ void cholesky_lapack(Context& context, const CholeskyProblem& problem);
 
 inline constexpr int kLargestCholeskyLane = 4, kLargestCholeskyTeam = 32;
 template <class T>
+inline constexpr int kLargestCyclicCholesky =
+    !kIsComplex<T> ? (sizeof(T) == 4 ? 256 : 192) : (sizeof(T) == 8 ? 96 : 64);
+template <class T>
+void cholesky_gpu_cyclic(Context& context, const CholeskyProblem& problem);
+template <class T>
 void cholesky_gpu_lanes(Context& context, const CholeskyProblem& problem);
 template <class T>
 void cholesky_gpu_team(Context& context, const CholeskyProblem& problem);

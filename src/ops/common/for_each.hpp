@@ -12,20 +12,27 @@
 namespace shoal::impl {
 
 #if SHOAL_HAS_GPU
-inline constexpr int kElementThreads = 256, kElementsPerThread = 4;
+inline constexpr int kElementThreads = 256, kMostElementsPerThread = 8;
 
+// Each matrix has `threads`, which take its elements in turn.
 template <class Step>
-__global__ void __launch_bounds__(kElementThreads)
-    element_kernel(const SHOAL_GRID_CONSTANT Step step, Index total, unsigned lines, unsigned length, bool by_rows) {
+__global__ void __launch_bounds__(kElementThreads) element_kernel(const SHOAL_GRID_CONSTANT Step step, Index count,
+                                                                  Index threads, int lines, int length, bool by_rows) {
+  const Index at = gpu::block_index() * kElementThreads + gpu::thread_index();
+  // Dividing 32-bit numbers takes a fifth of the time.
+  const auto divide = [narrow = (count * threads) >> 32 == 0](Index x, Index y) {
+    return narrow ? Index{unsigned(x) / unsigned(y)} : x / y;
+  };
+  const Index m = divide(at, threads), first = at - m * threads;
+  if (m >= count) return;
+  const auto element = step(m);
+  const auto down = static_cast<int>(divide(threads, length)), along = static_cast<int>(threads - Index{down} * length);
+  auto line = static_cast<int>(divide(first, length)), i = static_cast<int>(first - Index{line} * length);
   SHOAL_UNROLL_BY(1)
-  for (int k = 0; k < kElementsPerThread; ++k) {
-    const Index at = (gpu::block_index() * kElementsPerThread + k) * kElementThreads + gpu::thread_index();
-    if (at >= total) return;
-    // Dividing 32-bit numbers takes a fifth of the time.
-    const bool narrow = total >> 32 == 0;
-    const Index line = narrow ? unsigned(at) / length : at / length, m = narrow ? unsigned(line) / lines : line / lines;
-    const auto inner = static_cast<int>(at - line * length), outer = static_cast<int>(line - m * lines);
-    step(m)(by_rows ? outer : inner, by_rows ? inner : outer);
+  while (line < lines) {
+    element(by_rows ? line : i, by_rows ? i : line);
+    line += down, i += along;
+    if (i >= length) i -= length, ++line;
   }
 }
 #endif
@@ -35,12 +42,14 @@ template <class Step>
 void for_each_element(Context& context, const Batch& shape, const Step& step) {
   const bool by_rows = shape.row_major();
   const int lines = by_rows ? shape.rows : shape.cols, length = by_rows ? shape.cols : shape.rows;
-  const Index total = shape.count * lines * length;
-  if (total == 0) return;
+  if (shape.count == 0 || lines == 0 || length == 0) return;
 #if SHOAL_HAS_GPU
   if (context.on_gpu()) {
-    const gpu::Grid grid = {ceil_div(total, kElementThreads * kElementsPerThread), kElementThreads};
-    return gpu::launch(context, element_kernel<Step>, grid, step, total, lines, length, by_rows);
+    // A single column is a list of longer tasks, such as whole rows.
+    const Index size = Index{lines} * length, share = round_up(ceil_div(size, kMostElementsPerThread), gpu::kWarp);
+    const Index threads = lines == 1 ? size : smaller(size, share);
+    const gpu::Grid grid = {ceil_div(shape.count * threads, kElementThreads), kElementThreads};
+    return gpu::launch(context, element_kernel<Step>, grid, step, shape.count, threads, lines, length, by_rows);
   }
 #endif
   const Index run = ceil_div<Index>(1024, Index{lines} * length);

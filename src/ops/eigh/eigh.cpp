@@ -1,5 +1,6 @@
 #include "ops/eigh/eigh.hpp"
 
+#include "core/scratch.hpp"
 #include "core/way.hpp"
 #include "cpu/isa.hpp"
 #include "ops/common/elementwise.hpp"
@@ -14,8 +15,10 @@ template <class T>
 void eigh_on_gpu(Context& context, const Eigenproblem& p) {
   const int n = p.a.rows;
   const bool lanes_fit = n <= kLargestLaneOrder<T> && suits_gpu_lanes(p);
-  // A block has one multiprocessor, however large its matrix; cuSOLVER spreads a few large ones over the card.
-  const bool cusolver_is_faster = n > 512 || (n > 256 && p.a.count < 8);
+  // A block has one multiprocessor, and scratch for five copies of its matrix. cuSOLVER spreads a matrix over the card,
+  // which is faster unless the blocks at work outnumber the matrix's mebibytes (H200).
+  const Index bytes = smaller(Index{n} * n, Index{1} << 40) * Index{sizeof(T)};
+  const bool cusolver_is_faster = items_that_fit(context, p.a.count, 5 * bytes) <= bytes >> 20;
   const Way way = choose_way(context, "eigh",
                              {{Way::lane, lanes_fit},
                               {Way::team, !p.jacobi() && eigh_team_fits<T>(context, n)},

@@ -1,5 +1,5 @@
-// The end of the reduction, from the order at which the triangle fits the registers of a block. The 16 x 16 threads
-// hold it cyclically, so that they all have less to do as it shrinks.
+// The end of the reduction, from the order at which the triangle fits the registers of a block.
+#include "gpu/cyclic.hpp"
 #include "gpu/launch.hpp"
 #include "math/reflector.hpp"
 #include "ops/eigh/block_stages.hpp"
@@ -13,16 +13,16 @@ constexpr int kSide = 16, kThreads = kSide * kSide, kWarps = kThreads / gpu::kWa
 template <class T, int kTiles>
 class CyclicHouseholder {
   using R = Real<T>;
-  static constexpr int kOrder = kSide * kTiles, kRun = 16 / sizeof(T);
-  using Run = gpu::Packet<T, kRun>;
-  // Entry 16 a + i of a vector is at [i][a]. The odd pitches spread each access over the banks.
-  using Vector = Run[kSide][ceil_div(kTiles, kRun) | 1];
+  using Vector = gpu::CyclicVector<T, kSide, kTiles>;
+  using Run = typename Vector::Run;
+  static constexpr int kOrder = kSide * kTiles, kRun = Vector::kRun;
 
  public:
   struct Shared {
     Vector u[2], q;
     T tau;
     alignas(16) R gammas[kWarps];
+    // The pitches spread the stores of a warp over the banks.
     T across[kSide][kOrder + (sizeof(T) == 4 ? 2 : 1)], down[kSide][kOrder + (kTiles % 2 == 0 ? kSide : 0)];
   };
 
@@ -43,7 +43,7 @@ class CyclicHouseholder {
       const T x = larger(row, col) < n ? far_[larger(row, col)][smaller(row, col)] : T(0);
       a_[a][a] = row >= col ? x : conj(x);
     }
-    if (j() < kTiles) entry(s_.u[n % 2], i(), j()) = T(0);
+    if (j() < kTiles) s_.u[n % 2](i(), j()) = T(0);
     if (gpu::thread_index() == 0) s_.tau = T(0);
     gpu::sync_block();
   }
@@ -55,7 +55,7 @@ class CyclicHouseholder {
       SHOAL_UNROLL_BY(1)
       for (int r = smaller(n_, kSide * kLive); r > kSide * (kLive - 1); --r) {
         T u[kLive];
-        read(u, s_.u[r % 2], j());
+        s_.u[r % 2].read(j(), u);
         multiply(u, s_.u[r % 2]);
         gpu::sync_block();
         gather<kLive>(s_.u[r % 2], r);
@@ -69,16 +69,6 @@ class CyclicHouseholder {
  private:
   SHOAL_DEVICE static int i() { return gpu::thread_index() >> 4; }
   SHOAL_DEVICE static int j() { return gpu::thread_index() & 15; }
-  SHOAL_DEVICE static T& entry(Vector& v, int line, int tile) { return v[line][tile / kRun].at[tile % kRun]; }
-  template <int kLive>
-  SHOAL_DEVICE static void read(T (&to)[kLive], const Vector& from, int line) {
-    SHOAL_UNROLL
-    for (int first = 0; first < kLive; first += kRun) {
-      const Run run = from[line][first / kRun];
-      SHOAL_UNROLL
-      for (int b = first; b < smaller(first + kRun, kLive); ++b) to[b] = run.at[b - first];
-    }
-  }
 
   // This thread's terms of A u. An entry below the tiles of the diagonal counts for its row and for its column.
   template <int kLive>
@@ -87,7 +77,7 @@ class CyclicHouseholder {
     Run own = {};
     SHOAL_UNROLL
     for (int a = 0; a < kLive; ++a) {
-      if (a % kRun == 0) own = whole[i()][a / kRun];
+      if (a % kRun == 0) own = whole.run(i(), a);
       T across = a_[a][a] * u[a];
       SHOAL_UNROLL
       for (int b = 0; b < a; ++b)
@@ -111,10 +101,10 @@ class CyclicHouseholder {
         SHOAL_UNROLL
         for (int k = 0; k < kSide; ++k) sums[k % 4] += s_.down[k][c];
       }
-      q = s_.tau * ((sums[0] + sums[1]) + (sums[2] + sums[3])), u = entry(whole, j(), i());
+      q = s_.tau * ((sums[0] + sums[1]) + (sums[2] + sums[3])), u = whole(j(), i());
       if (r < n_) far_[r][c] = u;
     }
-    if (i() < kLive) entry(s_.q, j(), i()) = q;
+    if (i() < kLive) s_.q(j(), i()) = q;
     const R gamma = gpu::reduce_lanes<gpu::kWarp>(dot_add(s_.tau * u, q, R(0)));
     if (gpu::lane_index() == 0) s_.gammas[gpu::warp_index()] = gamma;
   }
@@ -126,11 +116,11 @@ class CyclicHouseholder {
     SHOAL_UNROLL
     for (int k = 1; 2 * k < kLive; ++k) gamma += s_.gammas[k];
     T q[kLive];
-    read(q, s_.q, j());
+    s_.q.read(j(), q);
     Run own_u = {}, own_q = {};
     SHOAL_UNROLL
     for (int a = kLive - 1; a >= 0; --a) {
-      if (a == kLive - 1 || a % kRun == kRun - 1) own_u = whole[i()][a / kRun], own_q = s_.q[i()][a / kRun];
+      if (a == kLive - 1 || a % kRun == kRun - 1) own_u = whole.run(i(), a), own_q = s_.q.run(i(), a);
       const T x = -own_u.at[a % kRun], w = mul_add(gamma, own_u.at[a % kRun], -own_q.at[a % kRun]);
       SHOAL_UNROLL
       for (int b = 0; b <= a; ++b) a_[a][b] = mul_add(w, conj(u[b]), mul_add(x, conj(q[b]), a_[a][b]));
@@ -155,14 +145,8 @@ class CyclicHouseholder {
     if (j() == own) d_[r] = real(row[kLast]);
     if (r == 0) return;
     Vector& to = s_.u[r % 2];
-    SHOAL_UNROLL
-    for (int first = 0; first < kLive; first += kRun) {
-      Run run = {};
-      SHOAL_UNROLL
-      for (int b = first; b < smaller(first + kRun, kLive); ++b) run.at[b - first] = conj(b == kLast ? last : row[b]);
-      to[j()][first / kRun] = run;
-    }
-    if (j() == head_at) entry(to, j(), (r - 1) / kSide) = h.head, e_[r - 1] = h.beta, tau_[r - 1] = s_.tau = h.tau;
+    to.template write<0, kLive>(j(), [&](int b) { return conj(b == kLast ? last : row[b]); });
+    if (j() == head_at) to(j(), (r - 1) / kSide) = h.head, e_[r - 1] = h.beta, tau_[r - 1] = s_.tau = h.tau;
   }
 
   Shared& s_;

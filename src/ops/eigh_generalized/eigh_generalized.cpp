@@ -20,9 +20,12 @@ void solve(Context& context, const Pencil& p) {
 #if SHOAL_HAS_GPU
   if (context.on_gpu()) {
     return with_type(a.dtype, [&]<class T>() {
-      const bool lanes_fit = a.rows <= kLargestPencilLaneOrder && suits_gpu_lanes(p.standard);
+      const bool lanes_fit = a.rows <= kLargestPencilLaneOrder<T> && suits_gpu_lanes(p.standard);
+      // Only the team's time follows the sizes of a ragged batch.
+      const bool team_is_faster = a.rows <= 64 || p.standard.sizes;
       const Way way = choose_way(
-          context, kName, {{Way::lane, lanes_fit}, {Way::team, pencil_team_fits<T>(context, a.rows)}, {Way::block}});
+          context, kName,
+          {{Way::lane, lanes_fit}, {Way::team, pencil_team_fits<T>(context, a.rows), team_is_faster}, {Way::block}});
       if (way == Way::block) return pencil_composite(context, p);
       way == Way::lane ? pencil_gpu_lanes<T>(context, p) : pencil_gpu_team<T>(context, p);
     });

@@ -41,7 +41,10 @@ template <class T>
 void pencil_gpu_lanes(Context& context, const Pencil& pencil) {
   Pencil p = pencil;
   p.standard.w = p.standard.w.transposed(), p.standard.v = p.standard.v.transposed();
-  p.b.rows <= 3 ? launch_order<T, 3>(context, p) : launch_order<T, kLargestPencilLaneOrder>(context, p);
+  if constexpr (kLargestPencilLaneOrder<T> == 8) {
+    if (p.b.rows > 4) return p.b.rows <= 6 ? launch_order<T, 6>(context, p) : launch_order<T, 8>(context, p);
+  }
+  p.b.rows <= 3 ? launch_order<T, 3>(context, p) : launch_order<T, 4>(context, p);
 }
 
 SHOAL_FOR_EACH_TYPE(pencil_gpu_lanes, void, Context&, const Pencil&);

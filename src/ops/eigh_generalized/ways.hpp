@@ -33,7 +33,8 @@ void pencil_cpu_lanes(Context& context, const Pencil& pencil);
 // From the basic operations, at any order.
 void pencil_composite(Context& context, const Pencil& pencil);
 
-inline constexpr int kLargestPencilLaneOrder = 4;
+template <class T>
+inline constexpr int kLargestPencilLaneOrder = sizeof(T) == 4 ? 8 : 4;
 template <class T>
 void pencil_gpu_lanes(Context& context, const Pencil& pencil);
 template <class T>

@@ -60,7 +60,7 @@ __global__ void __launch_bounds__(Rows::Team::kBlockSize) lu_team_kernel(const S
 template <class T, int kThreads, int kOwned>
 using Square = RowTeam<T, kThreads, kOwned, kThreads * kOwned>;
 
-// Calls f.template operator()<Rows>() for the smallest bucket that holds the matrix. A thread's rows take at most 128
+// Calls f.template operator()<Rows>() for the smallest bucket that holds the matrix. A thread's rows take at most 144
 // registers; within that, the shapes are the fastest on an H200.
 template <class T, class F>
 bool with_bucket(const Batch& a, F f) {
@@ -73,10 +73,13 @@ bool with_bucket(const Batch& a, F f) {
     if (order <= 12) return f.template operator()<Square<T, 4, 3>>();
     if (order <= 16) return f.template operator()<Square<T, 8, 2>>();
   }
-  if constexpr (sizeof(T) == 4) {
+  if constexpr (!kIsComplex<T>) {
     if (order <= 24) return f.template operator()<Square<T, 8, 3>>();
   }
   if (order <= 32) return f.template operator()<Square<T, 32, 1>>();
+  if constexpr (sizeof(T) == 4) {
+    if (order <= 48) return f.template operator()<Square<T, 16, 3>>();
+  }
   if constexpr (sizeof(T) == 4) return order <= 64 && f.template operator()<Square<T, 32, 2>>();
   if constexpr (sizeof(T) == 8) return order <= 64 && f.template operator()<Square<T, 64, 1>>();
   return false;

@@ -114,13 +114,17 @@ void reflect_large(Context& context, const Reflection& p, Panel panel) {
 }  // namespace
 
 void qr_on_gpu(Context& context, const QrProblem& p) {
-  const bool lanes_fit = larger(p.a.rows, p.a.cols) <= kLargestQrLaneOrder;
-  const bool team_fits = larger(p.a.cols, p.q_cols()) <= qr_team_columns(context, p.a.dtype, p.a.rows);
+  const int order = larger(p.a.rows, p.a.cols);
+  const bool lanes_fit = order <= kLargestQrLaneOrder;
+  // While a whole column takes at most 64 registers, a team of columns is faster (H200).
+  const bool cyclic =
+      order * size_of(p.a.dtype) > 256 && order <= largest_cyclic_qr(p.a.dtype) && 4 * p.steps() >= 3 * order;
+  const bool team_fits = cyclic || larger(p.a.cols, p.q_cols()) <= qr_team_columns(context, p.a.dtype, p.a.rows);
   const Way way = choose_way(
       context, "qr", {{Way::lane, lanes_fit}, {Way::team, team_fits}, vendor(context, p.a, p.steps()), {Way::block}});
   switch (way) {
     case Way::lane: return qr_gpu_lanes(context, p);
-    case Way::team: return qr_gpu_team(context, p);
+    case Way::team: return cyclic ? qr_gpu_cyclic(context, p) : qr_gpu_team(context, p);
     default: return qr_large(context, way, p);
   }
 }

@@ -43,6 +43,9 @@ void reflect_on_gpu(Context& context, const Reflection& problem);
 inline constexpr int kLargestQrLaneOrder = 4;
 void qr_gpu_lanes(Context& context, const QrProblem& problem);
 
+constexpr int largest_cyclic_qr(shoal_dtype dtype) { return is_complex(dtype) ? 0 : (is_single(dtype) ? 192 : 128); }
+void qr_gpu_cyclic(Context& context, const QrProblem& problem);
+
 // The most columns of this length that a team holds, which may be 0.
 int qr_team_columns(const Context& context, shoal_dtype dtype, int rows);
 void qr_gpu_team(Context& context, const QrProblem& problem);

@@ -2,9 +2,9 @@
 // the registers of each of W threads. Cholesky's method is the same recurrence with X = L^H.
 #pragma once
 
-#include "gpu/tile.hpp"
 #include "gpu/warp_product.hpp"
 #include "math/divisor.hpp"
+#include "ops/common/gpu_tile.hpp"
 #include "ops/common/one_matrix.hpp"
 
 namespace shoal::impl {

@@ -53,7 +53,7 @@ class Cholesky : public Fixture {
 };
 
 TEST_P(Cholesky, FactorsBothSidesOfEveryBucket) {
-  for (const int n : served({1, 2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 100, 161})) {
+  for (const int n : served({1, 2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 48, 49, 64, 65, 97, 129, 193})) {
     SCOPED_TRACE(n);
     const Mats a = definite(n < 10 ? 70 : (n < 70 ? 9 : 1), n);
     expect_factored(a, factor(a));

@@ -131,6 +131,15 @@ TEST_P(Qr, FactorsBothSidesOfEveryBucket) {
   }
 }
 
+TEST_P(Qr, FactorsNearlySquareMatricesInEveryTeam) {
+  if (way != SHOAL_WAY_TEAM) GTEST_SKIP() << "only teams depend on the shape so";
+  for (const Shape s : served({{30, 33}, {48, 40}, {40, 49}, {65, 64}, {80, 97}, {129, 100}})) {
+    SCOPED_TRACE(s.text());
+    const Mats a = random(slow() ? 1 : 3, s);
+    expect_accurate(a, factor(a, true));
+  }
+}
+
 TEST_P(Qr, KeepsColumnsOfAnySize) {
   for (const Shape s : served({{4, 3}, {12, 9}})) {
     const Mat x = random_matrix(s.m, s.n, dtype, 0);

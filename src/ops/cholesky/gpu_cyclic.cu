@@ -1,0 +1,178 @@
+// cholesky with the triangle in the registers of a square team, between one read and one write.
+#include "gpu/cyclic.hpp"
+#include "gpu/launch.hpp"
+#include "math/scaling.hpp"
+#include "ops/cholesky/ways.hpp"
+#include "ops/common/one_matrix.hpp"
+
+namespace shoal::impl {
+namespace {
+
+// The matrix lies in the last of kTiles x kTiles tiles, so a smaller one starts at a later and shorter step. Columns
+// stay undivided by the roots of their pivots until they are stored.
+template <class T, int kSide, int kTiles>
+class CyclicCholesky {
+  using R = Real<T>;
+
+ public:
+  using Team = gpu::Team<kSide * kSide>;
+  struct Shared {
+    gpu::CyclicVector<T, kSide, kTiles> columns[2];
+    gpu::CyclicVector<R, kSide, kTiles> pivots;
+  };
+  static constexpr int kTeamBytes = Team::template stride<T>(sizeof(Shared));
+  static constexpr int kBlocks =
+      gpu::blocks_with_registers(Team::kBlockSize, (kTiles + 3) * kTiles / 2 * sizeof(T) / 4 + 36 + 2 * sizeof(T));
+
+  // Neighbouring threads are neighbours in a row if `by_rows`.
+  SHOAL_DEVICE CyclicCholesky(int n, bool by_rows)
+      : s_(*reinterpret_cast<Shared*>(gpu::shared_memory<char>() + Team::index_in_block() * kTeamBytes)),
+        n_(n),
+        skipped_(kTiles - ceil_div(n, kSide)),
+        i_(by_rows ? Team::rank() / kSide : Team::rank() % kSide),
+        j_(by_rows ? Team::rank() % kSide : Team::rank() / kSide) {}
+
+  // Returns whether this thread's entries are finite.
+  SHOAL_DEVICE bool load(const Matrix<T>& from) {
+    for_lower(from, [](T& x, const T* entry, int /*a*/, int /*b*/) { x = entry != nullptr ? *entry : T(0); });
+    Extent<R> extent;
+    for_lower(from, [&](T& x, const T* /*entry*/, int a, int b) {
+      extent.add(x = a == b && i_ == j_ ? T(real(x)) : from.oriented(x));
+    });
+    return extent.probe == 0;
+  }
+
+  // Returns the order of the first minor that is not positive definite, or 0.
+  SHOAL_DEVICE int factor() {
+    int minor = 0;
+    gpu::for_constants<0, kTiles>([&](auto tile) {
+      constexpr int kFirst = decltype(tile)::value;
+      const int start = (kFirst - skipped_) * kSide, steps = start < 0 ? 0 : smaller(n_ - start, kSide);
+      SHOAL_UNROLL_BY(1)
+      for (int k = 0; k < steps; ++k) {
+        auto& column = s_.columns[k & 1];
+        if (j_ == k) column.template write<kFirst, kTiles>(i_, [&](int a) { return a_[a][kFirst]; });
+        Team::sync();
+        const R pivot = real(column(k, kFirst));
+        if (Team::rank() == 0) s_.pivots(k, kFirst) = pivot;
+        if (minor == 0 && !(pivot > 0)) minor = start + k + 1;
+        update<kFirst>(column, k, inverse_root_of(pivot));
+      }
+    });
+    Team::sync();
+    return minor;
+  }
+
+  SHOAL_DEVICE void store(const Matrix<T>& to, bool keep_upper) {
+    R inverses[kTiles];
+    s_.pivots.read(j_, inverses);
+    SHOAL_UNROLL
+    for (int b = 0; b < kTiles; ++b) {
+      if (b < skipped_) continue;
+      const R root = sqrt(inverses[b]);
+      inverses[b] = reciprocal(root);
+      if (i_ == j_) a_[b][b] = root;
+    }
+    for_lower(to, [&](T& x, T* entry, int a, int b) {
+      if (entry != nullptr) *entry = to.oriented(a == b && i_ == j_ ? x : x * inverses[b]);
+    });
+    if (keep_upper) return;
+    SHOAL_UNROLL_BY(1)
+    for (int row = i_; row < n_; row += kSide) {
+      SHOAL_UNROLL_BY(4)
+      for (int col = row - i_ + j_ + (j_ > i_ ? 0 : kSide); col < n_; col += kSide) to(row, col) = T(0);
+    }
+  }
+
+ private:
+  // A pivot may be subnormal.
+  SHOAL_DEVICE static R inverse_root_of(R pivot) {
+    const R boost = pivot < kSmallestNormal<R> ? 1 / kEps<R> : 1;
+    return inverse_root(pivot * boost * boost) * boost;
+  }
+
+  // Calls f(register, address or null, a, b) for this thread's places in the lower tiles.
+  template <class F>
+  SHOAL_DEVICE void for_lower(const Matrix<T>& x, F f) {
+    const int shift = skipped_ * kSide;
+    T* corner = &x(i_ - shift, j_ - shift);
+    SHOAL_UNROLL
+    for (int a = 0; a < kTiles; ++a) {
+      T* row = corner + a * kSide * x.row_stride;
+      const int first = a < kTiles - 1 || a * kSide + i_ - shift < n_ ? skipped_ : kTiles;
+      SHOAL_UNROLL
+      for (int b = 0; b <= a; ++b)
+        f(a_[a][b], b >= first && (b < a || j_ <= i_) ? row + b * kSide * x.col_stride : nullptr, a, b);
+    }
+  }
+
+  // A -= l l^H below and beside entry k of tile kFirst, where l is the column times `scale`.
+  template <int kFirst>
+  SHOAL_DEVICE void update(const gpu::CyclicVector<T, kSide, kTiles>& column, int k, R scale) {
+    T across[kTiles];
+    column.template read<kFirst>(j_, across);
+    SHOAL_UNROLL
+    for (int b = kFirst; b < kTiles; ++b) across[b] = b > kFirst || j_ > k ? conj(across[b]) * scale : T(0);
+    auto own = column.run(i_, kFirst);
+    SHOAL_UNROLL
+    for (int a = kFirst; a < kTiles; ++a) {
+      if (a > kFirst && a % column.kRun == 0) own = column.run(i_, a);
+      const T down = a > kFirst || i_ > k ? own.at[a % column.kRun] * -scale : T(0);
+      SHOAL_UNROLL
+      for (int b = kFirst; b <= a; ++b) a_[a][b] = mul_add(down, across[b], a_[a][b]);
+    }
+  }
+
+  Shared& s_;
+  int n_, skipped_, i_, j_;
+  T a_[kTiles][kTiles];
+};
+
+template <class T, class Method>
+__global__ void __launch_bounds__(Method::Team::kBlockSize, Method::kBlocks)
+    cholesky_cyclic_kernel(const SHOAL_GRID_CONSTANT CholeskyProblem p) {
+  using Team = typename Method::Team;
+  constexpr int kSize = Team::kBlockSize / Team::kPerBlock;
+  // A spare team repeats the last matrix, and has read it before a team of its warp can overwrite it.
+  const Index m = smaller(Team::matrix(), p.a.count - 1);
+  if (!gpu::warp_any(m == Team::matrix())) return;
+  Method method(p.a.rows, p.factor.row_major());
+  const bool finite = !gpu::own_team_any<kSize>(!method.load(p.a.matrix<T>(m)));
+  const int minor = method.factor(), info = finite ? minor : SHOAL_INFO_NOT_FINITE;
+  if (m != Team::matrix()) return;
+  if (Team::rank() == 0) p.info[m] = info;
+  const Matrix<T> factor = p.factor.matrix<T>(m);
+  if (info != 0) return fill_with_nan(factor, p.a.rows, p.a.rows, p.written(), Team::rank(), kSize);
+  method.store(factor, p.keep_upper);
+}
+
+// A thread's part of the triangle takes at most 156 registers.
+template <class T>
+constexpr int kMostTiles = sizeof(T) == 4 ? 16 : (sizeof(T) == 8 ? 12 : 8);
+
+// The smallest team that holds the matrix, with tiles in steps of four.
+template <class T, int kSide, int kTiles>
+void launch_bucket(Context& context, const CholeskyProblem& p) {
+  constexpr int kOrder = kSide * kTiles;
+  if constexpr (kOrder < kLargestCyclicCholesky<T>) {
+    constexpr int kNextSide = kTiles < kMostTiles<T> ? kSide : 2 * kSide;
+    if (p.a.rows > kOrder) return launch_bucket<T, kNextSide, round_up(kOrder / kNextSide + 1, 4)>(context, p);
+  }
+  using Method = CyclicCholesky<T, kSide, kTiles>;
+  using Team = typename Method::Team;
+  gpu::launch(
+      context, cholesky_cyclic_kernel<T, Method>,
+      {ceil_div(p.a.count, Team::kPerBlock), Team::kBlockSize, std::size_t{Team::kPerBlock} * Method::kTeamBytes}, p);
+}
+
+}  // namespace
+
+template <class T>
+void cholesky_gpu_cyclic(Context& context, const CholeskyProblem& p) {
+  constexpr int kSide = kMostTiles<T> < 12 ? 8 : 4;
+  launch_bucket<T, kSide, smaller(kMostTiles<T>, 12)>(context, p);
+}
+
+SHOAL_FOR_EACH_TYPE(cholesky_gpu_cyclic, void, Context&, const CholeskyProblem&);
+
+}  // namespace shoal::impl
