@@ -7,7 +7,7 @@ OPS ?=
 FILTER ?= *
 JOBS ?= $(shell nproc)
 
-.PHONY: hip check-portability check-clang check-aarch64 check-x86 check-cuda-architectures
+.PHONY: hip check-sanitizers check-portability check-clang check-aarch64 check-x86 check-cuda-architectures
 
 space := $() $()
 comma := ,
@@ -29,6 +29,13 @@ hip:
 	$(call provide,command -v hipcc || test -x /opt/rocm/bin/hipcc,hipcc libamdhip64-dev rocm-device-libs)
 	$(call build_in,hip,-DSHOAL_GPU=hip)
 	$(if $(filter eigh,$(or $(OPS),eigh)),cmake --build build/hip --target hip_example)
+
+# Optimizing or inlining would take five times as long to compile.
+sanitizers := -Og -Dalways_inline= -fsanitize=address,undefined -fno-sanitize-recover=all \
+  --param asan-instrumentation-with-call-threshold=0
+check-sanitizers:
+	$(call build_in,sanitizers,-DSHOAL_GPU=none -DSHOAL_TESTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS='$(sanitizers)')
+	GTEST_FILTER='$(FILTER)' ctest --test-dir build/sanitizers --parallel $(JOBS) --output-on-failure
 
 check-portability: check-clang check-aarch64 check-x86 check-cuda-architectures hip
 

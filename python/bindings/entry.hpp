@@ -51,7 +51,7 @@ struct Field {
 // Adds `function`, which takes a context, batches, info and a pointer to Options.
 template <class Options, class... Parameters>
 bool add(const char* name, shoal_status (*function)(shoal_context*, Parameters...),
-         std::vector<Field<Options>> fields = {}) {
+         const std::vector<Field<Options>>& fields = {}) {
   constexpr std::size_t kOperands = sizeof...(Parameters) - 2;
   static_assert(kOperands <= kMostOperands);
   add_entry(name, {kOperands, [=](shoal_context* context, const shoal_batch* const* operands, std::int32_t* info,
