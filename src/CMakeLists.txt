@@ -37,6 +37,7 @@ set(instruction_sets scalar baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND instruction_sets avx2 avx512)
 endif()
+set(scalar_flags $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)  # vectorizes along the rows of one matrix
 set(avx2_flags -mavx2 -mfma)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512vl)
 foreach(isa IN LISTS instruction_sets)

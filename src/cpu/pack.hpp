@@ -63,7 +63,7 @@ struct Pack {
   }
   SHOAL_INLINE friend Pack sqrt(In a) { SHOAL_EACH_REGISTER(Pack, Reg::sqrt(a.v[k])); }
   SHOAL_INLINE friend Pack reciprocal(In a) { return R(1) / a; }
-  SHOAL_INLINE friend Pack inverse_root(In a) { return R(1) / sqrt(a); }
+  SHOAL_INLINE friend Pack inverse_root(In a) { SHOAL_EACH_REGISTER(Pack, Reg::inverse_root(a.v[k])); }
 };
 
 template <class R, int K>

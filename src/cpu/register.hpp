@@ -118,6 +118,18 @@ struct Register {
 #endif
   }
 
+  // To about an ulp, for a normal x. With AVX-512 it spares the divider, which takes 27 cycles for doubles (Zen 4).
+  SHOAL_INLINE static Vec inverse_root(Vec x) {
+#ifdef __AVX512F__
+    const Vec y = [x] { SHOAL_X86(rsqrt14, x); }(), e = 1 - x * y * y;
+    // The series of (1 - e)^(-1/2), for |e| < 2^-13
+    if constexpr (sizeof(R) == 4) return y + y * R(0.5) * e;
+    return y + y * e * (R(0.5) + R(0.375) * e + e * e * (R(5. / 16) + R(35. / 128) * e));
+#else
+    return 1 / sqrt(x);
+#endif
+  }
+
   SHOAL_INLINE static Vec larger(Vec a, Vec b) {
 #ifdef __x86_64__
     SHOAL_X86(max, a, b);

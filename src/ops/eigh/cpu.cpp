@@ -1,4 +1,5 @@
 // eigh with a matrix in each SIMD lane.
+#include "cpu/prefetch.hpp"
 #include "ops/eigh/cpu_solver.hpp"
 #include "ops/eigh/jacobi.hpp"
 #include "ops/eigh/tridiagonal_ql.hpp"
@@ -33,6 +34,7 @@ Real<E> LaneSolver<E>::solve(const Eigenproblem& p, bool fix_phase) const {
     if (p.jacobi()) return solve_by_jacobi<E>(n, a, d, z, p, bool(p.v), fix_phase);
   } else if constexpr (!kIsComplex<E>) {
     if (n == 3) return solve_by_ql(Fixed<3>{}, work, p, fix_phase);
+    if (n == 4) return solve_by_ql(Fixed<4>{}, work, p, fix_phase);
   }
   return solve_by_ql(n, work, p, fix_phase);
 }
@@ -48,6 +50,7 @@ template <Isa>
 void eigh_cpu_lanes(Context& context, const Eigenproblem& p) {
   with_lane_solver(context, p, 0, [&](const auto& solver, cpu::Group group, auto* /*extra*/) {
     cpu::load(solver.a, p.a, group, Part::lower);
+    cpu::prefetch(p.v, group), cpu::prefetch(p.a, {group.first + group.count, group.count});
     cpu::store_info(p.info, solver.solve(p, true), group);
     solver.store(p, group);
   });

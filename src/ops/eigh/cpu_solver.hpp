@@ -16,8 +16,8 @@ struct LaneSolver {
   R* d;
   Rows<E> a, z;
 
-  // Above order 16, halving the rotations' arithmetic outweighs two more divisions for each (Zen 4).
-  SHOAL_INLINE static bool defers(int n, bool vectors) { return vectors && n > 16; }
+  // Above order 14, halving the rotations' arithmetic outweighs two more divisions for each (Zen 4).
+  SHOAL_INLINE static bool defers(int n, bool vectors) { return vectors && n > 14 && kLanes<E> > 1; }
   static Index elements(const Eigenproblem& p) {
     const Index n = p.a.rows, square = n * cpu::padded(p.a.rows);
     const Index rotations = defers(p.a.rows, bool(p.v)) ? n * DeferredRotations<E>::kLists : 0;
@@ -58,7 +58,7 @@ void with_lane_solver(Context& context, const Eigenproblem& p, Index extra_eleme
   };
   with_type(p.a.dtype, [&]<class T>() {
     if constexpr (kHasWideLanes) {
-      if (p.a.rows <= 16 && !p.jacobi()) return run.template operator()<WideLanes<T>>();
+      if (p.a.rows <= 8 && !p.jacobi()) return run.template operator()<WideLanes<T>>();
     }
     run.template operator()<NarrowLanes<T>>();
   });

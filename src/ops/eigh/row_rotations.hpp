@@ -7,7 +7,7 @@
 
 namespace shoal::impl {
 
-// For small orders, and for eigenvalues alone, where z is null.
+// For small orders, for a single matrix, and for eigenvalues alone, where z is null.
 template <class E, class Order>
 struct DirectRotations {
   using R = Real<E>;
@@ -32,7 +32,8 @@ template <class E>
 class DeferredRotations {
   using R = Real<E>;
   static constexpr int kSweeps = 8;
-  static constexpr int kStrip = kLanes<E> == 1 ? 8 : 8 * cpu::kRegisterBytes / sizeof(E);  // eight registers
+  static constexpr int kStrip = kLanes<E> == 1 ? 1 : 8 * cpu::kRegisterBytes / sizeof(E);  // eight registers
+  static constexpr bool kPairsSweeps = cpu::kIsa == Isa::avx512;  // two strips take 32 registers
 
  public:
   static constexpr int kLists = 2 * kSweeps + 1;  // of n real elements in `work`
@@ -72,25 +73,67 @@ class DeferredRotations {
     if (limit > 1) unsettled_ = n_;
   }
 
+  // kCount entries of the row that a sweep carries up from one rotation to the next.
+  template <int kCount>
+  struct Strip {
+    E at[kCount];
+
+    SHOAL_INLINE static Strip load(const E* row) {
+      Strip strip;
+#pragma GCC unroll 8
+      for (int l = 0; l < kCount; ++l) strip.at[l] = row[l];
+      return strip;
+    }
+    SHOAL_INLINE void store(E* row) const {
+#pragma GCC unroll 8
+      for (int l = 0; l < kCount; ++l) row[l] = at[l];
+    }
+    // Takes in entry l of the row above, and returns that of the finished row below.
+    SHOAL_INLINE E turn(int l, const R& a, const R& b, const E& x) {
+      const E finished = mul_add(b, x, at[l]);
+      at[l] = mul_add(a, at[l], x);
+      return finished;
+    }
+  };
+
+  // Applies `count` rotations from `row` upwards.
+  template <int kCount>
+  SHOAL_INLINE static void sweep(E* row, Index stride, const R* coefficients, int count) {
+    auto carried = Strip<kCount>::load(row);
+    for (; count > 0; --count, coefficients += 2, row -= stride) {
+      const R a = coefficients[0], b = coefficients[1];
+#pragma GCC unroll 8
+      for (int l = 0; l < kCount; ++l) row[l] = carried.turn(l, a, b, row[l - stride]);
+    }
+    carried.store(row);
+  }
+
+  // Applies `count` + 1 rotations of one sweep, and one row behind them `count` of the next, which halves the stores.
+  template <int kCount>
+  SHOAL_INLINE static void sweep_twice(E* row, Index stride, const R* first, const R* second, int count) {
+    auto ahead = Strip<kCount>::load(row), behind = ahead;
+#pragma GCC unroll 8
+    for (int l = 0; l < kCount; ++l) behind.at[l] = ahead.turn(l, first[0], first[1], row[l - stride]);
+    for (; count > 0; --count, first += 2, second += 2, row -= stride) {
+      const R a = first[2], b = first[3], c = second[0], d = second[1];
+#pragma GCC unroll 8
+      for (int l = 0; l < kCount; ++l) row[l] = behind.turn(l, c, d, ahead.turn(l, a, b, row[l - 2 * stride]));
+    }
+    behind.store(row), ahead.store(row - stride);
+  }
+
   template <int kCount>
   SHOAL_INLINE void flush_strip(int j, Number<R> limit) const {
     const Rows<E> z = z_;  // a copy, which the stores below cannot alias
     const R* coefficients = factors_ + n_;
-    for (int k = 0; k < pending_; ++k) {
-      E* row = z[n_ - 1] + j;
-      E carried[kCount];
-#pragma GCC unroll 8
-      for (int l = 0; l < kCount; ++l) carried[l] = row[l];
-      for (int left = n_ - 1 - lows_[k]; left > 0; --left, coefficients += 2, row -= z.stride) {
-        const R a = coefficients[0], b = coefficients[1];
-#pragma GCC unroll 8
-        for (int l = 0; l < kCount; ++l) {
-          const E x = row[l - z.stride];
-          row[l] = mul_add(b, x, carried[l]), carried[l] = mul_add(a, carried[l], x);
-        }
+    for (int k = 0, done = 0; k < pending_; ++k) {
+      const int length = n_ - 1 - lows_[k];
+      if (kPairsSweeps && k % 2 == 0 && k + 1 < pending_) {
+        done = n_ - 1 - lows_[k + 1];  // no sweep is longer than the one before
+        sweep_twice<kCount>(z[n_ - 1] + j, z.stride, coefficients, coefficients + 2 * length, done - 1);
       }
-#pragma GCC unroll 8
-      for (int l = 0; l < kCount; ++l) row[l] = carried[l];
+      sweep<kCount>(z[n_ - 1 - done] + j, z.stride, coefficients + 2 * done, length - done);
+      coefficients += 2 * length, done = k % 2 == 0 ? larger(done - 1, 0) : 0;
     }
     for (int i = unsettled_; i < n_; ++i) {
       const R factor = select(abs(factors_[i]) < R(limit), factors_[i], R(1));

@@ -2,9 +2,24 @@
 #pragma once
 
 #include "core/batch.hpp"
+#include "cpu/target.hpp"
 #include "math/reflector.hpp"
 
 namespace shoal::impl {
+
+// Calls f(r, Fixed<k>) for runs of k rows from r that cover 0 ... end - 1. The rows of a run share their loads, and
+// their sums are in flight together.
+template <int kRun>
+SHOAL_INLINE void in_runs(int end, auto f) {
+  int r = 0;
+  for (; r < end % kRun; ++r) f(r, Fixed<1>{});
+  for (; r < end; r += kRun) f(r, Fixed<kRun>{});
+}
+
+// As many rows as keep four registers busy.
+template <class E>
+inline constexpr int kRowRun =
+    kLanes<E> == 1 ? (kIsComplex<E> ? 1 : 2) : larger(int(4 * cpu::kRegisterBytes / sizeof(E)), 1);
 
 // Q^H A Q = tridiag(e, d, e) with e real, Q = H[n-1] ... H[1], H[i] = I - tau[i] u u^H and u left in row i of a.
 template <class E, class R = Real<E>>
@@ -20,15 +35,23 @@ SHOAL_INLINE void tridiagonalize(auto n, Rows<E> a, R* __restrict d, R* __restri
     const Reflector<E> h = make_reflector(u[i - 1], mul_add(top, top, tail), tail > R(kUnderflow<R>));
     e[i - 1] = h.beta, u[i - 1] = h.head, tau[i] = h.tau;
     // p = A u
-    for (int r = 0; r < i; ++r) {
-      const E *row = a[r], ur = u[r];
-      E sum = ur * d[r];
-      for (int c = 0; c < r; ++c) {
-        const E x = row[c];
-        sum = mul_add(x, u[c], sum), p[c] = mul_add(conj(x), ur, p[c]);
-      }
-      p[r] = sum;
-    }
+    in_runs<kRowRun<E>>(i, [&]<int kCount>(int r, Fixed<kCount>) __attribute__((always_inline)) {
+      E own[kCount], sums[kCount];
+      const auto add_column = [&](int c, int first) __attribute__((always_inline)) {
+        E down = p[c];
+#pragma GCC unroll 4
+        for (int k = first; k < kCount; ++k) {
+          const E x = a[r + k][c];
+          sums[k] = mul_add(x, u[c], sums[k]), down = mul_add(conj(x), own[k], down);
+        }
+        p[c] = down;
+      };
+#pragma GCC unroll 4
+      for (int k = 0; k < kCount; ++k) own[k] = u[r + k], sums[k] = own[k] * d[r + k];
+      for (int c = 0; c < r; ++c) add_column(c, 0);
+#pragma GCC unroll 4
+      for (int k = 0; k < kCount; ++k) p[r + k] = sums[k], add_column(r + k, k + 1);
+    });
     // H^H A H = A + u w^H + w u^H, w = (|tau|^2 u^H A u / 2) u - tau A u
     R gamma = 0;
     for (int c = 0; c < i; ++c) p[c] = p[c] * h.tau, gamma = dot_add(u[c] * h.tau, p[c], gamma);
@@ -49,13 +72,21 @@ template <class E, class R = Real<E>>
 SHOAL_INLINE void form_basis(auto n, Rows<E> a, const E* tau) {
   for (int i = 0; i < n; ++i) {
     E* __restrict u = a[i];
-    for (int r = 0; r < i && (kIsComplex<E> || i > 1); ++r) {
-      E* __restrict row = a[r];
-      E dot = R(0);
-      for (int c = 0; c < i; ++c) dot = mul_add(conj(u[c]), row[c], dot);
-      dot = -dot * tau[i];
-      for (int c = 0; c < i; ++c) row[c] = mul_add(dot, u[c], row[c]);
-    }
+    const auto reflect = [&]<int kCount>(int r, Fixed<kCount>) __attribute__((always_inline)) {
+      E dots[kCount] = {};
+      for (int c = 0; c < i; ++c) {
+#pragma GCC unroll 8
+        for (int k = 0; k < kCount; ++k) dots[k] = mul_add(conj(u[c]), a[r + k][c], dots[k]);
+      }
+#pragma GCC unroll 8
+      for (E& dot : dots) dot = -dot * tau[i];
+      for (int c = 0; c < i; ++c) {
+        const E x = u[c];
+#pragma GCC unroll 8
+        for (int k = 0; k < kCount; ++k) a[r + k][c] = mul_add(dots[k], x, a[r + k][c]);
+      }
+    };
+    if (kIsComplex<E> || i > 1) in_runs<2 * kRowRun<E>>(i, reflect);
     for (int c = 0; c < i; ++c) u[c] = R(0), a[c][i] = R(0);
     u[i] = R(1);
   }
@@ -94,7 +125,7 @@ SHOAL_INLINE Mask<R> diagonalize(auto n, auto rotations, R* __restrict d, R* __r
     for (int i = n - 2; i >= low; --i) {
       const Mask<R> inside = in_block[i];
       const R ei = e[i], di = d[i], bulge = select(chasing, s * ei, ei), b = c * ei;
-      const R square = mul_add(bulge, bulge, g * g), norm = sqrt(square), inverse = reciprocal(norm);
+      const R square = mul_add(bulge, bulge, g * g), inverse = inverse_root(square), norm = square * inverse;
       const Mask<R> rotate = inside & (square > R(kUnderflow<R>));
       s = select(rotate, bulge * inverse, R(0)), c = select(rotate, g * inverse, R(1));
       e[i + 1] = select(inside & chasing, select(rotate, norm, g), e[i + 1]);

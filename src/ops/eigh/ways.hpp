@@ -5,9 +5,11 @@
 
 namespace shoal::impl {
 
-// A group of lanes takes as long as about n / 8 calls of LAPACK, until it no longer fits in cache (Zen 5).
+// A group of lanes takes as long as about n / 8 calls of LAPACK, until it no longer fits in cache (Zen 5). One or
+// two matrices go through the scalar code instead, which LAPACK overtakes at a larger order (Zen 4).
 inline bool eigh_lapack_is_faster(shoal_dtype dtype, int n, Index count) {
-  return n > (is_complex(dtype) ? 128 : 192) || (n >= 16 && count <= n / 8);
+  const int least = count > 2 ? 16 : (is_complex(dtype) ? 40 : 56);
+  return n > (is_complex(dtype) ? 128 : 192) || (n >= least && count <= n / 8);
 }
 
 // Lanes or LAPACK, for `operation`, which is eigh or fuses more around it.

@@ -81,7 +81,7 @@ struct Givens {
   R c, s, r;
 
   SHOAL_INLINE Givens(const R& f, const R& g, const Mask<R>& where) {
-    const R square = mul_add(f, f, g * g), norm = sqrt(square), inverse = reciprocal(norm);
+    const R square = mul_add(f, f, g * g), inverse = inverse_root(square), norm = square * inverse;
     const Mask<R> turn = where & (square > R(kUnderflow<R>));
     c = select(turn, f * inverse, R(1)), s = select(turn, g * inverse, R(0)), r = select(turn, norm, f);
   }
