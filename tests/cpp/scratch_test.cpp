@@ -14,6 +14,13 @@ class Scratch : public EveryOperation {
     check(shoal_context_end_scratch_query(context.get(), &bytes));
     return bytes;
   }
+  // On its own a matrix may go to LAPACK, where a batch of them goes to lanes.
+  std::size_t need_of_one_matrix(const Case& c) {
+    check(shoal_testing_force(context.get(), gpu ? c.way : SHOAL_WAY_LANE, SHOAL_ISA_AUTO));
+    const std::size_t in_a_lane = query(c, 1);
+    check(shoal_testing_force(context.get(), c.way, SHOAL_ISA_AUTO));
+    return std::max(in_a_lane, query(c, 1));
+  }
   void set_cap(std::size_t bytes) { check(shoal_context_set_scratch_cap(context.get(), bytes)); }
 };
 
@@ -51,7 +58,7 @@ TEST_P(Scratch, ObeysASmallCap) {
     const Results expected = problem.solve();
     for (const std::size_t cap : {unlimited / 2, std::size_t{0}}) {
       set_cap(cap);
-      const std::size_t one_matrix = query(c, 1);
+      const std::size_t one_matrix = need_of_one_matrix(c);
       const WatchedAllocator allocator(context);
       problem.fill_outputs(0xff);
       EXPECT_TRUE(similar(problem.solve(), expected, c.dtype));
