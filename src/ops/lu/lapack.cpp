@@ -1,4 +1,4 @@
-// LU through LAPACK's getrf, getrs and getri.
+// LU through LAPACK's getrf and getrs.
 #include "providers/lapack.hpp"
 
 #include <algorithm>
@@ -12,7 +12,6 @@ namespace {
 
 constexpr lapack::Routine kGetrf = {"sgetrf", "dgetrf", "cgetrf", "zgetrf"};
 constexpr lapack::Routine kGetrs = {"sgetrs", "dgetrs", "cgetrs", "zgetrs"};
-constexpr lapack::Routine kGetri = {"sgetri", "dgetri", "cgetri", "zgetri"};
 
 // to[j][i] = from[i][j]. A strip uses whole cache lines on both sides, and the compiler turns a tile with shuffles.
 template <class T>
@@ -89,8 +88,7 @@ bool factors_in_output(const Elimination& p) {
 
 template <class T>
 void eliminate_each(Context& context, const Elimination& p) {
-  const lapack::Function getrf(context, kGetrf, kDtype<T>), getrs(context, kGetrs, kDtype<T>),
-      getri(context, kGetri, kDtype<T>);
+  const lapack::Function getrf(context, kGetrf, kDtype<T>), getrs(context, kGetrs, kDtype<T>);
   const int rows = p.a.rows, cols = p.a.cols, steps = p.steps(), sides = p.x.cols;
   const bool direct = factors_in_output(p);
   const Batch given = p.transposed ? p.a.transposed() : p.a;
@@ -115,8 +113,9 @@ void eliminate_each(Context& context, const Elimination& p) {
 
     for (int k = 0; p.factored && k < steps; ++k) pivots[k] = p.pivots.matrix<std::int32_t>(m)(k, 0);
     if (!p.b) {
-      getri(rows, lu.data, rows, pivots, x.data, rows * smaller(rows, 64), &status);
-      return copy_matrix(lu, p.x.matrix<T>(m), rows, rows);
+      // getri takes fewer operations, but it bounds X A - I, where the other ways and NumPy bound A X - I.
+      std::fill_n(x.data, Index{rows} * rows, T(0));
+      for (int k = 0; k < rows; ++k) x(k, k) = T(1);
     }
     getrs(p.transposed ? 'T' : 'N', rows, sides, lu.data, rows, pivots, x.data, rows, &status);
     copy_matrix(x, p.x.matrix<T>(m), rows, sides);
@@ -125,7 +124,7 @@ void eliminate_each(Context& context, const Elimination& p) {
 
 }  // namespace
 
-bool lu_lapack_available(Context& context) { return lapack::has<kGetrf, kGetrs, kGetri>(context); }
+bool lu_lapack_available(Context& context) { return lapack::has<kGetrf, kGetrs>(context); }
 
 void lu_lapack(Context& context, const Elimination& problem) {
   with_type(problem.a.dtype, [&]<class T>() { eliminate_each<T>(context, problem); });

@@ -253,6 +253,17 @@ TEST_P(Lu, WorksInPlace) {
   }
 }
 
+// An inverse X can leave X A - I small and A X - I hundreds of times too large, as getri's does here.
+TEST_P(Lu, InvertsIllConditionedMatricesFromTheRight) {
+  for (const int n : orders()) {
+    const Mats a = {rounded(Mat(n, n, [](int i, int j) { return std::exp(-(i - j) * (i - j) / 9.0); }), dtype)};
+    const Array inverse(context, dtype, a);
+    const Info info(context, 1);
+    ASSERT_OK(shoal_inv(context.get(), inverse, inverse, info, nullptr));
+    expect_solved(a, {identity(n)}, {inverse.get(), info.get()});
+  }
+}
+
 TEST_P(Lu, FactorsABroadcastMatrixOnce) {
   for (const int n : orders({3, 15})) {
     const Mats a = random(3, n, n), b = random(6, n, 2, 5);
