@@ -34,6 +34,16 @@ typedef struct shoal_hermitian_function_options {
 SHOAL_API shoal_status shoal_hermitian_function(shoal_context* context, const shoal_batch* a, const shoal_batch* result,
                                                 int32_t* info, const shoal_hermitian_function_options* options);
 
+/* The derivative of that function at A along H, the Hermitian part of `direction`, all of which is read:
+ * result = V (F * (V^H H V)) V^H, where * is entry by entry and F holds f's divided differences. It is self-adjoint, so
+ * it also maps a gradient with respect to f(A) to one with respect to A.
+ *
+ * Eigenvalues below the floor, and those of zero under a root, are held fixed. info is as above. */
+SHOAL_API shoal_status shoal_hermitian_function_derivative(shoal_context* context, const shoal_batch* a,
+                                                           const shoal_batch* direction, const shoal_batch* result,
+                                                           int32_t* info,
+                                                           const shoal_hermitian_function_options* options);
+
 #ifdef __cplusplus
 }
 #endif

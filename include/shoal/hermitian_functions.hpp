@@ -13,10 +13,18 @@ struct FunctionOptions {
   Precision precision = Precision::input;
   std::optional<double> floor = {};
 
+  shoal_hermitian_function_options for_function(std::int32_t function, double power) const {
+    return {sizeof(shoal_hermitian_function_options),
+            function,
+            upper,
+            std::int32_t(precision),
+            floor.has_value(),
+            floor.value_or(0),
+            power};
+  }
   void apply(Context& context, std::int32_t function, double power, const shoal_batch& a, const shoal_batch& result,
              std::int32_t* info) const {
-    const shoal_hermitian_function_options c = {sizeof c,          function,          upper, std::int32_t(precision),
-                                                floor.has_value(), floor.value_or(0), power};
+    const shoal_hermitian_function_options c = for_function(function, power);
     check(shoal_hermitian_function(context.get(), &a, &result, info, &c));
   }
 };
@@ -45,6 +53,15 @@ template <class T>
 void powmh(Context& context, View<T> a, double power, Out<T> result, std::int32_t* info,
            const FunctionOptions& options = {}) {
   options.apply(context, SHOAL_FUNCTION_POWER, power, a.description, result.description, info);
+}
+
+// `function` is one of SHOAL_FUNCTION_*, and only SHOAL_FUNCTION_POWER reads `power`.
+template <class T>
+void hermitian_function_derivative(Context& context, std::int32_t function, double power, View<T> a, In<T> direction,
+                                   Out<T> result, std::int32_t* info, const FunctionOptions& options = {}) {
+  const shoal_hermitian_function_options c = options.for_function(function, power);
+  check(shoal_hermitian_function_derivative(context.get(), &a.description, &direction.description, &result.description,
+                                            info, &c));
 }
 
 }  // namespace shoal

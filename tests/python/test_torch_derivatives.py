@@ -87,6 +87,14 @@ def test_second_derivatives_at_repeated_values(name):
     assert torch.autograd.gradgradcheck(function, with_spectrum(values, torch.complex128), fast_mode=True)
 
 
+@pytest.mark.parametrize("name", ["sqrtmh", "invsqrtmh", "logmh", "expmh", "powmh"])
+def test_gradient_is_the_same_whether_or_not_it_is_recorded(name):
+    function, values = DEGENERATE[name]
+    a = with_spectrum(values, torch.complex128)
+    plain, recorded = (torch.autograd.grad(function(a).abs().sum(), a, create_graph=c)[0] for c in (False, True))
+    torch.testing.assert_close(plain, recorded, rtol=1e-12, atol=1e-12)
+
+
 @pytest.mark.parametrize("name", ["eigh", "eigvalsh", "cholesky"])
 def test_gradient_of_a_hermitian_input_is_pytorchs(name):
     x = leaves(CASES["cholesky"], "complex128")[0].detach()

@@ -6,13 +6,13 @@ namespace shoal::python {
 namespace {
 
 using Options = shoal_hermitian_function_options;
-const bool added = add<Options>("hermitian_function", shoal_hermitian_function,
-                                {{"function", &Options::function},
-                                 {"upper", &Options::upper},
-                                 {"precision", &Options::precision},
-                                 {"use_floor", &Options::use_floor},
-                                 {"floor", &Options::floor},
-                                 {"power", &Options::power}});
+const bool added = [] {
+  const std::vector<Field<Options>> fields = {{"function", &Options::function},   {"upper", &Options::upper},
+                                              {"precision", &Options::precision}, {"use_floor", &Options::use_floor},
+                                              {"floor", &Options::floor},         {"power", &Options::power}};
+  return add("hermitian_function", shoal_hermitian_function, fields) &&
+         add("hermitian_function_derivative", shoal_hermitian_function_derivative, fields);
+}();
 
 }  // namespace
 }  // namespace shoal::python

@@ -10,7 +10,7 @@ from typing import Any
 
 from .._dispatch import run
 from .._functions.eigh import EIGH
-from .._functions.hermitian_functions import FUNCTIONS
+from .._functions.hermitian_functions import DERIVATIVE, FUNCTIONS
 from .._operation import Array
 from .algebra import Algebra, adjoint, column, diagonal, hermitian_part, row
 from .rule import Call, rule
@@ -92,11 +92,11 @@ def _within_ties(algebra: Algebra, w: Array, inner: Array, first: Array, second:
 @rule("hermitian_function")
 def _hermitian_function(call: Call) -> Sequence[Array]:
     algebra, (a,) = call.algebra, call.inputs
+    if algebra.final:  # the library's own form of what follows is faster, and cannot be differentiated
+        return run(call.name, DERIVATIVE, (a, call.cotangents[0]), call.options, False)[:1]
     w, v, _ = run(call.name, EIGH, (a,), {"precision": call.options.get("precision", 0), "_normwise_ties": 1}, False)
     g = adjoint(v) @ call.cotangents[0] @ v
     first, second = _divided_differences(call, w)
-    middle = first * g
-    if not algebra.final:
-        inner = adjoint(v) @ (algebra.mirrored(a) @ v)
-        middle = middle + _within_ties(algebra, w, inner, first, second, hermitian_part(g))
+    inner = adjoint(v) @ (algebra.mirrored(a) @ v)
+    middle = first * g + _within_ties(algebra, w, inner, first, second, hermitian_part(g))
     return (hermitian_part(v @ middle @ adjoint(v)),)

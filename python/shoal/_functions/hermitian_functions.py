@@ -35,6 +35,12 @@ HERMITIAN_FUNCTION = Operation(
     lambda options, a: [a],
     "has eigenvalue {}, counted from the smallest, outside the function's domain; floor= raises it",
 )
+DERIVATIVE = Operation(
+    "hermitian_function_derivative",
+    [Operand("a"), Operand("direction")],
+    [Operand("result")],
+    lambda options, a, _: [a],
+)
 
 
 def _apply(name: str, check: bool, a: Any, floor: float | None, precision: Precision, p: float = 0) -> list[Array]:

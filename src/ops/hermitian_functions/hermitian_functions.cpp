@@ -11,7 +11,7 @@ namespace {
 
 constexpr const char* kName = "hermitian_function";
 
-// eigh on chunks, and then rebuild(eigen, spare, result). `spare` is there if asked for.
+// eigh on chunks, and then rebuild(eigen, spare, result, first matrix). `spare` is there if asked for.
 template <class Rebuild>
 void after_eigh(Context& context, const MatrixFunction& p, bool needs_spare, Rebuild rebuild) {
   const Batch& a = p.spectrum.a;
@@ -23,17 +23,25 @@ void after_eigh(Context& context, const MatrixFunction& p, bool needs_spare, Reb
     const Eigenproblem eigen = {a.slice(first, length), w.slice(0, length), v.slice(0, length),
                                 p.spectrum.info + first};
     eigh(context, eigen);
-    rebuild(eigen, spare.slice(0, length), p.spectrum.v.slice(first, length));
+    rebuild(eigen, spare.slice(0, length), p.spectrum.v.slice(first, length), first);
   });
 }
 
-void compute(Context& context, const MatrixFunction& p) {
+// The function, or its derivative if there is a direction.
+void compute(Context& context, const MatrixFunction& p, const Batch& direction) {
   const Batch& a = p.spectrum.a;
   if (a.count == 0 || a.rows == 0) return clear_info(context, p.spectrum.info, a.count);
+  if (direction) {
+    return after_eigh(
+        context, p, true, [&](const Eigenproblem& eigen, const Batch& spare, const Batch& result, Index first) {
+          derivative_by_products(context, eigen, p.f, direction.slice(first, result.count), spare, result);
+        });
+  }
   const auto by_product = [&] {
-    after_eigh(context, p, true, [&](const Eigenproblem& eigen, const Batch& spare, const Batch& result) {
-      rebuild_by_product(context, eigen, p.f, spare, result);
-    });
+    after_eigh(context, p, true,
+               [&](const Eigenproblem& eigen, const Batch& spare, const Batch& result, Index /*first*/) {
+                 rebuild_by_product(context, eigen, p.f, spare, result);
+               });
   };
 #if SHOAL_HAS_GPU
   if (context.on_gpu()) {
@@ -44,9 +52,10 @@ void compute(Context& context, const MatrixFunction& p) {
                                   {Way::block}});
       if (way == Way::lane) return function_gpu_lanes<T>(context, p);
       if (way == Way::block) return by_product();
-      after_eigh(context, p, false, [&](const Eigenproblem& eigen, const Batch& /*spare*/, const Batch& result) {
-        rebuild_gpu_team<T>(context, eigen, p.f, result);
-      });
+      after_eigh(context, p, false,
+                 [&](const Eigenproblem& eigen, const Batch& /*spare*/, const Batch& result, Index /*first*/) {
+                   rebuild_gpu_team<T>(context, eigen, p.f, result);
+                 });
     });
   }
 #endif
@@ -67,6 +76,20 @@ ScalarFunction read_function(const shoal_hermitian_function_options& o) {
           exponential || o.function == SHOAL_FUNCTION_SQRT || (power && o.power >= 0)};
 }
 
+void check_and_compute(Context& context, const Operand& a, const Operand& direction, const Operand& result,
+                       std::int32_t* info, const shoal_hermitian_function_options& options) {
+  a.expect_square();
+  direction.expect(a.dtype, a.rows, a.rows);
+  result.expect(a.dtype, a.rows, a.rows);
+  const ScalarFunction f = read_function(options);
+  const Batch lower = options.upper != 0 ? a.adjoint() : Batch(a);
+  if (!widens(options.precision, a.dtype)) return compute(context, {{lower, {}, result, info}, f}, direction);
+  in_double_precision(context, {lower, direction}, {result}, info,
+                      [&](std::span<const Batch> wide, std::int32_t* part) {
+                        compute(context, {{wide[0], {}, wide[2], part}, f}, wide[1]);
+                      });
+}
+
 }  // namespace
 }  // namespace shoal::impl
 
@@ -76,14 +99,16 @@ shoal_status shoal_hermitian_function(shoal_context* context, const shoal_batch*
                                       int32_t* info, const shoal_hermitian_function_options* options) {
   return call(kName, context, {input("a", a), output("result", result)}, info,
               [&](Context& c, const Operand& from, const Operand& to) {
-                const shoal_hermitian_function_options given = read_options(options);
-                from.expect_square();
-                to.expect(from.dtype, from.rows, from.rows);
-                const ScalarFunction f = read_function(given);
-                const Batch lower = given.upper != 0 ? from.adjoint() : Batch(from);
-                if (!widens(given.precision, from.dtype)) return compute(c, {{lower, {}, to, info}, f});
-                in_double_precision(c, {lower}, {to}, info, [&](std::span<const Batch> wide, std::int32_t* part) {
-                  compute(c, {{wide[0], {}, wide[1], part}, f});
-                });
+                check_and_compute(c, from, {}, to, info, read_options(options));
+              });
+}
+
+shoal_status shoal_hermitian_function_derivative(shoal_context* context, const shoal_batch* a,
+                                                 const shoal_batch* direction, const shoal_batch* result, int32_t* info,
+                                                 const shoal_hermitian_function_options* options) {
+  return call("hermitian_function_derivative", context,
+              {input("a", a), input("direction", direction), output("result", result)}, info,
+              [&](Context& c, const Operand& at, const Operand& along, const Operand& to) {
+                check_and_compute(c, at, along, to, info, read_options(options));
               });
 }

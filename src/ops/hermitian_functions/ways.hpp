@@ -32,5 +32,8 @@ void rebuild_gpu_team(Context& context, const Eigenproblem& eigen, const ScalarF
 // From a matrix product, at any order. `spare` has the shape of v.
 void rebuild_by_product(Context& context, const Eigenproblem& eigen, const ScalarFunction& f, const Batch& spare,
                         const Batch& result);
+// Likewise, the derivative along the Hermitian part of `direction`.
+void derivative_by_products(Context& context, const Eigenproblem& eigen, const ScalarFunction& f,
+                            const Batch& direction, const Batch& spare, const Batch& result);
 
 }  // namespace shoal::impl

@@ -10,15 +10,23 @@ using Options = shoal_hermitian_function_options;
 struct Function {
   Options options;
   double (*exact)(double);
+  double (*slope)(double);
 };
 const Function kFunctions[] = {
-    {{.function = SHOAL_FUNCTION_SQRT}, [](double x) { return std::sqrt(x); }},
-    {{.function = SHOAL_FUNCTION_INVERSE_SQRT}, [](double x) { return 1 / std::sqrt(x); }},
-    {{.function = SHOAL_FUNCTION_LOG}, [](double x) { return std::log(x); }},
-    {{.function = SHOAL_FUNCTION_EXP}, [](double x) { return std::exp(x); }},
-    {{.function = SHOAL_FUNCTION_POWER, .power = -1.25}, [](double x) { return std::pow(x, -1.25); }},
+    {{.function = SHOAL_FUNCTION_SQRT},
+     [](double x) { return std::sqrt(x); },
+     [](double x) { return 0.5 / std::sqrt(x); }},
+    {{.function = SHOAL_FUNCTION_INVERSE_SQRT},
+     [](double x) { return 1 / std::sqrt(x); },
+     [](double x) { return -0.5 / x / std::sqrt(x); }},
+    {{.function = SHOAL_FUNCTION_LOG}, [](double x) { return std::log(x); }, [](double x) { return 1 / x; }},
+    {{.function = SHOAL_FUNCTION_EXP}, [](double x) { return std::exp(x); }, [](double x) { return std::exp(x); }},
+    {{.function = SHOAL_FUNCTION_POWER, .power = -1.25},
+     [](double x) { return std::pow(x, -1.25); },
+     [](double x) { return -1.25 * std::pow(x, -2.25); }},
     {{.function = SHOAL_FUNCTION_LOG, .use_floor = 1, .floor = 1.5},
-     [](double x) { return std::log(std::max(x, 1.5)); }},
+     [](double x) { return std::log(std::max(x, 1.5)); },
+     [](double x) { return x < 1.5 ? 0 : 1 / x; }},
 };
 
 class MatrixFunction : public Fixture {
@@ -28,6 +36,15 @@ class MatrixFunction : public Fixture {
     const Info info(context, int(a.size()));
     options.struct_size = sizeof options;
     check(shoal_hermitian_function(context.get(), both, both, info, &options));
+    EXPECT_TRUE(both.gaps_untouched());
+    return {both.get(), info.get()};
+  }
+  std::pair<Mats, std::vector<int>> differentiate(const Mats& a, const Mats& direction, Options options,
+                                                  Layout layout = Layout::row_major) {
+    const Array at(context, dtype, a, layout), both(context, dtype, direction, layout);
+    const Info info(context, int(a.size()));
+    options.struct_size = sizeof options;
+    check(shoal_hermitian_function_derivative(context.get(), at, both, both, info, &options));
     EXPECT_TRUE(both.gaps_untouched());
     return {both.get(), info.get()};
   }
@@ -84,6 +101,39 @@ TEST_P(MatrixFunction, FlagsEigenvaluesOutsideTheDomain) {
   }
 }
 
+TEST_P(MatrixFunction, HasItsDerivativeAtRepeatedEigenvalues) {
+  int turn = 0;
+  for (const int n : {1, 3, 6, 22}) {
+    const auto value = [](int k) { return 0.5 + 0.6 * (k * 3 % 4); };
+    const Mat v = random_unitary(n, dtype, 1), g = random_matrix(n, n, dtype, 2);
+    const Mat inner = adjoint(v) * (g + adjoint(g)) * v * 0.5;
+    const Mat a = rounded(v * diagonal(Mat(n, 1, [&](int i, int) { return value(i); })) * adjoint(v), dtype);
+    for (Function f : kFunctions) {
+      SCOPED_TRACE(testing::Message() << "n = " << n << ", function " << f.options.function);
+      f.options.upper = ++turn % 2;
+      const Mat weighed(n, n, [&](int i, int j) {
+        const double x = value(i), y = value(j);
+        return inner(i, j) * (x == y ? f.slope(x) : (f.exact(x) - f.exact(y)) / (x - y));
+      });
+      const Mat exact = v * weighed * adjoint(v);
+      const auto [result, info] = differentiate({with_unread_triangle(a, f.options.upper != 0)}, {g}, f.options,
+                                                kLayouts[turn % std::size(kLayouts)]);
+      EXPECT_EQ(info[0], 0);
+      EXPECT_LE(ratio(result[0] - exact, norm(exact), n, dtype), kLimit);
+      EXPECT_EQ(norm(result[0] - adjoint(result[0])), 0);
+    }
+  }
+}
+
+TEST_P(MatrixFunction, FlagsDerivativesThatDoNotExist) {
+  const Mat one = identity(3);
+  const auto [result, info] = differentiate({one, one * -1, one * NAN, one, one * 1e-3},
+                                            {one, one, one, one * INFINITY, one * (largest_number(dtype) / 8)},
+                                            {.function = SHOAL_FUNCTION_LOG});
+  EXPECT_EQ(info, (std::vector{0, 1, -1, -1, -4}));
+  for (std::size_t k = 0; k < info.size(); ++k) EXPECT_EQ(all_nan(result[k]), info[k] != 0);
+}
+
 SHOAL_INSTANTIATE(MatrixFunction, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK}));
 
 TEST(MatrixFunctionInCpp, WorksThroughTheTypedLayer) {
@@ -92,6 +142,10 @@ TEST(MatrixFunctionInCpp, WorksThroughTheTypedLayer) {
   Context cpu = Context::cpu();
   sqrtmh(cpu, matrices(a, 1, 2, 2), matrices(a, 1, 2, 2), &info, {.floor = 1});
   EXPECT_EQ(std::vector(a, a + 4), (std::vector<float>{2, 0, 0, 1}));
+  float direction[] = {1, 1, 1, 1};
+  hermitian_function_derivative(cpu, SHOAL_FUNCTION_POWER, 2, matrices(a, 1, 2, 2), matrices(direction, 1, 2, 2),
+                                matrices(direction, 1, 2, 2), &info);
+  EXPECT_EQ(std::vector(direction, direction + 4), (std::vector<float>{4, 3, 3, 2}));
   EXPECT_THROW(powmh(cpu, matrices(a, 1, 2, 2), NAN, matrices(a, 1, 2, 2), &info), Error);
 }
 

@@ -52,6 +52,8 @@ std::vector<Operation> table() {
                 shoal_eigh_generalized_options{}),
       operation("hermitian_function", shoal_hermitian_function, {dominant, out(n, n)},
                 shoal_hermitian_function_options{}),
+      operation("hermitian_function_derivative", shoal_hermitian_function_derivative, {dominant, square, out(n, n)},
+                shoal_hermitian_function_options{.function = SHOAL_FUNCTION_LOG}),
       operation("svd", shoal_svd, {general, u, s, vh}, shoal_svd_options{}),
       operation("svd_values", shoal_svd, {general, none, s, none}, shoal_svd_options{}),
       operation("svd_full", shoal_svd, {general, optional(out(m, m)), s, v}, shoal_svd_options{}),

@@ -1,0 +1,39 @@
+// Divided differences (f(x) - f(y)) / (x - y), and f'(x) where x = y, in forms that do not cancel.
+#pragma once
+
+#include <cmath>
+
+#include "ops/hermitian_functions/ways.hpp"
+
+namespace shoal::impl {
+
+template <class R>
+SHOAL_INLINE R divided_difference(const ScalarFunction& f, R x, R y) {
+  const R gap = abs(x - y), nearer = abs(x) < abs(y) ? x : y, p = R(f.power);
+  const bool close = gap < abs(nearer);  // so the signs agree, and the farther one is nearer * (1 + u)
+  const R u = close ? gap / abs(nearer) : R(0);
+  switch (f.kind) {
+    case SHOAL_FUNCTION_SQRT: return 1 / (sqrt(x) + sqrt(y));
+    case SHOAL_FUNCTION_INVERSE_SQRT: return -1 / (sqrt(x) * sqrt(y) * (sqrt(x) + sqrt(y)));
+    case SHOAL_FUNCTION_EXP: return std::exp(larger(x, y)) * (gap == 0 ? R(1) : -std::expm1(-gap) / gap);
+    case SHOAL_FUNCTION_LOG:
+      if (gap == 0) return 1 / x;
+      return (is_finite(gap / nearer) ? std::log1p(gap / nearer) : abs(std::log(x) - std::log(y))) / gap;
+    default:
+      if (gap == 0) return p == 0 ? R(0) : p * std::pow(x, p - 1);
+      if (close) return std::pow(nearer, p - 1) * (std::expm1(p * std::log1p(u)) / u);
+      return (std::pow(x, p) - std::pow(y, p)) / (x - y);
+  }
+}
+
+// Of f(max(w, floor)): that of f at the raised values, times that of the maximum.
+template <class R>
+SHOAL_INLINE R floored_difference(const ScalarFunction& f, R w, R z) {
+  const R floor = larger(R(f.floor), f.allows_negative ? -kInfinity<R> : R(0));
+  const auto raised = [&](R value) { return floor == 0 ? value <= 0 : value < floor; };
+  if (raised(w) && raised(z)) return 0;
+  const R x = larger(w, floor), y = larger(z, floor);
+  return divided_difference(f, x, y) * (raised(w) || raised(z) ? (x - y) / (w - z) : R(1));
+}
+
+}  // namespace shoal::impl
