@@ -6,7 +6,8 @@ namespace shoal::bench {
 void svd_peers(Run& run, const Buffer& a, bool vectors) {
   with_cuda_type(run.dtype, [&]<class C>() {
     using T = typename C::Element;
-    const int n = run.n, count = int(std::min<Index>(run.batch, 32768));
+    // gesvda refuses longer batches.
+    const int n = run.n, count = int(std::min<Index>(run.batch, n <= 32 ? 32768 : 4096));
     const Buffer copy = run.empty(run.dtype, n, n), left = run.empty(run.dtype, n, n),
                  right = run.empty(run.dtype, n, n), values = run.empty(test::real_dtype(run.dtype), n);
     T *x = copy.data<T>(), *u = left.data<T>(), *v = right.data<T>();
