@@ -35,16 +35,29 @@ struct ScaleColumns {
   }
 };
 
-// Multiplies the Hermitian part of `inner` by the divided differences, entry by entry.
+// The triangle L for which L + L^H is the Hermitian part of `inner` times the divided differences, entry by entry.
 template <class T>
 struct Weigh {
-  Batch w, inner;
+  Batch w, inner, triangle;
   ScalarFunction f;
   SHOAL_INLINE auto operator()(Index m) const {
-    return [this, values = w.pointer<Real<T>>(m), x = inner.matrix<T>(m)](int i, int j) {
-      if (i < j) return;
-      const T weighed = (x.get(i, j) + conj(x.get(j, i))) * (floored_difference(f, values[i], values[j]) / 2);
-      x.set(j, i, conj(weighed)), x.set(i, j, weighed);
+    return [this, values = w.pointer<Real<T>>(m), x = inner.matrix<T>(m), l = triangle.matrix<T>(m)](int i, int j) {
+      const Real<T> share = i == j ? 0.25 : 0.5;
+      l(i, j) =
+          i < j ? T(0) : (x.get(i, j) + conj(x.get(j, i))) * (floored_difference(f, values[i], values[j]) * share);
+    };
+  }
+};
+
+template <class T>
+struct AddAdjoint {
+  Batch half, result;
+  std::int32_t* info;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [x = half.matrix<T>(m), y = result.matrix<T>(m), code = info + m](int i, int j) {
+      const T sum = x(i, j) + conj(x(j, i));
+      y.set(i, j, sum);
+      if (!is_finite(sum) && *code == 0) *code = SHOAL_INFO_OVERFLOW;
     };
   }
 };
@@ -80,11 +93,11 @@ void derivative_by_products(Context& context, const Eigenproblem& eigen, const S
     for_each_element(context, eigen.w.block(0, 0, 1, 1), MapSpectrum<T>{eigen, f, spare});
     multiply(context, direction, eigen.v, spare);
     multiply(context, eigen.v.adjoint(), spare, result);
-    for_each_element(context, result, Weigh<T>{eigen.w, result, f});
-    multiply(context, eigen.v, result, spare);
-    multiply(context, spare, eigen.v.adjoint(), result);
-    flag_non_finite(context, result, Part::lower, eigen.info, SHOAL_INFO_OVERFLOW);
-    for_each_element(context, result, Mirror<T>{result, eigen.info});
+    for_each_element(context, spare, Weigh<T>{eigen.w, result, spare, f});
+    multiply(context, eigen.v, spare, result);
+    multiply(context, result, eigen.v.adjoint(), spare);
+    for_each_element(context, result, AddAdjoint<T>{spare, result, eigen.info});
+    invalidate(context, result, eigen.info);
   });
 }
 
