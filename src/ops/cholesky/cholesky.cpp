@@ -39,7 +39,7 @@ void cholesky_on_gpu(Context& context, const CholeskyProblem& p) {
   if (way == Way::lane) return cholesky_gpu_lanes<T>(context, p);
   if (way == Way::team)
     return n <= kLargestCholeskyTeam ? cholesky_gpu_team<T>(context, p) : cholesky_gpu_cyclic<T>(context, p);
-  if (way == Way::provider || (n > 640 && count < context.device->multiprocessors / 2))
+  if (way == Way::provider || (n > 640 && count < context.device->multiprocessors / 3))
     return cholesky_gpu_staged<T>(context, p, way == Way::provider);
   cholesky_gpu_block<T>(context, p);
 }
