@@ -65,7 +65,7 @@ SHOAL_INLINE void transpose(Vec* tile, std::integer_sequence<int, I...> /*lanes*
 // Moves `count` consecutive numbers at `offset` of each matrix to or from the registers at lanes + places[k].
 template <bool kLoad, bool kWhole, class R>
 SHOAL_INLINE void transfer_tile(R* lanes, const Index* places, R* const* matrices, Index offset, int count,
-                                bool conjugate) {
+                                bool conjugate, Index ahead) {
   using Reg = Register<R>;
   using Vec = typename Reg::Vec;
   constexpr int kWidth = Reg::kWidth;
@@ -76,6 +76,7 @@ SHOAL_INLINE void transfer_tile(R* lanes, const Index* places, R* const* matrice
   };
 #pragma GCC unroll 16
   for (int k = 0; k < kWidth; ++k) {
+    __builtin_prefetch(matrices[k] + offset + ahead, 0, 2);
     if constexpr (!kLoad) {
       tile[k] = *reinterpret_cast<const Vec*>(lanes + places[kWhole || k < count ? k : 0]);
     } else if constexpr (kWhole) {
@@ -102,6 +103,11 @@ SHOAL_INLINE void transfer_tile(R* lanes, const Index* places, R* const* matrice
 template <bool kLoad, class R>
 void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Walk& walk, bool joined, bool conjugate) {
   constexpr int kWidth = Register<R>::kWidth;
+  // Tiles take a little of each matrix in turn, which the hardware's prefetcher does not follow. So each one starts to
+  // fetch its counterpart in the next group, if that will stay in cache.
+  constexpr Index kMostAhead = (128 << 10) / sizeof(R);
+  const Index apart = Index(std::uintptr_t(matrices[1]) - std::uintptr_t(matrices[0])) / Index{sizeof(R)};
+  const Index ahead = apart > 0 && apart <= kMostAhead / lanes.lanes ? apart * lanes.lanes : 0;
   for (int line = 0; line < (joined ? 1 : walk.lines); ++line) {
     int i = walk.begin(line);
     Index place = line * walk.lanes_line + i * walk.lanes_step,
@@ -117,9 +123,9 @@ void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Wal
       }
       for (int l = 0; l < used; l += kWidth) {
         if (count == kWidth) {
-          transfer_tile<kLoad, true>(lanes.data + l, places, matrices + l, offset, count, conjugate);
+          transfer_tile<kLoad, true>(lanes.data + l, places, matrices + l, offset, count, conjugate, ahead);
         } else {
-          transfer_tile<kLoad, false>(lanes.data + l, places, matrices + l, offset, count, conjugate);
+          transfer_tile<kLoad, false>(lanes.data + l, places, matrices + l, offset, count, conjugate, ahead);
         }
       }
     }

@@ -1,6 +1,5 @@
 // cholesky with a matrix in each SIMD lane.
 #include "cpu/lanes.hpp"
-#include "cpu/prefetch.hpp"
 #include "ops/cholesky/rows.hpp"
 #include "ops/cholesky/ways.hpp"
 #include "ops/solve_triangular/dots.hpp"
@@ -23,7 +22,6 @@ void factor_group(const CholeskyProblem& p, cpu::Group group, E* work) {
   R* inverses = reinterpret_cast<R*>(work);
   const Rows<E> a = {work + n, cpu::padded(n)};
   cpu::load(a, p.a, group, Part::lower);
-  cpu::prefetch(p.factor, group), cpu::prefetch(p.a, {group.first + group.count, group.count});
 
   CholeskyStatus<R> status;
   // The rows left over come first, where they are short.

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "cpu/lanes.hpp"
-#include "cpu/prefetch.hpp"
 #include "ops/ldl/lanes.hpp"
 #include "ops/ldl/ways.hpp"
 
@@ -21,7 +20,6 @@ void factor_group(const LdlProblem& p, cpu::Group group, E* work) {
   const StoredTriangle<E> a(stored.data, stored.stride, 1, format);
   R* pivots = reinterpret_cast<R*>(work);
   cpu::load(stored, p.a, group, format.triangle());
-  cpu::prefetch(p.ld, group), cpu::prefetch(p.a, {group.first + group.count, group.count});
   const R info =
       Factorization<E>(n, a, format, reinterpret_cast<typename Factorization<E>::Row*>(stored[n])).factor(pivots);
 

@@ -1,6 +1,5 @@
 // LU with a matrix in each SIMD lane.
 #include "cpu/lanes.hpp"
-#include "cpu/prefetch.hpp"
 #include "ops/lu/elimination.hpp"
 
 namespace shoal::impl {
@@ -22,8 +21,6 @@ void eliminate_group(const Elimination& p, cpu::Group group, E* __restrict work)
   cpu::load(a, p.a, group);
   if (p.x) load_right_sides(x, p, group);
   const Mask<E> finite = entries_are_finite<E>(a, rows, cols) & entries_are_finite<E>(x, p.x.rows, p.x.cols);
-  cpu::prefetch(p.a, {group.first + group.count, group.count});
-  cpu::prefetch(p.x ? p.x : p.lu, group);
   if (p.factored) {
     cpu::load_integers(pivots, p.pivots, group);
     for (int k = 0; k < steps; ++k) pivots[k] -= I(1);

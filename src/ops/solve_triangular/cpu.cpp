@@ -1,6 +1,5 @@
 // solve_triangular with a system in each SIMD lane.
 #include "cpu/lanes.hpp"
-#include "cpu/prefetch.hpp"
 #include "ops/common/one_matrix.hpp"
 #include "ops/solve_triangular/diagonal.hpp"
 #include "ops/solve_triangular/dots.hpp"
@@ -28,8 +27,6 @@ void solve_group(const TriangularSystem& s, cpu::Group group, E* work) {
   auto* divisors = reinterpret_cast<Divisor<E>*>(work);
   const Rows<E> a = {work + 2 * Index{n}, stride}, y = {a[n], stride};
   cpu::load(a, s.a, group, s.triangle());
-  const cpu::Group next = {group.first + group.count, group.count};
-  cpu::prefetch(s.x, group), cpu::prefetch(s.a, next), cpu::prefetch(s.b, next);
   const R info_of_a = invert_diagonal(n, a, divisors, s);
 
   Extent<R> extent;
