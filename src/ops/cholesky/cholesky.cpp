@@ -15,7 +15,7 @@ namespace {
 
 void cholesky_on_cpu(Context& context, const CholeskyProblem& p) {
   const Index n = p.a.rows, count = p.a.count;
-  const bool lapack_is_faster = n > (is_complex(p.a.dtype) ? 160 : 192) || (n >= 16 && count <= 2 + n / 24);
+  const bool lapack_is_faster = n > (is_complex(p.a.dtype) ? 160 : 256) || (n >= 16 && count <= 2 + n / 24);
   const Way way = choose_way(context, "cholesky",
                              {{Way::provider, true, lapack_is_faster, cholesky_lapack_available}, {Way::lane}});
   if (way == Way::provider) return cholesky_lapack(context, p);

@@ -1,7 +1,7 @@
 // eigh with a matrix in each SIMD lane.
-#include "cpu/prefetch.hpp"
 #include "ops/eigh/cpu_solver.hpp"
 #include "ops/eigh/jacobi.hpp"
+#include "ops/eigh/lane_householder.hpp"
 #include "ops/eigh/tridiagonal_ql.hpp"
 #include "ops/eigh/ways.hpp"
 
@@ -32,7 +32,7 @@ Real<E> LaneSolver<E>::solve(const Eigenproblem& p, bool fix_phase) const {
   E* work = reinterpret_cast<E*>(d);
   if constexpr (std::is_same_v<E, NarrowLanes<Stored<E>>>) {
     if (p.jacobi()) return solve_by_jacobi<E>(n, a, d, z, p, bool(p.v), fix_phase);
-  } else if constexpr (!kIsComplex<E>) {
+  } else if constexpr (!kIsComplex<E> && std::is_same_v<E, WideLanes<Stored<E>>>) {
     if (n == 3) return solve_by_ql(Fixed<3>{}, work, p, fix_phase);
     if (n == 4) return solve_by_ql(Fixed<4>{}, work, p, fix_phase);
   }
@@ -42,7 +42,7 @@ Real<E> LaneSolver<E>::solve(const Eigenproblem& p, bool fix_phase) const {
 // Taking their addresses here compiles the solvers that the fused kernels of other operations call.
 template <class... T>
 constexpr auto kSolvers =
-    std::tuple(&LaneSolver<NarrowLanes<T>>::solve...,
+    std::tuple(&LaneSolver<NarrowLanes<T>>::solve..., &LaneSolver<SingleLanes<T>>::solve...,
                &LaneSolver<std::conditional_t<kHasWideLanes, WideLanes<T>, NarrowLanes<T>>>::solve...);
 __attribute__((used)) constexpr auto kCompiled = kSolvers<float, double, Complex<float>, Complex<double>>;
 
@@ -50,7 +50,6 @@ template <Isa>
 void eigh_cpu_lanes(Context& context, const Eigenproblem& p) {
   with_lane_solver(context, p, 0, [&](const auto& solver, cpu::Group group, auto* /*extra*/) {
     cpu::load(solver.a, p.a, group, Part::lower);
-    cpu::prefetch(p.v, group), cpu::prefetch(p.a, {group.first + group.count, group.count});
     cpu::store_info(p.info, solver.solve(p, true), group);
     solver.store(p, group);
   });

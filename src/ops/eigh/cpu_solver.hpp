@@ -44,6 +44,9 @@ template <class T>
 using WideLanes = cpu::Lanes<T, kIsComplex<T> ? 2 : 4>;
 template <class T>
 using NarrowLanes = cpu::Lanes<T, kIsComplex<T> ? 1 : 2>;
+// With AVX-512, two registers' worth of a real matrix above order 24 is more than the caches serve well.
+template <class T>
+using SingleLanes = std::conditional_t<cpu::kIsa == Isa::avx512, cpu::Lanes<T, 1>, NarrowLanes<T>>;
 // Only the builds for current processors have both.
 constexpr bool kHasWideLanes = cpu::kIsa == Isa::avx2 || cpu::kIsa == Isa::avx512;
 
@@ -60,6 +63,7 @@ void with_lane_solver(Context& context, const Eigenproblem& p, Index extra_eleme
     if constexpr (kHasWideLanes) {
       if (p.a.rows <= 8 && !p.jacobi()) return run.template operator()<WideLanes<T>>();
     }
+    if (p.a.rows > 24 && !p.jacobi()) return run.template operator()<SingleLanes<T>>();
     run.template operator()<NarrowLanes<T>>();
   });
 }

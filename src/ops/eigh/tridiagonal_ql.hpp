@@ -1,96 +1,9 @@
-// Householder reduction and implicit QL for CPU lanes. a[i][j], j < i, is the strict lower triangle and d the diagonal.
+// Implicit QL for CPU lanes, on the diagonal d and the couplings e.
 #pragma once
 
-#include "core/batch.hpp"
-#include "cpu/target.hpp"
-#include "math/reflector.hpp"
+#include "core/scalar.hpp"
 
 namespace shoal::impl {
-
-// Calls f(r, Fixed<k>) for runs of k rows from r that cover 0 ... end - 1. The rows of a run share their loads, and
-// their sums are in flight together.
-template <int kRun>
-SHOAL_INLINE void in_runs(int end, auto f) {
-  int r = 0;
-  for (; r < end % kRun; ++r) f(r, Fixed<1>{});
-  for (; r < end; r += kRun) f(r, Fixed<kRun>{});
-}
-
-// As many rows as keep four registers busy.
-template <class E>
-inline constexpr int kRowRun =
-    kLanes<E> == 1 ? (kIsComplex<E> ? 1 : 2) : larger(int(4 * cpu::kRegisterBytes / sizeof(E)), 1);
-
-// Q^H A Q = tridiag(e, d, e) with e real, Q = H[n-1] ... H[1], H[i] = I - tau[i] u u^H and u left in row i of a.
-template <class E, class R = Real<E>>
-SHOAL_INLINE void tridiagonalize(auto n, Rows<E> a, R* __restrict d, R* __restrict e, E* __restrict tau,
-                                 E* __restrict p) {
-  constexpr int kLast = kIsComplex<E> ? 1 : 2;  // a single real entry needs no reflector
-  for (int i = n - 1; i >= kLast; --i) {
-    E* __restrict u = a[i];
-    R tail = abs_squared(imag(u[i - 1]));
-    for (int c = 0; c < i; ++c) u[c] = conj(u[c]);
-    for (int c = 0; c < i - 1; ++c) tail = dot_add(u[c], u[c], tail);
-    const R top = real(u[i - 1]);
-    const Reflector<E> h = make_reflector(u[i - 1], mul_add(top, top, tail), tail > R(kUnderflow<R>));
-    e[i - 1] = h.beta, u[i - 1] = h.head, tau[i] = h.tau;
-    // p = A u
-    in_runs<kRowRun<E>>(i, [&]<int kCount>(int r, Fixed<kCount>) __attribute__((always_inline)) {
-      E own[kCount], sums[kCount];
-      const auto add_column = [&](int c, int first) __attribute__((always_inline)) {
-        E down = p[c];
-#pragma GCC unroll 4
-        for (int k = first; k < kCount; ++k) {
-          const E x = a[r + k][c];
-          sums[k] = mul_add(x, u[c], sums[k]), down = mul_add(conj(x), own[k], down);
-        }
-        p[c] = down;
-      };
-#pragma GCC unroll 4
-      for (int k = 0; k < kCount; ++k) own[k] = u[r + k], sums[k] = own[k] * d[r + k];
-      for (int c = 0; c < r; ++c) add_column(c, 0);
-#pragma GCC unroll 4
-      for (int k = 0; k < kCount; ++k) p[r + k] = sums[k], add_column(r + k, k + 1);
-    });
-    // H^H A H = A + u w^H + w u^H, w = (|tau|^2 u^H A u / 2) u - tau A u
-    R gamma = 0;
-    for (int c = 0; c < i; ++c) p[c] = p[c] * h.tau, gamma = dot_add(u[c] * h.tau, p[c], gamma);
-    gamma = gamma * R(0.5);
-    for (int r = 0; r < i; ++r) {
-      E* row = a[r];
-      const E ur = u[r], wr = mul_add(gamma, ur, -p[r]);
-      p[r] = wr, d[r] = dot_add(ur + ur, wr, d[r]);
-      for (int c = 0; c < r; ++c) row[c] = mul_add(ur, conj(p[c]), mul_add(wr, conj(u[c]), row[c]));
-    }
-  }
-  if (kLast == 2 && n > 1) e[0] = real(a[1][0]);
-  e[n - 1] = 0;
-}
-
-// Overwrites the reflectors with the columns of Q, as rows. H[i] touches only the leading i x i block, which grows.
-template <class E, class R = Real<E>>
-SHOAL_INLINE void form_basis(auto n, Rows<E> a, const E* tau) {
-  for (int i = 0; i < n; ++i) {
-    E* __restrict u = a[i];
-    const auto reflect = [&]<int kCount>(int r, Fixed<kCount>) __attribute__((always_inline)) {
-      E dots[kCount] = {};
-      for (int c = 0; c < i; ++c) {
-#pragma GCC unroll 8
-        for (int k = 0; k < kCount; ++k) dots[k] = mul_add(conj(u[c]), a[r + k][c], dots[k]);
-      }
-#pragma GCC unroll 8
-      for (E& dot : dots) dot = -dot * tau[i];
-      for (int c = 0; c < i; ++c) {
-        const E x = u[c];
-#pragma GCC unroll 8
-        for (int k = 0; k < kCount; ++k) a[r + k][c] = mul_add(dots[k], x, a[r + k][c]);
-      }
-    };
-    if (kIsComplex<E> || i > 1) in_runs<2 * kRowRun<E>>(i, reflect);
-    for (int c = 0; c < i; ++c) u[c] = R(0), a[c][i] = R(0);
-    u[i] = R(1);
-  }
-}
 
 // Marks the couplings of each lane's first unreduced block at or after `low`, and returns its last diagonal entry less
 // Wilkinson's shift.

@@ -9,7 +9,7 @@ namespace shoal::impl {
 // two matrices go through the scalar code instead, which LAPACK overtakes at a larger order (Zen 4).
 inline bool eigh_lapack_is_faster(shoal_dtype dtype, int n, Index count) {
   const int least = count > 2 ? 16 : (is_complex(dtype) ? 40 : 56);
-  return n > (is_complex(dtype) ? 128 : 192) || (n >= least && count <= n / 8);
+  return n > (is_complex(dtype) ? 192 : 256) || (n >= least && count <= n / 8);
 }
 
 // Lanes or LAPACK, for `operation`, which is eigh or fuses more around it.

@@ -1,6 +1,5 @@
 // svd with a matrix in each SIMD lane.
 #include "cpu/lanes.hpp"
-#include "cpu/prefetch.hpp"
 #include "ops/svd/bidiagonal_qr.hpp"
 #include "ops/svd/jacobi.hpp"
 #include "ops/svd/ways.hpp"
@@ -16,7 +15,6 @@ void solve(Context& context, const SvdProblem& p, Method method) {
     const LaneWork<E> work(p, memory);
     const auto t = work.triplets;
     cpu::load(t.u, p.a.transposed(), group);
-    cpu::prefetch(p.a, {group.first + kLanes<E>, kLanes<E>}), cpu::prefetch(p.u, group), cpu::prefetch(p.vh, group);
     cpu::store_info(p.info, method(t, work.spare), group);
     cpu::store(p.s, Rows<Real<E>>{t.s, 1}, group);
     if (p.u) cpu::store(p.u.transposed(), t.u, group);
@@ -67,6 +65,9 @@ void svd_cpu_lanes(Context& context, const SvdProblem& p) {
     }
     // Small matrices need four registers in flight; larger ones have their own parallelism, and should stay in cache.
     if (kTuned && n <= 12) return by_bidiagonal_qr<std::conditional_t<kTuned, cpu::Lanes<T, 4>, E>>(context, p);
+    if constexpr (cpu::kIsa == Isa::avx512) {
+      if (n > 24) return by_bidiagonal_qr<cpu::Lanes<T, 1>>(context, p);
+    }
     by_bidiagonal_qr<E>(context, p);
   });
 }

@@ -19,7 +19,7 @@ void svd_on_cpu(Context& context, const SvdProblem& p) {
   const Index m = p.a.rows, n = p.a.cols, count = p.a.count;
   // A group of lanes takes as long as about n / 8 calls of LAPACK, and falls behind once it leaves the cache.
   const bool lapack_is_faster =
-      n > (size_of(p.a.dtype) == 16 ? 128 : (size_of(p.a.dtype) == 8 ? 136 : 160)) || (n >= 16 && count <= n / 8);
+      n > (size_of(p.a.dtype) == 16 ? 104 : (size_of(p.a.dtype) == 8 ? 136 : 160)) || (n >= 16 && count <= n / 8);
   const bool lapack_fits = !p.jacobi() && m * larger<Index>(n + 16, p.u.cols) < 1 << 28;  // it counts in 32 bits
   const Way way =
       choose_way(context, "svd", {{Way::provider, lapack_fits, lapack_is_faster, svd_lapack_available}, {Way::lane}});
