@@ -64,7 +64,7 @@ def cliffs(series: dict[tuple[str, str], list[Row]]) -> str:
 
 def plot(machine: str, series: dict[tuple[str, str], list[Row]], path: Path) -> None:
     operations = list(dict.fromkeys(operation for operation, _ in series))
-    columns = min(len(operations), 4)
+    columns = min(len(operations), 3 if len(operations) <= 6 else 4)
     lines = -(-len(operations) // columns)
     figure = Figure(figsize=(max(3 * columns, 6), 2.5 * lines + 0.8), layout="constrained")
     for index, operation in enumerate(operations):

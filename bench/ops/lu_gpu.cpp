@@ -31,7 +31,7 @@ void lu_factor_peers(Run& run, const Buffer& a) {
     const Copy<T> lu(run, a);
     const Buffer pivots = run.empty(SHOAL_INT32, n);
     const Action restore = [&] { run.copy(a, lu.buffer); };
-    if (n <= 512) run.time_peer("getrfBatched", run.batch, restore, [&] { getrf_batched<C>(run, lu, pivots); });
+    run.time_peer("getrfBatched", run.batch, restore, [&] { getrf_batched<C>(run, lu, pivots); });
     if (n < 256 && run.batch > 16) return;
 
     T* first = lu.buffer.template data<T>();

@@ -11,8 +11,8 @@ void qr_peers(Run& run, const Buffer& a, bool with_q) {
     T *x = copy.data<T>(), *tau = taus.data<T>();
     const Action restore = [&] { run.copy(a, copy); };
 
-    // Above 256 it takes seconds, and loses to the loop below.
-    if (!with_q && n <= 256) {
+    // Beyond that it takes seconds, and loses to the loop below.
+    if (!with_q && n < 384) {
       const auto matrices = run.pointers(copy), vectors = run.pointers(taus);
       run.time_peer("geqrfBatched", run.batch, restore, [&] {
         int status = 0;
