@@ -6,7 +6,9 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 add_library(shoal_settings INTERFACE)
 target_include_directories(shoal_settings INTERFACE . ../include)
 target_compile_options(shoal_settings INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-psabi;-fno-math-errno;-ffp-contract=fast;-fno-strict-aliasing>")
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-psabi;-fno-math-errno;-ffp-contract=fast;-fno-strict-aliasing>"
+  # A mask is a bool in the scalar build.
+  $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-bitwise-instead-of-logical>)
 
 file(GLOB host_sources CONFIGURE_DEPENDS core/*.cpp cpu/isa.cpp cpu/threads.cpp providers/lapack.cpp)
 shoal_glob(operation_sources ops/@/*.cpp)

@@ -54,7 +54,7 @@ SHOAL_DEVICE ScaledMatrix<T> load_scaled(const Batch& batch, Index matrix, const
 }
 
 template <class T, Fit kFit>
-__global__ void __launch_bounds__(kThreads<kFit>, kBlocks<T, kFit>)
+__global__ void __launch_bounds__(kThreads<kFit>, (kBlocks<T, kFit>))
     svd_gram_kernel(const SHOAL_GRID_CONSTANT Batch a, const SHOAL_GRID_CONSTANT Batch gram,
                     const SHOAL_GRID_CONSTANT BlockPlan given, std::byte* scratch) {
   const BlockPlan plan = known_plan<T, kFit>(given);
@@ -71,7 +71,7 @@ __global__ void __launch_bounds__(kThreads<kFit>, kBlocks<T, kFit>)
 
 // Starts from V = `start` if there is one, and info says that it is good; else from the identity.
 template <class T, Fit kFit>
-__global__ void __launch_bounds__(kThreads<kFit>, kBlocks<T, kFit>)
+__global__ void __launch_bounds__(kThreads<kFit>, (kBlocks<T, kFit>))
     svd_block_kernel(const SHOAL_GRID_CONSTANT SvdProblem p, const SHOAL_GRID_CONSTANT Batch v_columns,
                      const SHOAL_GRID_CONSTANT Batch start, const SHOAL_GRID_CONSTANT BlockPlan given,
                      std::byte* scratch) {

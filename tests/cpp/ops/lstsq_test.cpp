@@ -102,7 +102,8 @@ TEST_P(Lstsq, QrDriverTakesEveryLayout) {
 }
 
 TEST_P(Lstsq, QrDriverFlagsTheFirstSmallDiagonalEntry) {
-  for (const auto& [m, n] : {std::pair{6, 4}, {4, 6}}) {
+  for (const int m : {6, 4}) {
+    const int n = 10 - m;
     const auto with_diagonal = [&](std::vector<double> d) {
       return Mat(m, n, [&](int i, int j) { return i == j ? d[i] : 0; });
     };

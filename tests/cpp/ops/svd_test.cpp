@@ -165,7 +165,8 @@ TEST_P(Svd, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
 }
 
 TEST_P(Svd, ReturnsTheLeadingTripletsAndEitherSide) {
-  for (const auto& [m, n] : served({{4, 3}, {6, 7}, {14, 10}, {4, 21}})) {
+  for (const auto& shape : served({{4, 3}, {6, 7}, {14, 10}, {4, 21}})) {
+    const int m = shape.first, n = shape.second;
     const Mats a = random(2, m, n);
     const Triplets all = solve(a), left = solve(a, {}, {.vh = false, .rank = 2}),
                    right = solve(a, {}, {.u = false, .rank = 2, .layout = Layout::column_major});
