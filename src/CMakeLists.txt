@@ -10,7 +10,8 @@ target_compile_options(shoal_settings INTERFACE
   # A mask is a bool in the scalar build.
   $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-bitwise-instead-of-logical>)
 
-file(GLOB host_sources CONFIGURE_DEPENDS core/*.cpp cpu/isa.cpp cpu/threads.cpp providers/lapack.cpp)
+file(GLOB host_sources CONFIGURE_DEPENDS core/*.cpp cpu/fork.cpp cpu/isa.cpp cpu/threads.cpp providers/blas_threads.cpp
+     providers/lapack.cpp)
 shoal_glob(operation_sources ops/@/*.cpp)
 shoal_glob(lane_sources ops/@/cpu*.cpp)
 list(REMOVE_ITEM operation_sources "" ${lane_sources})
@@ -19,7 +20,7 @@ if(SHOAL_BACKEND STREQUAL "none")
   list(APPEND host_sources gpu/absent.cpp)
 else()
   shoal_glob(gpu_sources ops/@/*.cu)
-  list(APPEND host_sources gpu/runtime.cpp providers/cusolver.cpp)
+  list(APPEND host_sources gpu/launch.cpp gpu/memory.cpp gpu/runtime.cpp gpu/selection.cpp providers/cusolver.cpp)
 endif()
 shoal_gpu_sources(${gpu_sources})
 

@@ -35,6 +35,8 @@ set_tests_properties(callers_test PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive
 if(SHOAL_BACKEND STREQUAL "cuda")
   target_link_libraries(streams_test PRIVATE CUDA::cudart_static)
 elseif(SHOAL_BACKEND STREQUAL "emulated")
+  add_test(NAME without_memory_pools COMMAND providers_test --gtest_brief=1 --gtest_filter=GpuMemory.*)
+  set_tests_properties(without_memory_pools PROPERTIES ENVIRONMENT SHOAL_EMULATE=virtual)
   set(releases without_64_bits without_batched with_batched)
   foreach(release IN LISTS releases)
     list(FIND releases ${release} number)

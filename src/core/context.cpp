@@ -30,7 +30,16 @@ shoal_status shoal_context_create_cpu(shoal_context** context) {
   });
 }
 
-void shoal_context_destroy(shoal_context* context) { delete context; }
+void shoal_context_destroy(shoal_context* context) {
+  // A provider that frees its handles on a thread without a current GPU would open the first card.
+  if (context != nullptr && context->provider != nullptr) {
+    with_context("context_destroy", context, [](Context& c) {
+      const OnDevice scope(c);
+      c.provider.reset();
+    });
+  }
+  delete context;
+}
 
 shoal_status shoal_context_set_stream(shoal_context* context, void* stream) {
   return with_context("context_set_stream", context, [&](Context& c) {

@@ -1,13 +1,16 @@
 #include "cpu/threads.hpp"
 
 #include <omp.h>
-#include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cfenv>
+#include <thread>
+#include <vector>
 
+#include "core/checkpoint.hpp"
 #include "core/scratch.hpp"
+#include "cpu/fork.hpp"
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -15,9 +18,6 @@
 
 namespace shoal::impl::cpu {
 namespace {
-
-bool forked = false;
-[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
 
 // Round to nearest, with subnormals and without traps; then the caller's mode and flags again.
 class DefaultFloatingPoint {
@@ -47,47 +47,90 @@ bool cancel_requested(Context& context) {
   return context.cancel(context.cancel_user) != 0;
 }
 
+struct Cancelled {};
+
+// A thread's part in a loop. Only the caller's thread polls the caller, and it tells the others.
+class Share {
+ public:
+  Share(Context* polled, std::atomic<bool>& cancelled) : polled_(polled), cancelled_(cancelled) { current = this; }
+  Share(const Share&) = delete;
+  Share& operator=(const Share&) = delete;
+  ~Share() { current = outer_; }
+
+  bool cancelled() const {
+    if (polled_ != nullptr && !cancelled_ && cancel_requested(*polled_)) cancelled_ = true;
+    return cancelled_;
+  }
+
+  static inline thread_local const Share* current = nullptr;
+
+ private:
+  Context* polled_;
+  std::atomic<bool>& cancelled_;
+  const Share* outer_ = current;  // the callback may itself call Shoal
+};
+
+// Calls work(0) on this thread, and work(k) on threads - 1 others. Returns when all have ended.
+template <class Work>
+void in_team(int threads, bool with_openmp, const Work& work) {
+  if (threads == 1) return work(0);
+  if (with_openmp) {
+#pragma omp parallel num_threads(threads)
+    work(omp_get_thread_num());
+    return;
+  }
+  std::vector<std::jthread> others;
+  for (int thread = 1; thread < threads; ++thread) others.emplace_back(work, thread);
+  work(0);
+}
+
 }  // namespace
 
 int thread_limit(const Context& context) {
-  if (forked || omp_in_parallel() != 0) return 1;
+  if (forked_after_loading() || omp_in_parallel() != 0) return 1;
   return context.threads != 0 ? context.threads : omp_get_max_threads();
 }
 
 void run_tasks(Context& context, Index items, Index work_bytes, double cost, Task task, const void* body) {
   if (items == 0) return;
   constexpr double kRunCost = 5e4;  // about 10 microseconds: less is not worth a thread, nor a turn at the counter
+  constexpr double kLongItem = 1e9, kNewThreadCost = 20 * kRunCost;
   const auto run = static_cast<Index>(std::clamp(kRunCost / (cost + 100), 1.0, kRunCost));
   const Index stride = round_up(work_bytes, Scratch::kAlignment);
-  const auto threads =
-      static_cast<int>(items_that_fit(context, std::min<Index>(items / run, thread_limit(context)), stride));
+  Index wanted = std::min<Index>(items / run, thread_limit(context));
+  const bool with_openmp = wanted <= 1 || !may_have_lost_its_team();
+  if (!with_openmp) wanted = Index(std::min(double(wanted), double(items) * (cost + 100) / kNewThreadCost));
+  const auto threads = static_cast<int>(items_that_fit(context, wanted, stride));
   const Scratch scratch(context, threads * stride);
   if (context.querying) return;
 
-  // Only the caller's thread may poll, and the others could take every item before it does.
-  bool cancelled = cancel_requested(context);
-  std::atomic<Index> next = cancelled ? items : 0;
-  const auto work = [&](int thread) {
+  // The other threads could take every item before the caller's polls.
+  std::atomic<bool> cancelled = cancel_requested(context);
+  std::atomic<Index> next = 0;
+  std::atomic<int> busy = 0;
+  const bool polls_to_the_end = context.cancel != nullptr && threads > 1 && cost > kLongItem;
+  in_team(threads, with_openmp, [&](int thread) {
     const DefaultFloatingPoint mode;
-    for (Index first = next.fetch_add(run); first < items; first = next.fetch_add(run)) {
-      if (thread == 0 && cancel_requested(context)) {
-        cancelled = true, next = items;
-        break;
-      }
-      for (Index item = first; item < std::min(first + run, items); ++item)
-        task(body, item, scratch.get() + thread * stride);
+    const Share share(thread == 0 ? &context : nullptr, cancelled);
+    if (polls_to_the_end) ++busy;
+    try {
+      for (Index first = next.fetch_add(run); first < items && !share.cancelled(); first = next.fetch_add(run))
+        for (Index item = first; item < std::min(first + run, items); ++item)
+          task(body, item, scratch.get() + thread * stride);
+    } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): `cancelled` is set
     }
-  };
-  if (threads == 1) {
-    work(0);
-  } else {
-#pragma omp parallel num_threads(threads)
-    work(omp_get_thread_num());
-  }
+    if (!polls_to_the_end) return;
+    --busy;
+    while (thread == 0 && busy != 0 && !share.cancelled()) std::this_thread::sleep_for(std::chrono::microseconds(200));
+  });
   if (cancelled) fail(SHOAL_CANCELLED, "cancelled by the caller");
 }
 
 }  // namespace shoal::impl::cpu
+
+void shoal::impl::leave_if_cancelled() {
+  if (cpu::Share::current != nullptr && cpu::Share::current->cancelled()) throw cpu::Cancelled{};
+}
 
 shoal_status shoal_context_get_threads(const shoal_context* context, int32_t* threads) {
   using namespace shoal::impl;

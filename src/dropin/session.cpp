@@ -27,6 +27,13 @@ int current_device() {
   return device;
 }
 
+// Virtual GPUs have none.
+bool has_memory_pools(int device) {
+  int supported = 0;
+  check_cuda(cudaDeviceGetAttribute(&supported, cudaDevAttrMemoryPoolsSupported, device));
+  return supported != 0;
+}
+
 cudaStream_t stream_of(cusolverDnHandle_t handle) {
   static const auto get = reinterpret_cast<decltype(&cusolverDnGetStream)>(find_in_cusolver("cusolverDnGetStream"));
   cudaStream_t stream = nullptr;
@@ -52,7 +59,7 @@ void check_cuda(cudaError_t result) {
   if (result != cudaSuccess) throw Error(SHOAL_DEVICE_ERROR, cudaGetErrorString(result));
 }
 
-Session::Session() : device_(current_device()), context_(Context::gpu(device_)) {
+Session::Session() : device_(current_device()), has_pools_(has_memory_pools(device_)), context_(Context::gpu(device_)) {
   context_.set_scratch_cap(kWorkspaceCap - kAlignmentSlack);
   context_.set_allocator(
       {[](std::size_t bytes, void*, void* self) { return static_cast<Session*>(self)->allocate(bytes); },
@@ -65,25 +72,29 @@ Session::~Session() {
 }
 
 void* Session::allocate(std::size_t bytes) noexcept {
-  if (padded(bytes) > workspace_.size() - used_) return allocate_from_pool(bytes);
+  if (padded(bytes) > workspace_.size() - used_) return allocate_elsewhere(bytes);
   used_ += padded(bytes);
   return workspace_.data() + used_ - padded(bytes);
 }
 
 void Session::release(void* memory, std::size_t bytes) noexcept {
   const auto offset = reinterpret_cast<std::uintptr_t>(memory) - reinterpret_cast<std::uintptr_t>(workspace_.data());
-  if (offset >= workspace_.size()) {
+  if (offset < workspace_.size()) {
+    if (offset + padded(bytes) == used_) used_ = offset;
+  } else if (has_pools_) {
     cudaFreeAsync(memory, stream_);
-  } else if (offset + padded(bytes) == used_) {
-    used_ = offset;
+  } else {
+    cudaStreamSynchronize(stream_), cudaFree(memory);
   }
 }
 
-void* Session::allocate_from_pool(std::size_t bytes) noexcept {
+void* Session::allocate_elsewhere(std::size_t bytes) noexcept {
   void* memory = nullptr;
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  if (cudaStreamIsCapturing(stream_, &capture) == cudaSuccess && capture != cudaStreamCaptureStatusNone)
-    return cudaMallocAsync(&memory, bytes, stream_) == cudaSuccess ? memory : nullptr;
+  const bool capturing =
+      cudaStreamIsCapturing(stream_, &capture) == cudaSuccess && capture != cudaStreamCaptureStatusNone;
+  if (!has_pools_) return !capturing && cudaMalloc(&memory, bytes) == cudaSuccess ? memory : nullptr;
+  if (capturing) return cudaMallocAsync(&memory, bytes, stream_) == cudaSuccess ? memory : nullptr;
   if (pool_ == nullptr) {
     // Unlike the default pool, this one keeps its memory across synchronizations.
     cudaMemPoolProps properties = {};

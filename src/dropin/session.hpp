@@ -23,7 +23,7 @@ class Session {
   shoal_context* context() const { return context_.get(); }
   cudaStream_t stream() const { return stream_; }
 
-  // Takes from the workspace, or from a pool if that has no room. Null if there is no memory.
+  // Takes from the workspace, or from the card if that has no room. Null if there is no memory.
   void* allocate(std::size_t bytes) noexcept;
   void release(void* memory, std::size_t bytes) noexcept;
 
@@ -35,10 +35,11 @@ class Session {
   std::size_t workspace_needed(const std::function<void()>& calls);
 
  private:
-  void* allocate_from_pool(std::size_t bytes) noexcept;
+  void* allocate_elsewhere(std::size_t bytes) noexcept;
 
   std::mutex mutex_;
   int device_;
+  bool has_pools_;
   Context context_;
   cudaStream_t stream_ = nullptr;
   cudaMemPool_t pool_ = nullptr;

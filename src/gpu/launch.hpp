@@ -21,7 +21,7 @@ void launch(Context& context, void (*kernel)(Parameters...), Grid grid, std::typ
   if (grid.blocks == 0 || context.querying) return;
   const auto blocks = static_cast<unsigned>(grid.blocks);
 #ifdef SHOAL_GPU_EMULATED
-  check(fibers::launch(blocks, grid.threads, grid.shared_bytes, [&] { kernel(arguments...); }), "starting a kernel");
+  launch_kernel([&] { kernel(arguments...); }, blocks, grid.threads, grid.shared_bytes);
 #else
   void* pointers[] = {&arguments...};
   launch_kernel(context, reinterpret_cast<const void*>(kernel), blocks, grid.threads, grid.shared_bytes, pointers);

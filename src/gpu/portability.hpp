@@ -21,10 +21,30 @@ inline constexpr int kWarp = 32;
 
 SHOAL_DEVICE int thread_index() { return static_cast<int>(threadIdx.x); }
 SHOAL_DEVICE int block_size() { return static_cast<int>(blockDim.x); }
-SHOAL_DEVICE Index block_index() { return blockIdx.x; }
-SHOAL_DEVICE Index grid_size() { return gridDim.x; }
 SHOAL_DEVICE int lane_index() { return static_cast<int>(threadIdx.x % kWarp); }
 SHOAL_DEVICE int warp_index() { return static_cast<int>(threadIdx.x / kWarp); }
+
+#if defined(SHOAL_GPU_HIP) || defined(SHOAL_GPU_EMULATED)
+SHOAL_DEVICE void end_block() {
+#ifdef SHOAL_GPU_HIP
+  __builtin_amdgcn_endpgm();
+#else
+  fibers::end_thread();
+#endif
+}
+SHOAL_DEVICE Index grid_size() {
+  return gridDim.y == 1 ? Index{gridDim.x} : (Index{gridDim.y} - 2) * kFoldedBlocks + Index{gridDim.x};
+}
+// The blocks that only pad a folded grid end here.
+SHOAL_DEVICE Index block_index() {
+  const Index index = Index{blockIdx.y} * kFoldedBlocks + Index{blockIdx.x};
+  if (gridDim.y != 1 && (blockIdx.x >= kFoldedBlocks || index >= grid_size())) end_block();
+  return index;
+}
+#else
+SHOAL_DEVICE Index grid_size() { return gridDim.x; }
+SHOAL_DEVICE Index block_index() { return blockIdx.x; }
+#endif
 
 template <class T>
 SHOAL_DEVICE T* shared_memory() {
@@ -47,7 +67,7 @@ SHOAL_DEVICE unsigned ballot(bool x) {
 }
 template <class T>
 SHOAL_DEVICE T shuffle_word(T x, int lane, int width) {
-  return __shfl(x, lane, width);
+  return __shfl(x, lane & (width - 1), width);  // CUDA wraps the lane by itself, and HIP does not
 }
 template <class T>
 SHOAL_DEVICE T shuffle_word_xor(T x, int mask) {
@@ -77,7 +97,7 @@ SHOAL_DEVICE void sync_warp() {
 
 SHOAL_DEVICE bool warp_any(bool x) { return ballot(x) != 0; }
 
-// x of the thread at `lane` within this thread's group of `width` (a power of two).
+// x of the thread at `lane`, modulo `width`, within this thread's group of `width` (a power of two).
 template <class T>
 SHOAL_DEVICE T shuffle(T x, int lane, int width = kWarp) {
   if constexpr (kIsComplex<T>) {

@@ -1,7 +1,11 @@
 // The GPU behind a context: its properties, memory and errors.
 #include <cstdint>
+#include <map>
+#include <optional>
 
-#include "gpu/api.hpp"
+#include "gpu/memory.hpp"
+#include "gpu/result.hpp"
+#include "gpu/selection.hpp"
 
 namespace shoal::impl::gpu {
 namespace {
@@ -18,26 +22,12 @@ constexpr auto kSharedBytes = cudaDevAttrMaxSharedMemoryPerBlockOptin;
 constexpr auto kOutOfMemory = cudaErrorMemoryAllocation;
 #endif
 
-// Takes an error off the runtime's books, so that it does not surface in the caller's next check.
-bool succeeded(API(Error_t) result) {
-  if (result != API(Success)) static_cast<void>(API(GetLastError)());
-  return result == API(Success);
-}
-
-int locate([[maybe_unused]] const void* memory) {
-#if defined(SHOAL_GPU_HIP) || defined(SHOAL_GPU_EMULATED)
-  return kAnywhere;
-#else
-  cudaPointerAttributes attributes = {};
-  if (!succeeded(cudaPointerGetAttributes(&attributes, memory))) return kAnywhere;
-  if (attributes.type == cudaMemoryTypeDevice) return attributes.device;
-  return attributes.devicePointer == nullptr ? kOnHost : kAnywhere;
-#endif
-}
+// On AMD, block_any takes static shared memory, which counts against the block's limit.
+int static_shared_bytes() { return is_amd() ? 256 : 0; }
 
 class Gpu final : public Device {
  public:
-  explicit Gpu(int device) {
+  Gpu(int device, std::unique_ptr<ProviderState>& provider) : provider_(provider) {
     int count = 0, shared = 0;
     const auto result = API(GetDeviceCount)(&count);
     if (!succeeded(result)) fail(SHOAL_UNSUPPORTED, "no GPU can be used: %s", API(GetErrorString)(result));
@@ -45,33 +35,35 @@ class Gpu final : public Device {
       fail(SHOAL_INVALID_VALUE, "device must be from 0 to %d, got %d", count - 1, device);
     check(API(DeviceGetAttribute)(&multiprocessors, kMultiprocessors, device), "asking about the GPU");
     check(API(DeviceGetAttribute)(&shared, kSharedBytes, device), "asking about the GPU");
-    ordinal = device, shared_bytes = shared;
+    ordinal = device, shared_bytes = shared - static_shared_bytes();
   }
   Gpu(const Gpu&) = delete;
   Gpu& operator=(const Gpu&) = delete;
   ~Gpu() override {
-    if (pool_ != nullptr) succeeded(API(MemPoolDestroy)(pool_));
+    // Destroying these would take their CUDA contexts, which may be gone. They go when those do.
+    for (auto& [context, state] : other_providers_) static_cast<void>(state.release());
+    if (memory_ == nullptr) return;
+    guarded("context_destroy", [&] {
+      const Selection selection(ordinal);
+      memory_.reset();
+    });
   }
 
   int enter() override {
-    int previous = 0;
-    check(API(GetDevice)(&previous), "selecting the GPU");
-    check(API(SetDevice)(ordinal), "selecting the GPU");
-    return previous;
+    if (selection_) return 0;
+    selection_.emplace(ordinal);
+    follow(current_context());
+    return 1;
   }
-  void leave(int previous) noexcept override {
-    if (previous != ordinal) succeeded(API(SetDevice)(previous));
+  void leave(int outermost) noexcept override {
+    if (outermost != 0) selection_.reset();
   }
 
   void* allocate(std::size_t bytes, void* stream) override {
-    void* memory = nullptr;
-    // During a capture the graph owns the memory, and creating a pool would end the capture.
-    const auto result = is_capturing(stream) ? API(MallocAsync)(&memory, bytes, Stream(stream))
-                                             : API(MallocFromPoolAsync)(&memory, bytes, pool(), Stream(stream));
-    check(result, "allocating scratch memory");
-    return memory;
+    if (memory_ == nullptr) memory_ = make_memory(ordinal);
+    return memory_->allocate(bytes, Stream(stream), is_capturing(stream));
   }
-  void release(void* memory, void* stream) noexcept override { succeeded(API(FreeAsync)(memory, Stream(stream))); }
+  void release(void* memory, void* stream) noexcept override { memory_->release(memory, Stream(stream)); }
 
   bool is_capturing(void* stream) const override {
     auto status = API(StreamCaptureStatusNone);
@@ -91,19 +83,19 @@ class Gpu final : public Device {
   }
 
  private:
-  // The default pool returns its memory at every synchronization, and the next call would pay to get it back.
-  API(MemPool_t) pool() {
-    if (pool_ != nullptr) return pool_;
-    API(MemPoolProps) properties = {};
-    properties.allocType = API(MemAllocationTypePinned);
-    properties.location = {API(MemLocationTypeDevice), ordinal};
-    check(API(MemPoolCreate)(&pool_, &properties), "creating a memory pool");
-    std::uint64_t keep = UINT64_MAX;
-    check(API(MemPoolSetAttribute)(pool_, API(MemPoolAttrReleaseThreshold), &keep), "creating a memory pool");
-    return pool_;
+  // A provider's handles work only in the CUDA context that they were made in.
+  void follow(std::uint64_t context) {
+    if (context == context_) return;
+    if (provider_ != nullptr) other_providers_[context_] = std::move(provider_);
+    if (auto kept = other_providers_.extract(context)) provider_ = std::move(kept.mapped());
+    context_ = context;
   }
 
-  API(MemPool_t) pool_ = nullptr;
+  std::optional<Selection> selection_;
+  std::unique_ptr<Memory> memory_;
+  std::uint64_t context_ = 0;
+  std::unique_ptr<ProviderState>& provider_;
+  std::map<std::uint64_t, std::unique_ptr<ProviderState>> other_providers_;
 };
 
 }  // namespace
@@ -113,21 +105,6 @@ void check(API(Error_t) result, const char* doing) {
     fail(result == kOutOfMemory ? SHOAL_OUT_OF_MEMORY : SHOAL_DEVICE_ERROR, "%s failed: %s", doing,
          API(GetErrorString)(result));
 }
-
-#ifndef SHOAL_GPU_EMULATED
-void launch_kernel(Context& context, const void* kernel, unsigned blocks, int threads, std::size_t shared_bytes,
-                   void** arguments) {
-#ifndef SHOAL_GPU_HIP
-  // Always the same limit, so that threads that launch one kernel for different sizes cannot lower it for one another.
-  constexpr std::size_t kDefaultLimit = 48 << 10;
-  if (shared_bytes > kDefaultLimit)
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, int(context.device->shared_bytes)),
-          "reserving shared memory");
-#endif
-  check(API(LaunchKernel)(kernel, dim3(blocks), dim3(threads), arguments, shared_bytes, Stream(context.stream)),
-        "starting a kernel");
-}
-#endif
 
 }  // namespace shoal::impl::gpu
 
@@ -144,7 +121,7 @@ shoal_status shoal_context_create_gpu(int32_t device, void* stream, shoal_contex
   return guarded("context_create_gpu", [&] {
     shoal_context*& result = required(context, "context");
     auto created = std::make_unique<Context>();
-    created->device = std::make_unique<gpu::Gpu>(device);
+    created->device = std::make_unique<gpu::Gpu>(device, created->provider);
     created->stream = stream;
     set_locator(gpu::locate);
     result = created.release();

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <map>
-#include <mutex>
 #include <string>
 
 namespace shoal::impl::lapack {
@@ -20,12 +19,9 @@ void* system_lookup(const char* name, void* /*user*/) {
     return nullptr;
   }();
   if (library == nullptr) return nullptr;
-  const bool fortran = !std::string_view(name).starts_with("openblas_");
+  const bool fortran = std::string_view(name).find('_') == std::string_view::npos;  // thread controls are C
   return dlsym(library, (std::string(name) + (fortran ? "_" : "")).c_str());
 }
-
-std::mutex setting;
-int holders = 0, saved_threads = 1;
 
 }  // namespace
 
@@ -35,24 +31,6 @@ void* find(Context& context, const char* name) {
   if (const auto known = found.find(std::string_view(name)); known != found.end()) return known->second;
   const shoal_symbol_lookup lookup = context.lapack_lookup != nullptr ? context.lapack_lookup : system_lookup;
   return found.emplace(name, lookup(name, context.lapack_user)).first->second;
-}
-
-SingleThreaded::SingleThreaded(Context& context, bool engage) {
-  if (!engage) return;
-  const auto get_threads = reinterpret_cast<int (*)()>(find(context, "openblas_get_num_threads"));
-  const auto set_threads = reinterpret_cast<void (*)(int)>(find(context, "openblas_set_num_threads"));
-  // An OpenMP build (2) runs serially inside our parallel region by itself, and shares its setting with us.
-  const auto kind = reinterpret_cast<int (*)()>(find(context, "openblas_get_parallel"));
-  if (get_threads == nullptr || set_threads == nullptr || kind == nullptr || kind() != 1) return;
-  const std::scoped_lock lock(setting);
-  if (holders++ == 0) saved_threads = get_threads(), set_threads(1);
-  set_threads_ = set_threads;
-}
-
-SingleThreaded::~SingleThreaded() {
-  if (set_threads_ == nullptr) return;
-  const std::scoped_lock lock(setting);
-  if (--holders == 0) set_threads_(saved_threads);
 }
 
 }  // namespace shoal::impl::lapack

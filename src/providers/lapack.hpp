@@ -57,23 +57,13 @@ class Function {
   void* address_;
 };
 
-// Holds OpenBLAS, whose setting is global, to one thread for its lifetime if `engage` is set.
-class SingleThreaded {
- public:
-  SingleThreaded(Context& context, bool engage);
-  SingleThreaded(const SingleThreaded&) = delete;
-  SingleThreaded& operator=(const SingleThreaded&) = delete;
-  ~SingleThreaded();
-
- private:
-  void (*set_threads_)(int) = nullptr;
-};
+void run_matrices(Context& context, Index count, Index work_bytes, double flops, cpu::Task task, const void* body);
 
 // Calls body(matrix, work) with threads across the batch. A single large matrix leaves the threads to LAPACK.
 template <class Body>
 void for_each_matrix(Context& context, Index count, Index work_bytes, double flops, const Body& body) {
-  const SingleThreaded guard(context, count > 1 || context.threads == 1);
-  cpu::parallel_for(context, count, work_bytes, flops, body);
+  const cpu::Task task = [](const void* f, Index m, std::byte* work) { (*static_cast<const Body*>(f))(m, work); };
+  run_matrices(context, count, work_bytes, flops, task, &body);
 }
 
 }  // namespace shoal::impl::lapack

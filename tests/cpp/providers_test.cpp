@@ -1,4 +1,4 @@
-// Results stay right where LAPACK or cuSOLVER is missing, or lacks a routine.
+// Results stay right where LAPACK, cuSOLVER or a memory pool is missing, or a routine is.
 #include <cstdlib>
 #include <string_view>
 
@@ -47,6 +47,22 @@ TEST_P(Cusolver, AnyReleaseOrNone) {
 
 SHOAL_INSTANTIATE(Cusolver, on_gpu());
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Cusolver);
+
+using GpuMemory = Providers;
+
+// CMake runs this on an emulated card without memory pools, too.
+TEST_P(GpuMemory, ServesCallsThatGrowAndShrinkAsAnAllocatorDoes) {
+  Context watched = new_context();
+  const WatchedAllocator allocator(watched);
+  for (const Case& c :
+       {Case{SHOAL_FLOAT32, {5, 4}, 2}, Case{SHOAL_COMPLEX64, {34, 33}, 1}, Case{SHOAL_FLOAT64, {9, 9}, 1}}) {
+    const Results expected = Problem(watched, operation, c.dtype, c.shape, c.count).solve();
+    EXPECT_TRUE(repeated(problem_for(c).solve(), expected, c.dtype));
+  }
+}
+
+SHOAL_INSTANTIATE(GpuMemory, on_gpu());
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(GpuMemory);
 
 }  // namespace
 }  // namespace shoal::test

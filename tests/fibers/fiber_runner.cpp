@@ -10,15 +10,15 @@
 
 namespace {
 
-bool emulates_amd() noexcept {
+bool emulates(std::string_view name) noexcept {
   const char* card = std::getenv("SHOAL_EMULATE");
-  return card != nullptr && std::string_view(card) == "amd";
+  return card != nullptr && std::string_view(card) == name;
 }
 
 }  // namespace
 
 FiberIndex threadIdx, blockIdx, blockDim, gridDim;
-const unsigned warpSize = emulates_amd() ? 64 : 32;
+const unsigned warpSize = emulates("amd") ? 64 : 32;
 
 namespace fibers {
 namespace {
@@ -47,6 +47,8 @@ struct Fiber {
   bool runnable() const { return !done && (barrier == nullptr || barrier->round != round); }
 };
 
+struct ThreadEnded {};
+
 std::mutex card;
 Stack scheduler;
 std::vector<std::unique_ptr<Fiber>> threads;
@@ -66,7 +68,10 @@ std::uint32_t vote(Barrier& barrier, std::uint32_t bits) {
 // A fiber serves one thread index for ever.
 [[noreturn]] void serve() {
   for (;;) {
-    (*body)();
+    try {
+      (*body)();
+    } catch (const ThreadEnded&) {  // NOLINT(bugprone-empty-catch): the same as a return
+    }
     Fiber& self = *threads[threadIdx.x];
     self.done = true;
     for (Barrier* barrier : {&block, &warps[threadIdx.x / kWarp]}) --barrier->expected, barrier->release_if_full();
@@ -100,7 +105,13 @@ bool run_block(unsigned size, bool backwards) {
 
 }  // namespace
 
-int shared_limit() { return (warpSize == 64 ? 64 : 227) << 10; }
+bool is_amd() { return warpSize == 64; }
+bool has_pools() {
+  static const bool has = !emulates("virtual");
+  return has;
+}
+void end_thread() { throw ThreadEnded{}; }
+int shared_limit() { return (is_amd() ? 64 : 227) << 10; }
 void* shared_memory() { return shared; }
 
 std::uint64_t exchange(std::uint64_t word, unsigned from_thread) {
@@ -108,17 +119,21 @@ std::uint64_t exchange(std::uint64_t word, unsigned from_thread) {
   const unsigned side = warp.round % 2;
   threads[threadIdx.x]->words[side] = word;
   vote(warp, 0);
-  return threads[from_thread]->words[side];
+  const bool in_warp = from_thread / kWarp == threadIdx.x / kWarp && from_thread < blockDim.x;
+  return in_warp ? threads[from_thread]->words[side] : ~std::uint64_t{0};
 }
 
-cudaError_t launch(unsigned blocks, int size, std::size_t shared_bytes, const std::function<void()>& kernel) {
-  if (size <= 0 || unsigned(size) > kMostThreads || shared_bytes > std::size_t(shared_limit()))
+cudaError_t launch(FiberIndex blocks, int size, std::size_t shared_bytes, const std::function<void()>& kernel) {
+  const std::size_t static_bytes = is_amd() ? 256 : 0;
+  if (size <= 0 || unsigned(size) > kMostThreads || static_bytes + shared_bytes > std::size_t(shared_limit()))
     return cudaErrorInvalidConfiguration;
+  if (is_amd() && std::uint64_t{blocks.x} * size >= kAmdGridThreads) return cudaErrorInvalidConfiguration;
   const std::scoped_lock lock(card);
   while (threads.size() < std::size_t(size)) threads.emplace_back(std::make_unique<Fiber>())->stack.start_at(serve);
   std::vector<unsigned char> memory(shared_bytes);
-  body = &kernel, shared = memory.data(), blockDim.x = size, gridDim.x = blocks;
-  for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) {
+  body = &kernel, shared = memory.data(), blockDim.x = size, gridDim = blocks;
+  for (std::uint64_t k = 0; k < std::uint64_t{blocks.x} * blocks.y; ++k) {
+    blockIdx = {unsigned(k % blocks.x), unsigned(k / blocks.x)};
     std::fill(memory.begin(), memory.end(), 0xff);
     if (!run_block(size, blockIdx.x % 2 == 1)) {
       threads.clear();
