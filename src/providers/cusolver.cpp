@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "gpu/api.hpp"
+
 namespace shoal::impl::cusolver {
 namespace {
 
@@ -11,8 +13,11 @@ namespace {
 constexpr std::array<const char*, 0> kFiles = {};
 #elif defined(SHOAL_GPU_EMULATED)
 constexpr std::array kFiles = {"libcusolver_stand_in.so"};
-#else
+// The toolkit's own release comes first. A later one may need a newer driver than the machine has.
+#elif CUDART_VERSION >= 13000
 constexpr std::array kFiles = {"libcusolver.so.12", "libcusolver.so.11"};
+#else
+constexpr std::array kFiles = {"libcusolver.so.11"};
 #endif
 
 void* library() {
