@@ -1,4 +1,5 @@
 // cholesky with a matrix in each SIMD lane.
+#include "core/checkpoint.hpp"
 #include "cpu/lanes.hpp"
 #include "ops/cholesky/rows.hpp"
 #include "ops/cholesky/ways.hpp"
@@ -26,6 +27,7 @@ void factor_group(const CholeskyProblem& p, cpu::Group group, E* work) {
   CholeskyStatus<R> status;
   // The rows left over come first, where they are short.
   for (int first = 0, end = (n - 1) % kRowsTogether + 1; first < n; first = end, end += kRowsTogether) {
+    checkpoint(Index{n} * n);
     for (int i = first; i < end; ++i) status.read(a[i], i);
     eliminate<kRowsTogether>(a, inverses, first, 0, first);
     for (int i = first; i < end; ++i) {

@@ -1,6 +1,7 @@
 // Cyclic Jacobi for one lane. a[i][j], j < i, is the strict lower triangle, d the diagonal, and z[k] vector k.
 #pragma once
 
+#include "core/checkpoint.hpp"
 #include "math/rotation.hpp"
 #include "ops/eigh/conventions.hpp"
 
@@ -72,6 +73,7 @@ SHOAL_INLINE Mask<R> jacobi(auto n, auto& a, R* d, auto& z, bool vectors, const 
     // The pairs of a round are disjoint, so their square roots overlap.
     SHOAL_UNROLL
     for (int round = 1; round < rounds; ++round) {
+      checkpoint(Index{n} * n);
       SHOAL_UNROLL
       for (int p = 0; p < n; ++p)
         if (const int q = p ^ round; p < q && q < n)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/batch.hpp"
+#include "core/checkpoint.hpp"
 #include "cpu/target.hpp"
 #include "math/reflector.hpp"
 
@@ -27,6 +28,7 @@ SHOAL_INLINE void tridiagonalize(auto n, Rows<E> a, R* __restrict d, R* __restri
                                  E* __restrict p) {
   constexpr int kLast = kIsComplex<E> ? 1 : 2;  // a single real entry needs no reflector
   for (int i = n - 1; i >= kLast; --i) {
+    checkpoint(Index{n} * n);
     E* __restrict u = a[i];
     R tail = abs_squared(imag(u[i - 1]));
     for (int c = 0; c < i; ++c) u[c] = conj(u[c]);
@@ -117,6 +119,7 @@ SHOAL_INLINE void form_basis(auto n, Rows<E> a, const E* tau) {
   constexpr int kSums = (cpu::kIsa == Isa::avx512 ? 4 : 2) * kRowRun<E>;  // half of the registers
   constexpr int kPanel = kLanes<E> == 1 || kRowRun<E> == 1 ? 1 : (kSums < 16 ? 2 : 4);
   for (int i = 0, first = 0; i < n; ++i) {
+    checkpoint(Index{n} * n);
     if (kPanel > 1 && i >= 8 && (n - i) % kPanel == 0) {
       for (int r = 0; r < i + kPanel; ++r)
         for (int c = larger(i, r); c < i + kPanel; ++c) a[r][c] = R(0);

@@ -1,6 +1,7 @@
 // Implicit QL for CPU lanes, on the diagonal d and the couplings e.
 #pragma once
 
+#include "core/checkpoint.hpp"
 #include "core/scalar.hpp"
 
 namespace shoal::impl {
@@ -31,6 +32,7 @@ SHOAL_INLINE Mask<R> diagonalize(auto n, auto rotations, R* __restrict d, R* __r
   tol = tol * R(kEps<R> / 2);
   int low = 0;
   for (Index sweep = 0; sweep < Index{30} * n; ++sweep) {
+    checkpoint(Index{n} * n);
     while (low < n - 1 && !any(tol < abs(e[low]))) ++low;
     if (low == n - 1) break;
     R g = find_blocks(n, low, d, e, tol, in_block), s = 1, c = 1, below = d[n - 1];

@@ -2,6 +2,7 @@
 // pick out the rows to swap, and a matrix that takes a 2 x 2 pivot sits out the next column.
 #pragma once
 
+#include "core/checkpoint.hpp"
 #include "math/scaling.hpp"
 #include "ops/ldl/bunch_kaufman.hpp"
 #include "ops/ldl/format.hpp"
@@ -32,6 +33,7 @@ class LaneLdl {
     SHOAL_UNROLL
     for (int k = 0; k < n; ++k) {
       if (k >= format_.n) break;
+      checkpoint(Index{n} * n);
       const Choice choice = choose(k, resting);
       const R own = Number<R>(format_.stored(k) + 1);
       const R other = format_.upper ? R(Number<R>(format_.n)) - choice.r : choice.r + R(1);

@@ -1,5 +1,6 @@
 // ldl_solve, on either device. A small system is solved by a thread for each right-hand side. For a large one the
 // interchanges are first applied to all of L, which gives P A P^T = L D L^T and leaves the work to solve_triangular.
+#include "core/checkpoint.hpp"
 #include "core/scratch.hpp"
 #include "core/way.hpp"
 #include "ops/common/elementwise.hpp"
@@ -104,6 +105,7 @@ struct OnColumns {
 
   SHOAL_INLINE auto operator()(Index m) const {
     return [this, m](int /*row*/, int col) {
+      checkpoint(Index{s.ld.rows} * s.ld.rows);
       const Factors<T> factors(s, m);
       if (task == Task::inspect) s.info[m] = factors.info(s.info[m]);
       if (task == Task::inspect || s.info[m] != 0) return;

@@ -1,6 +1,7 @@
 // Full-rank least squares for m >= n: R x = (Q^H b)[:n], and the rest of Q^H b is the residual.
 #pragma once
 
+#include "core/checkpoint.hpp"
 #include "ops/qr/householder.hpp"
 
 namespace shoal::impl {
@@ -34,6 +35,7 @@ SHOAL_INLINE R solve_by_qr(auto m, auto n, auto width, int order, auto&& a, E* t
   Extent<R> solutions;
   SHOAL_UNROLL
   for (int j = n; j < width; ++j) {
+    checkpoint(Index{n} * n);
     E* y = a[j];
     R squares = 0;
     SHOAL_UNROLL

@@ -2,6 +2,7 @@
 // matrix lies in a GPU thread's registers.
 #pragma once
 
+#include "core/checkpoint.hpp"
 #include "ops/lu/pivot.hpp"
 #include "ops/lu/ways.hpp"
 
@@ -82,6 +83,7 @@ SHOAL_INLINE void eliminate(auto& a, auto rows, auto cols, LaneIndex<E>* pivots,
   const int steps = smaller<int>(rows, cols);
   SHOAL_UNROLL
   for (int first = 0; first < steps; first += kEliminationDepth) {
+    checkpoint(Index{rows} * cols);
     const int last = smaller(first + kEliminationDepth, steps);
     SHOAL_UNROLL
     for (int k = first; k < last; ++k) {
@@ -115,11 +117,13 @@ SHOAL_INLINE void substitute(const auto& a, auto n, const LaneIndex<E>* pivots, 
   }
   SHOAL_UNROLL
   for (int i = 0; i < n; ++i) {
+    checkpoint(Index{n} * cols);
     subtract_rows<E>(x[i], a[i], x, 0, i, 0, cols);
     if (transposed) divide_row(i);
   }
   SHOAL_UNROLL
   for (int i = n - 1; i >= 0; --i) {
+    checkpoint(Index{n} * cols);
     subtract_rows<E>(x[i], a[i], x, i + 1, n, 0, cols);
     if (!transposed) divide_row(i);
   }

@@ -1,4 +1,5 @@
 // The matrix product with a matrix in each SIMD lane.
+#include "core/checkpoint.hpp"
 #include "cpu/lanes.hpp"
 #include "ops/multiply/ways.hpp"
 
@@ -35,6 +36,7 @@ void multiply_cpu_lanes(Context& context, const Product& p) {
       cpu::load(a, p.a, group), cpu::load(b, p.b, group);
       if (p.beta != 0) cpu::load(c, p.c, group);
       for (int i = 0; i < m; ++i) {
+        checkpoint(Index{k} * n);
         int j = 0;
         for (; j + 4 <= n; j += 4) multiply_run<4>(p, a[i], b, c[i], j);
         for (; j < n; ++j) multiply_run<1>(p, a[i], b, c[i], j);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/batch.hpp"
+#include "core/checkpoint.hpp"
 #include "math/reflector.hpp"
 #include "math/scaling.hpp"
 
@@ -151,6 +152,7 @@ template <class E>
 SHOAL_INLINE void factor_columns(auto m, auto n, auto steps, auto&& a, E* tau) {
   SHOAL_UNROLL
   for (int first = 0; first < n; first += kColumnGroup) {
+    checkpoint(Index{m} * steps);
     const int last = smaller<int>(first + kColumnGroup, n);
     SHOAL_UNROLL
     for (int k = 0; k < steps; ++k) {
@@ -169,6 +171,7 @@ SHOAL_INLINE void multiply_columns(auto m, auto n, auto steps, auto&& v, const E
   const bool form = product == Product::form_q, adjoint = product == Product::q_adjoint;
   SHOAL_UNROLL
   for (int first = 0; first < n; first += kColumnGroup) {
+    checkpoint(Index{m} * steps);
     const int last = smaller<int>(first + kColumnGroup, n);
     SHOAL_UNROLL
     for (int j = first; form && j < last; ++j) {

@@ -1,4 +1,5 @@
 // solve_triangular with a system in each SIMD lane.
+#include "core/checkpoint.hpp"
 #include "cpu/lanes.hpp"
 #include "ops/common/one_matrix.hpp"
 #include "ops/solve_triangular/diagonal.hpp"
@@ -31,6 +32,7 @@ void solve_group(const TriangularSystem& s, cpu::Group group, E* work) {
 
   Extent<R> extent;
   for (int first = 0; first < s.b.cols; first += kColumnsAtOnce) {
+    checkpoint(Index{n} * n);
     const int width = smaller(s.b.cols - first, kColumnsAtOnce);
     cpu::load(y, s.b.block(0, first, n, width).transposed(), group);
     int r = 0;

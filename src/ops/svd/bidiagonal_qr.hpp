@@ -1,6 +1,7 @@
 // Golub and Kahan's reduction and implicit QR for one lane. a[j], u[j] and v[j] are columns.
 #pragma once
 
+#include "core/checkpoint.hpp"
 #include "math/reflector.hpp"
 #include "ops/svd/conventions.hpp"
 
@@ -37,6 +38,7 @@ SHOAL_INLINE void bidiagonalize(int m, int n, Rows<E> a, Rows<E> v, R* d, R* e, 
   right_tau[0] = R(0), e[n - 1] = 0;
   for (int i = 0; i < n; ++i) v[0][i] = R(0);
   for (int k = 0; k < n; ++k) {
+    checkpoint(Index{m} * n);
     const Reflector<E> left = reflector_for(m - k, a[k] + k);
     d[k] = left.beta, left_tau[k] = left.tau;
     if (k == n - 1) break;
@@ -64,6 +66,7 @@ SHOAL_INLINE void bidiagonalize(int m, int n, Rows<E> a, Rows<E> v, R* d, R* e, 
 template <class E, class R = Real<E>>
 SHOAL_INLINE void multiply_reflectors(int rows, int cols, int count, Rows<E> a, const E* tau) {
   for (int k = cols - 1; k >= 0; --k) {
+    checkpoint(Index{rows} * cols);
     E* x = a[k];
     if (k < count) {
       reflect_columns(rows, cols, a, k, tau[k]);
@@ -123,6 +126,7 @@ SHOAL_INLINE Mask<R> diagonalize_bidiagonal(const auto& t, R* __restrict e, Mask
   tiny = tiny * R(kEps<R> / 8);
   int high = t.n - 1;
   for (Index sweep = 0;; ++sweep) {
+    checkpoint(Index{t.m} * t.n);
     Mask<R> coupled{};
     for (int i = 0; i < high; ++i) {
       const Mask<R> keep = abs(e[i]) > larger(tiny, (abs(d[i]) + abs(d[i + 1])) * R(kEps<R>));

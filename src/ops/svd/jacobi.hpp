@@ -1,6 +1,7 @@
 // One-sided Jacobi for one lane: rotates the columns of B = A V until they are orthogonal; then B = U diag(s).
 #pragma once
 
+#include "core/checkpoint.hpp"
 #include "math/rotation.hpp"
 #include "ops/svd/conventions.hpp"
 
@@ -52,6 +53,7 @@ SHOAL_INLINE void for_column_pairs(const auto& t, auto turn) {
     while (rounds < t.n) rounds *= 2;
     SHOAL_UNROLL
     for (int round = rounds - 1; round > 0; --round) {
+      checkpoint(Index{t.m} * t.n);
       SHOAL_UNROLL
       for (int p = 0; p < t.n; ++p)
         if (const int q = p ^ round; p < q && q < t.n) turn(p, q);
@@ -93,6 +95,7 @@ template <class Split, class E, class R = Real<E>>
 SHOAL_INLINE void complete_basis(const auto& t, int rows, R missing, E* x) {
   SHOAL_UNROLL_BY(1)
   while (Split::anywhere(missing > R(0))) {
+    checkpoint(Index{t.m} * t.u_cols);
     R most = -kInfinity<R>, best = 0;
     SHOAL_UNROLL
     for (int i = 0; i < t.m; ++i) {
