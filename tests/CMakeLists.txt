@@ -29,11 +29,13 @@ endif()
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 target_link_libraries(callers_test PRIVATE OpenMP::OpenMP_CXX)
+target_link_libraries(blas_threads_test PRIVATE OpenMP::OpenMP_CXX)
 # The tests start more threads than a small machine has cores, and those that spin would starve the others.
 set_tests_properties(callers_test PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 
 if(SHOAL_BACKEND STREQUAL "cuda")
   target_link_libraries(streams_test PRIVATE CUDA::cudart_static)
+  target_link_libraries(contexts_test PRIVATE CUDA::toolkit ${CMAKE_DL_LIBS})
 elseif(SHOAL_BACKEND STREQUAL "emulated")
   add_test(NAME without_memory_pools COMMAND providers_test --gtest_brief=1 --gtest_filter=GpuMemory.*)
   set_tests_properties(without_memory_pools PROPERTIES ENVIRONMENT SHOAL_EMULATE=virtual)

@@ -2,6 +2,9 @@
 # the second must get the same. They need a card, and skip themselves without one.
 
 shoal_glob(sources @_test.cpp)
+if("cholesky" IN_LIST SHOAL_OPERATIONS)
+  list(APPEND sources contexts_test.cpp)
+endif()
 add_library(cusolver_calls OBJECT main.cpp ${sources})
 target_compile_options(cusolver_calls PRIVATE -O0)
 target_link_libraries(cusolver_calls PUBLIC shoal_test_support CUDA::cudart_static ${CMAKE_DL_LIBS})
