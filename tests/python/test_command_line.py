@@ -1,4 +1,5 @@
 import io
+import itertools
 import os
 import resource
 import signal
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 import shoal
 from shoal._cli import bench, main, reader
+from shoal._cli.folder import RECORD
 from shoal._cli.frameworks import NUMPY
 from shoal._cli.problems import PROBLEMS, random_matrices
 
@@ -45,7 +47,7 @@ def run(operation, *arrays, options=()):
 
 def expect_files(result, tolerance=1e-11):
     fields = {f"{name}.npy": x for name, x in result._asdict().items() if x is not None}
-    assert set(os.listdir("out")) == set(fields)
+    assert set(os.listdir("out")) == {*fields, RECORD}
     for name, x in fields.items():
         found = np.load(f"out/{name}", allow_pickle=False)
         np.testing.assert_allclose(found, x, rtol=tolerance, atol=tolerance, strict=True)
@@ -175,6 +177,78 @@ def test_a_bad_path_gets_one_line(arguments, line, capsys):
     np.save("b.npy", definite(4, 3))
     assert main(["run", "eigh", *arguments.split()]) == 1
     assert capsys.readouterr().err == f"shoal: {line}\n"
+
+
+@pytest.mark.parametrize("batch", [(), (3,), (2, 3)])
+def test_fields_that_an_option_leaves_empty(batch):
+    a = definite(*batch, 4)
+    assert run("lu", a, options=["--no-pivot"]) == 0
+    expect_files(shoal.lu_ex(a, pivot=False))
+    assert run("qr", a, options=["--mode", "r"]) == 0
+    expect_files(shoal.qr_ex(a, "r"))
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_run_takes_the_place_of_the_earlier_one_and_of_nothing_else(tmp_path):
+    assert run("svd", definite(5, 3)) == 0
+    os.rename("out/U.npy", "out/kept.npy")
+    np.save("out/S.npy", [1])
+    np.save("out/eigenvectors.npy", [2])
+    before = contents(tmp_path / "out")
+    assert run("eigvalsh", definite(4, 2)) == 0
+    for name in ("kept.npy", "S.npy", "eigenvectors.npy"):
+        assert (tmp_path / "out" / name).read_bytes() == before[name]
+        os.remove(f"out/{name}")
+    expect_files(shoal.eigvalsh_ex(definite(4, 2)))
+
+
+@pytest.mark.parametrize("make", [lambda path: np.save(path, [1]), lambda path: os.symlink("elsewhere", path)])
+@pytest.mark.parametrize("earlier_run", [False, True])
+def test_a_file_of_the_users_is_replaced_only_on_request(make, earlier_run, capsys):
+    os.mkdir("out")
+    if earlier_run:
+        assert run("eigh", definite(5, 3)) == 0
+        os.remove("out/eigenvalues.npy")
+    make("out/eigenvalues.npy")
+    before = {name: os.lstat(f"out/{name}") for name in os.listdir("out")}
+    assert run("eigvalsh", definite(4, 2)) == 1
+    assert capsys.readouterr().err.startswith("shoal: out/eigenvalues.npy: is not as an earlier run left it")
+    assert {name: os.lstat(f"out/{name}").st_ino for name in os.listdir("out")} == {
+        k: x.st_ino for k, x in before.items()
+    }
+    assert run("eigvalsh", definite(4, 2), options=["--overwrite"]) == 0
+    expect_files(shoal.eigvalsh_ex(definite(4, 2)))
+
+
+def test_earlier_results_stay_while_they_are_inputs():
+    a = definite(5, 3)
+    assert run("geqrf", a) == 0
+    assert main(["run", "geqrf", "out/a.npy", "-o", "out", "--overwrite"]) == 1
+    assert main(["run", "householder_product", "out/a.npy", "out/tau.npy", "-o", "out"]) == 0
+    np.testing.assert_array_equal(np.load("out/a.npy"), shoal.geqrf(a)[0])
+    assert run("eigh", a) == 0
+    expect_files(shoal.eigh_ex(a))
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, OSError])
+@pytest.mark.parametrize("moves", range(1, 7))
+def test_a_run_that_stops_while_it_moves_files_puts_them_back(error, moves, monkeypatch):
+    assert run("eigh", definite(5, 3)) == 0
+    replace, count = os.replace, itertools.count(1)
+
+    def replace_and_stop(*paths):
+        replace(*paths)
+        if next(count) == moves:
+            raise error
+
+    monkeypatch.setattr(os, "replace", replace_and_stop)
+    assert run("eigvalsh", definite(4, 2)) != 0
+    expect_files(shoal.eigh_ex(definite(5, 3)))
+    assert run("eigvalsh", definite(4, 2)) == 0
+    expect_files(shoal.eigvalsh_ex(definite(4, 2)))
 
 
 def test_memory_does_not_grow_with_the_file():

@@ -17,6 +17,7 @@ import shoal
 
 from .._operation import OPERATIONS, Shape
 from .errors import CommandError, positive
+from .folder import Destination
 from .frameworks import NUMPY, shoals_gpu_framework
 from .reader import NpyFile
 from .writer import writing
@@ -68,6 +69,7 @@ def _add_operation(parser: argparse.ArgumentParser, function: Callable[..., Any]
         flag = "--" + name.lower().replace("_", "-")
         parser.add_argument(flag, dest=name, required=required, default=argparse.SUPPRESS, help=note, **kind)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    parser.add_argument("--overwrite", action="store_true", help="replace files that no earlier run wrote, too")
     parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu", help="gpu needs CuPy or PyTorch")
     parser.add_argument("--block-mib", type=positive, default=64, metavar="N", help="memory for a block (default: 64)")
     parser.set_defaults(command=_run, function=function, parameters=parameters, ranks=ranks)
@@ -126,18 +128,18 @@ def _run(arguments: argparse.Namespace) -> None:
             raise CommandError(f"{files}: {str(error).splitlines()[0]}") from None
         return {name: framework.get(x) for name, x in result._asdict().items() if x is not None}
 
-    # An empty batch checks the arguments, and shows the results' shapes and types.
-    empty = {name: (0, *x.core) if len(x.core) == ranks[name] else x.core for name, x in inputs.items()}
+    # An empty batch checks the arguments, and shows the results' shapes and types. Its two axes tell a number for each
+    # matrix from a field that is empty whatever the batch, as P is without pivoting.
+    empty = {name: (0, 0, *x.core) if len(x.core) == ranks[name] else x.core for name, x in inputs.items()}
     fields = apply({name: np.zeros(empty[name], x.file.dtype.newbyteorder("=")) for name, x in inputs.items()})
-    for path in (arguments.output / f"{name}.npy" for name in fields):
-        if path.exists() and any(path.samefile(x.file.path) for x in inputs.values()):
-            raise CommandError(f"{path}: is an input, and a result would replace it")
+    layouts = {name: (batch + x.shape[2:] if x.ndim >= 2 else x.shape, x.dtype) for name, x in fields.items()}
+    destination = Destination(arguments.output, [x.file.path for x in inputs.values()], arguments.overwrite)
 
     matrix_bytes = sum(math.prod(x.core) * x.file.dtype.itemsize for x in inputs.values())
-    matrix_bytes += sum(math.prod(x.shape[1:]) * x.itemsize for x in fields.values())
+    matrix_bytes += sum(math.prod(x.shape[2:]) * x.itemsize for x in fields.values())
     total, failed = math.prod(batch), 0
     with (
-        writing(arguments.output, {name: (batch + x.shape[1:], x.dtype) for name, x in fields.items()}) as files,
+        writing(destination, layouts) as files,
         tqdm(total=total, unit=" matrices", unit_scale=True, disable=None, leave=False) as progress,
     ):
         for block in _blocks(batch, max((arguments.block_mib << 20) // matrix_bytes, 1)):

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from .errors import CommandError, naming
+from .folder import Destination
 
 Layout = tuple[tuple[int, ...], np.dtype[Any]]  # shape and type
 
@@ -32,17 +33,17 @@ def _existing(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def writing(folder: Path, layouts: dict[str, Layout]) -> Iterator[dict[str, BinaryIO]]:
+def writing(destination: Destination, layouts: dict[str, Layout]) -> Iterator[dict[str, BinaryIO]]:
     """Gives a file for each name, ready for the array's elements in C order.
 
     The file of the last name is removed first and appears last: where it exists, the others are of the same run.
     """
+    folder = destination.folder
     with naming(folder), _existing(folder), ExitStack() as stack:
+        destination.displaced_by([f"{name}.npy" for name in layouts])
         staging = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".shoal-", dir=folder)))
         files: dict[str, BinaryIO] = {}
         for name, (shape, dtype) in layouts.items():
-            if (folder / f"{name}.npy").is_dir():
-                raise CommandError(f"{folder / name}.npy: is a folder")
             files[name] = stack.enter_context(open(staging / f"{name}.part", "wb"))
             header = {"descr": npy.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
             npy.write_array_header_1_0(files[name], header)
@@ -50,6 +51,4 @@ def writing(folder: Path, layouts: dict[str, Layout]) -> Iterator[dict[str, Bina
         for file in files.values():
             file.flush()
             os.fsync(file.fileno())
-        (folder / f"{list(files)[-1]}.npy").unlink(missing_ok=True)
-        for name in files:
-            os.replace(staging / f"{name}.part", folder / f"{name}.npy")
+        destination.install({f"{name}.npy": staging / f"{name}.part" for name in files})
