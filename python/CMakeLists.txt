@@ -2,12 +2,13 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 shoal_glob(operation_bindings bindings/ops/@.cpp)
-nanobind_add_module(_shoal NOMINSIZE NB_SUPPRESS_WARNINGS bindings/module.cpp bindings/contexts.cpp bindings/entry.cpp
-                    bindings/xla.cpp ${operation_bindings})
+nanobind_add_module(_shoal NOMINSIZE NB_SUPPRESS_WARNINGS bindings/module.cpp bindings/call.cpp bindings/contexts.cpp
+                    bindings/entry.cpp bindings/interpreter.cpp bindings/xla.cpp ${operation_bindings})
 target_include_directories(_shoal PRIVATE bindings)
-target_link_libraries(_shoal PRIVATE shoal)
+target_link_libraries(_shoal PRIVATE shoal OpenMP::OpenMP_CXX)
 
 # JAX's foreign function interface is three headers in jaxlib, which is neither imported nor linked.
 execute_process(COMMAND ${Python_EXECUTABLE} -c "import importlib.util as u; print(u.find_spec('jaxlib').origin)"
@@ -26,6 +27,9 @@ if(SKBUILD)
   # NVIDIA's own wheels put cuSOLVER in these folders.
   set_target_properties(shoal PROPERTIES INSTALL_RPATH "$ORIGIN/../nvidia/cu13/lib;$ORIGIN/../nvidia/cusolver/lib")
   set_target_properties(_shoal PROPERTIES INSTALL_RPATH "$ORIGIN")
+  # With RPATH instead of RUNPATH the loader searches the interpreter's path too. That is where conda keeps the libstdc++
+  # and libgomp that its packages need, and only one copy of each can be loaded.
+  set_property(TARGET shoal _shoal APPEND PROPERTY LINK_OPTIONS LINKER:--disable-new-dtags)
   install(TARGETS shoal _shoal LIBRARY DESTINATION shoal)
 else()
   # Makes the package importable from the build folder's python/.

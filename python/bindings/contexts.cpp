@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "interpreter.hpp"
 #include "shoal/testing.h"
 
 namespace nb = nanobind;
@@ -19,10 +20,15 @@ auto& idle = *new std::multimap<int, Context>;
 [[maybe_unused]] const int fork_handlers =
     pthread_atfork([] { idle_mutex.lock(); }, [] { idle_mutex.unlock(); }, [] { idle_mutex.unlock(); });
 
+// The first lookup imports SciPy.
 void* scipy_lookup(const char* name, void* /*user*/) {
-  const nb::gil_scoped_acquire gil;
-  return reinterpret_cast<void*>(
-      nb::cast<std::uintptr_t>(nb::module_::import_("shoal._lapack").attr("address_of")(name)));
+  if (Py_IsInitialized() == 0) return nullptr;
+  std::uintptr_t address = 0;
+  const auto look = [&] {
+    address = nb::cast<std::uintptr_t>(nb::module_::import_("shoal._lapack").attr("address_of")(name));
+  };
+  if (const std::exception_ptr error = undisturbed(look)) std::rethrow_exception(error);
+  return reinterpret_cast<void*>(address);
 }
 
 Context take(int device) {

@@ -6,7 +6,8 @@ namespace shoal::python {
 namespace {
 
 std::unordered_map<std::string_view, Entry>& entries() {
-  static std::unordered_map<std::string_view, Entry> table;
+  // Never destroyed, since a daemon thread may use it while the process exits.
+  static auto& table = *new std::unordered_map<std::string_view, Entry>;
   return table;
 }
 

@@ -1,14 +1,16 @@
 // shoal._shoal: runs an operation on arrays that Python has converted and allocated. _shoal.pyi describes it.
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 
+#include "call.hpp"
 #include "contexts.hpp"
 #include "entry.hpp"
+#include "interpreter.hpp"
 #include "shoal/testing.h"
 #include "xla.hpp"
 
@@ -16,114 +18,6 @@ namespace nb = nanobind;
 
 namespace shoal::python {
 namespace {
-
-using Array = nb::ndarray<nb::ro>;
-
-shoal_dtype dtype_of(const Array& array) {
-  const auto type = array.dtype();
-  if (type == nb::dtype<float>()) return SHOAL_FLOAT32;
-  if (type == nb::dtype<double>()) return SHOAL_FLOAT64;
-  if (type == nb::dtype<std::int32_t>()) return SHOAL_INT32;
-  const bool complex = type.code == static_cast<std::uint8_t>(nb::dlpack::dtype_code::Complex);
-  return complex && type.bits == 64 ? SHOAL_COMPLEX64 : (complex && type.bits == 128 ? SHOAL_COMPLEX128 : 0);
-}
-
-// The last `core` axes are those of a matrix, a vector or a number.
-shoal_batch describe(const Array& array, std::size_t core) {
-  const std::size_t rank = array.ndim() - core;
-  if (array.ndim() < core || rank > SHOAL_MAX_BATCH_RANK)
-    throw nb::value_error("an operand has too few or too many axes");
-  shoal_batch batch = {const_cast<void*>(array.data()), dtype_of(array), 0, 1, 1, 1, 1, std::int64_t(rank), {}, {}};
-  for (std::size_t axis = 0; axis < rank; ++axis)
-    batch.batch_shape[axis] = std::int64_t(array.shape(axis)), batch.batch_strides[axis] = array.stride(axis);
-  if (core > 0) batch.rows = std::int64_t(array.shape(rank)), batch.row_stride = array.stride(rank);
-  if (core > 1) batch.cols = std::int64_t(array.shape(rank + 1)), batch.col_stride = array.stride(rank + 1);
-  return batch;
-}
-
-// Calls into Python while the GIL is released, and keeps the first exception for afterwards.
-class Callbacks {
- public:
-  Callbacks(Context& context, nb::handle allocate) : allocate_(allocate) {
-    context.set_cancel(interrupted, this);
-    if (!allocate.is_none()) context.set_allocator({take, give_back, this});
-  }
-  void rethrow() {
-    if (error_) std::rethrow_exception(error_);
-  }
-
- private:
-  template <class F>
-  void with_gil(F f) noexcept {
-    const nb::gil_scoped_acquire gil;
-    try {
-      f();
-    } catch (...) {
-      if (!error_) error_ = std::current_exception();
-    }
-  }
-  static std::int32_t interrupted(void* user) {
-    auto& self = *static_cast<Callbacks*>(user);
-    self.with_gil([] {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    });
-    return self.error_ != nullptr;
-  }
-  static void* take(std::size_t bytes, void* /*stream*/, void* user) {
-    auto& self = *static_cast<Callbacks*>(user);
-    void* memory = nullptr;
-    self.with_gil(
-        [&] { memory = const_cast<void*>(self.held_.emplace_back(nb::cast<Array>(self.allocate_(bytes))).data()); });
-    return memory;
-  }
-  static void give_back(void* memory, std::size_t /*bytes*/, void* /*stream*/, void* user) {
-    auto& self = *static_cast<Callbacks*>(user);
-    self.with_gil([&] { std::erase_if(self.held_, [&](const Array& array) { return array.data() == memory; }); });
-  }
-
-  nb::handle allocate_;
-  std::vector<Array> held_;
-  std::exception_ptr error_;
-};
-
-std::vector<Setting> settings_of(const nb::dict& options) {
-  std::vector<Setting> settings;
-  for (const auto [key, value] : options)
-    settings.push_back({nb::cast<std::string_view>(key), nb::cast<double>(value)});
-  return settings;
-}
-
-bool run(std::string_view name, std::string_view entry_name, const nb::list& arrays, const nb::tuple& core_ranks,
-         const nb::dict& options, int device, std::uintptr_t stream, nb::handle allocate) {
-  const Entry& entry = find_entry(entry_name);
-  if (arrays.size() != entry.operands + 1) throw nb::value_error("the operation takes another number of arrays");
-  Array held[kMostOperands];
-  shoal_batch batches[kMostOperands];
-  const shoal_batch* operands[kMostOperands] = {};
-  for (std::size_t k = 0; k < entry.operands; ++k) {
-    if (arrays[k].is_none()) continue;
-    held[k] = nb::cast<Array>(arrays[k], false);
-    batches[k] = describe(held[k], nb::cast<std::size_t>(core_ranks[k]));
-    operands[k] = &batches[k];
-  }
-  const auto info = nb::cast<Array>(arrays[entry.operands], false);
-  auto* codes = static_cast<std::int32_t*>(const_cast<void*>(info.data()));
-  const std::vector<Setting> settings = settings_of(options);
-
-  Lease lease(device, reinterpret_cast<void*>(stream));
-  Callbacks callbacks(lease.context(), allocate);
-  shoal_status status = SHOAL_OK;
-  std::int32_t failures = device == kCpu ? 0 : 1;
-  {
-    const nb::gil_scoped_release unlocked;
-    status = entry.call(lease.context().get(), operands, codes, settings);
-    for (std::size_t k = 0, count = status == SHOAL_OK && device == kCpu ? info.size() : 0; k < count; ++k)
-      failures |= codes[k];
-  }
-  if (status != SHOAL_OK) callbacks.rethrow();
-  check_as(name, status);
-  return failures != 0;
-}
 
 // A scratch query checks a call's arguments without looking at any data.
 void validate(std::string_view name, std::string_view entry_name, const nb::list& descriptions,
@@ -142,6 +36,30 @@ void validate(std::string_view name, std::string_view entry_name, const nb::list
   context.set_lapack([](const char* /*name*/, void* /*user*/) -> void* { return nullptr; }, nullptr);
   check(shoal_context_begin_scratch_query(context.get()));
   check_as(name, entry.call(context.get(), operands, nullptr, settings_of(options)));
+}
+
+// In Python, this search would take half as long as NumPy does to convert the lists.
+void collect_leaf_types(nb::handle x, int depth, std::vector<nb::handle>& types) {
+  constexpr int kMostAxes = 64;  // NumPy's limit
+  PyObject* object = x.ptr();
+  if (depth < kMostAxes && (PyList_Check(object) || PyTuple_Check(object))) {
+    for (PyObject* item : std::span(PySequence_Fast_ITEMS(object), PySequence_Fast_GET_SIZE(object)))
+      collect_leaf_types(item, depth + 1, types);
+  } else if (std::ranges::none_of(types, [&](nb::handle type) { return type.is(x.type()); })) {
+    types.push_back(x.type());
+  }
+}
+
+std::vector<nb::handle> leaf_types(nb::handle x) {
+  std::vector<nb::handle> types;
+  collect_leaf_types(x, 0, types);
+  return types;
+}
+
+void import_undisturbed(const std::string& name) {
+  std::exception_ptr error;
+  without_gil([&] { error = undisturbed([&] { nb::module_::import_(name.c_str()); }); });
+  if (error) std::rethrow_exception(error);
 }
 
 void translate(const std::exception_ptr& exception, void* /*payload*/) {
@@ -181,10 +99,15 @@ void force(int way, int isa, bool host_is_gpu) {
 NB_MODULE(_shoal, module) {
   using namespace shoal::python;
   using namespace nb::literals;
+  nb::set_leak_warnings(false);  // a daemon thread keeps the function that it is in
+  watch_for_exit();
   nb::register_exception_translator(translate);
   module.def("run", run, "name"_a, "entry"_a, "arrays"_a, "core_ranks"_a, "options"_a, "device"_a, "stream"_a,
              "allocate"_a.none());
   module.def("validate", validate);
+  module.def("leaf_types", leaf_types, "x"_a.none());
+  module.def("import_undisturbed", import_undisturbed);
+  module.def("is_working", is_any_thread_working);
   module.def("xla_handler",
              [] { return xla_handler() == nullptr ? nb::none() : nb::object(nb::capsule(xla_handler())); });
   module.def("set_threads", set_threads);

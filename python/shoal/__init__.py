@@ -4,6 +4,9 @@ Functions take arrays of shape (..., m, n) and run where the data is. `NAME` rai
 `NAME_ex` returns the same fields and then `info`, and neither raises for a failed matrix nor waits for a GPU.
 """
 
+# Before the compiled module, so that the C++ runtime of the process is the one that NumPy and SciPy were built for.
+import numpy as _numpy  # noqa: F401
+
 from ._config import *
 from ._errors import *
 from ._functions.cholesky import *

@@ -8,6 +8,7 @@ import numpy as np
 
 from ._errors import failure
 from ._libraries import HOST, Library, library_of
+from ._libraries.masks import has_mask, refusal
 from ._operation import (
     COMPLEX64,
     COMPLEX128,
@@ -37,10 +38,17 @@ def run(name: str, operation: Operation, inputs: Sequence[Any], options: Options
 
 
 def as_array(x: Any) -> Array:
-    """x if it is an array of a known library, else a NumPy array: for looking at shapes before `run`."""
+    """x if it is an array of a known library, else a NumPy array: for looking at shapes before `run`.
+
+    What has a mask keeps one, for `run` to refuse.
+    """
     if _in_torch_compile():
-        return x if isinstance(x, sys.modules["torch"].Tensor) else np.asarray(x)
-    return x if library_of(x) is not HOST else np.asarray(x)
+        return x if isinstance(x, (sys.modules["torch"].Tensor, np.ndarray)) else np.asarray(x)
+    if type(x) is np.ndarray or library_of(x) is not HOST:
+        return x
+    if has_mask(x) or has_mask(x := np.asanyarray(x)):
+        return np.ma.MaskedArray(np.array(x, object)) if isinstance(x, list | tuple) else x
+    return np.asarray(x)
 
 
 def _in_torch_compile() -> bool:
@@ -85,12 +93,15 @@ def _gather(name: str, operands: Sequence[Operand], inputs: Sequence[Any]) -> tu
 
 
 def _host_array(name: str, operand: Operand, x: Any) -> Array:
-    if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):
-        raise TypeError(f"{name}: {operand.name} must have no masked entries; fill them, with NaN to flag them")
-    try:
-        array = np.asarray(x)
-    except ValueError as error:
-        raise ValueError(f"{name}: {operand.name} must be a rectangular array: {error}") from None
+    array = x
+    if type(x) is not np.ndarray:
+        try:
+            # An object's __array__ may give a masked array, as a netCDF variable's does.
+            if has_mask(x) or (type(array := np.asanyarray(x)) is not np.ndarray and has_mask(array)):
+                raise refusal(name, operand.name)
+        except ValueError as error:
+            raise ValueError(f"{name}: {operand.name} must be a rectangular array: {error}") from None
+        array = np.asarray(array)
     return array.astype(np.int32) if operand.kind == "int" and array.size == 0 else array
 
 

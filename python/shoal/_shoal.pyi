@@ -19,6 +19,15 @@ def run(
 def validate(name: str, entry: str, operands: list[tuple[int, int, int] | None], options: dict[str, float], /) -> None:
     """Raises what `run` would for inputs and outputs of these (shoal_dtype, rows, columns)."""
 
+def leaf_types(x: object, /) -> list[type]:
+    """The distinct types in nested lists and tuples, or that of x if it is neither."""
+
+def import_undisturbed(name: str, /) -> None:
+    """Imports a module where Ctrl-C cannot leave it half run."""
+
+def is_working() -> bool:
+    """Whether some thread is inside the library, as one may be in LAPACK after an interruption."""
+
 def xla_handler() -> object | None:
     """A capsule for JAX's foreign function interface, or None in a build without it."""
 

@@ -86,6 +86,14 @@ print(shoal._shoal.last_path())
     assert call(scripts / "python", "-c", program).split() == ["eigh:provider"]
 
 
+def test_the_libraries_let_the_interpreter_choose_the_cxx_runtime(archives, call, tmp_path):
+    """A RUNPATH would hide the interpreter's RPATH, which is how conda's libstdc++ is found."""
+    with zipfile.ZipFile(archives["wheel"]) as wheel:
+        libraries = [wheel.extract(name, tmp_path) for name in wheel.namelist() if name.endswith(".so")]
+    assert len(libraries) == 2
+    assert "(RUNPATH)" not in call("readelf", "--dynamic", *libraries)
+
+
 def test_the_import_is_light(scripts, call):
     program = """
 import sys, time, numpy

@@ -1,6 +1,7 @@
 """The `shoal` command."""
 
 import argparse
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -37,8 +38,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
         arguments.command(arguments)
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+    except (KeyboardInterrupt, SystemExit) as stop:
+        status = stop.code if isinstance(stop, SystemExit) and isinstance(stop.code, int) else 128 + signal.SIGINT
+        if _shoal.is_working():  # an orderly exit would wait for LAPACK to finish the matrix
+            sys.stdout.flush()
+            os._exit(status)
+        return status
     except (CommandError, MemoryError) as error:
         print(f"shoal: {str(error) or 'out of memory'}", file=sys.stderr)
         return 1

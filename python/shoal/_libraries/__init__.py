@@ -2,9 +2,12 @@
 
 import functools
 import importlib
+import sys
 
+from .. import _shoal
 from .base import Library
 from .host import HOST
+from .masks import is_masked_type
 
 __all__ = ["HOST", "Library", "library_of"]
 
@@ -19,9 +22,13 @@ def library_of(x: object) -> Library:
 
 @functools.lru_cache(maxsize=64)
 def _library_of_type(kind: type) -> Library:
+    if is_masked_type(kind):
+        return HOST  # whose arguments are searched for masks
     for base in kind.__mro__:
         if adapter := _ADAPTERS.get(base.__module__.partition(".")[0]):
-            library: Library = importlib.import_module(f".{adapter}", __name__).LIBRARY
+            if (module := f"{__name__}.{adapter}") not in sys.modules:
+                _shoal.import_undisturbed(module)  # it registers operators, which can be done only once
+            library: Library = importlib.import_module(module).LIBRARY
             if issubclass(kind, library.array_types):
                 return library
     return HOST

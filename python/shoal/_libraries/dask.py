@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .._dispatch import run
 from .._operation import INT32, Array, DType, Operation, Options
 from .base import Library
+from .masks import has_mask, refusal
 
 
 class Dask(Library):
@@ -31,6 +32,9 @@ class Dask(Library):
         self, name: str, operation: Operation, arrays: Sequence[Array], dtype: DType, options: Options
     ) -> tuple[list[Array], bool]:
         given = [(x, operand) for x, operand in zip(arrays, operation.inputs, strict=True) if x is not None]
+        for x, operand in given:
+            if has_mask(x._meta):  # chunks that Dask does not know to be masked are refused by their tasks
+                raise refusal(name, operand.name)
         inputs = [_whole_matrices(name, x, operand.name, operand.rank) for x, operand in given]
         batch, shapes, dtypes = operation.checked_plan(name, arrays, dtype, options)
         cores = {k: shape[len(batch) :] for k, shape in enumerate(shapes) if shape is not None}
