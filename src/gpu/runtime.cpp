@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <tuple>
 
 #include "gpu/memory.hpp"
 #include "gpu/result.hpp"
@@ -41,7 +42,7 @@ class Gpu final : public Device {
   Gpu& operator=(const Gpu&) = delete;
   ~Gpu() override {
     // Destroying these would take their CUDA contexts, which may be gone. They go when those do.
-    for (auto& [context, state] : other_providers_) static_cast<void>(state.release());
+    for (auto& [context, state] : other_providers_) std::ignore = state.release();
     if (memory_ == nullptr) return;
     guarded("context_destroy", [&] {
       const Selection selection(ordinal);
