@@ -86,3 +86,13 @@ def test_a_bad_matrix_raises_or_is_flagged():
 def test_misuse_names_the_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call(normal(5, 3))
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("m", [100, 3000, 60_000])
+def test_the_error_does_not_grow_with_the_rows(m, dtype):
+    a = np.full((6, m, 1), 0.1, dtype) * np.arange(1, 7, dtype=dtype)[:, None, None]
+    q, r = shoal.qr(a)
+    bound = 20 * np.finfo(dtype).eps
+    np.testing.assert_allclose(r / a[:, :1], -np.sqrt(m), bound)
+    np.testing.assert_allclose(q[:, 1:], -1 / np.sqrt(m), bound)

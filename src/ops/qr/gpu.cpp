@@ -18,8 +18,9 @@ struct Panel {
 constexpr int kLeastTeamWidth = 8, kTeamWidth = 32;
 
 // cuSOLVER spreads one matrix over the card, and so wins on a few whose columns are too long for a team.
-Candidate vendor(const Context& context, const Batch& batch, int steps) {
-  const bool fits = steps > 0 && Index{batch.rows} * larger(batch.cols, steps) < Index{1} << 30;
+Candidate vendor(Context& context, const Batch& batch, int steps) {
+  const bool fits = steps > 0 && Index{batch.rows} * larger(batch.cols, steps) < Index{1} << 30 &&
+                    qr_cusolver_accepts(context, batch.dtype, batch.rows, batch.cols, steps);
   const bool faster = qr_team_columns(context, batch.dtype, batch.rows) < kLeastTeamWidth &&
                       (batch.count <= batch.rows / 512 || smaller(steps, batch.cols) >= 2048);
   return {Way::provider, fits, faster, qr_cusolver_available};

@@ -19,6 +19,8 @@ struct alignas(16) Shared {
 // Up to kColumns columns, in shared memory if `cached` and else where they are. A thread touches only its own rows.
 template <class T>
 class Columns {
+  using R = Real<T>;
+
  public:
   SHOAL_DEVICE Columns(const Matrix<T>& home, int m, int n, bool cached)
       : shared(*gpu::shared_memory<Shared<T>>()),
@@ -33,27 +35,59 @@ class Columns {
   }
 
   template <class F>
-  SHOAL_DEVICE void for_rows(int first, F f) const {
+  SHOAL_DEVICE void for_rows(int first, int last, F f) const {
     SHOAL_UNROLL_BY(1)
-    for (int i = first + ((gpu::thread_index() - first) & (kThreads - 1)); i < m_; i += kThreads) f(i);
+    for (int i = first_own_row(first); i < last; i += kThreads) f(i);
+  }
+  template <class F>
+  SHOAL_DEVICE void for_rows(int first, F f) const {
+    for_rows(first, m_, f);
+  }
+
+  // Divides each column by its entry of shared.powers.
+  SHOAL_DEVICE void scale() const {
+    for (int j = 0; j < n_; ++j) {
+      Extent<R> extent;
+      for_rows(0, [&](int i) { extent.add(at(i, j)); });
+      const R power = column_power(reduce(extent.value(), gpu::Larger{})), inverse = reciprocal(power);
+      for_rows(0, [&](int i) { at(i, j) = at(i, j) * inverse; });
+      if (gpu::thread_index() == 0) shared.powers[j] = power;
+    }
+  }
+  // Whether a sum over a column could overflow.
+  SHOAL_DEVICE bool huge() const {
+    R largest = 0;
+    for_rows(0, [&](int i) { for_columns(0, [&](int j) { largest = larger(largest, largest_part(at(i, j))); }); });
+    return gpu::block_any(largest > 1 / kUnderflow<R>);
+  }
+
+  SHOAL_DEVICE R squares_below(int k) const {
+    const int start = first_own_row(k + 1), own = start < m_ ? (m_ - start - 1) / kThreads + 1 : 0;
+    R sum = 0;
+    sum_in_blocks(0, own, [&](int step) { sum += abs_squared(at(start + step * kThreads, k)); }, sum);
+    return reduce(sum);
   }
 
   // c -= tau v (v^H c) for the columns from `first` on, where v is 1 in row k and column k of `v` below.
   SHOAL_DEVICE void reflect(const Matrix<T>& v, int k, T tau, int first) const {
-    T dots[kColumns] = {};
-    const auto for_columns = [&](auto f) {
+    // The sums go in blocks of rows, and lane j of each warp gathers the blocks of column j.
+    T dots[kColumns], total = 0, block = 0;
+    SHOAL_UNROLL_BY(1)
+    for (int top = k, bottom = 0; top < m_; top = bottom) {
+      bottom = top + smaller(m_ - top, kSumBlock * kThreads);
       SHOAL_UNROLL
-      for (int j = 0; j < kColumns; ++j)
-        if (j >= first && j < n_) f(j);
-    };
-    for_rows(k, [&](int i) {
-      const T x = i == k ? T(1) : conj(v.get(i, k));
-      for_columns([&](int j) { dots[j] = mul_add(x, at.get(i, j), dots[j]); });
-    });
-    for_columns([&](int j) {
-      const T sum = gpu::reduce_lanes<gpu::kWarp>(dots[j]);
-      if (gpu::lane_index() == 0) shared.partial[gpu::warp_index()][j] = sum;
-    });
+      for (T& dot : dots) dot = 0;
+      for_rows(top, bottom, [&](int i) {
+        const T x = i == k ? T(1) : conj(v.get(i, k));
+        for_columns(first, [&](int j) { dots[j] = mul_add(x, at.get(i, j), dots[j]); });
+      });
+      for_columns(first, [&](int j) {
+        const T sum = gpu::reduce_lanes<gpu::kWarp>(dots[j]);
+        if (gpu::lane_index() == j) block += sum;
+      });
+      carry(total, block);
+    }
+    if (gpu::lane_index() < kColumns) shared.partial[gpu::warp_index()][gpu::lane_index()] = total + block;
     gpu::sync_block();
     if (const int j = first + gpu::thread_index(); j < n_) {
       T sum = 0;
@@ -63,8 +97,8 @@ class Columns {
     gpu::sync_block();
     for_rows(k, [&](int i) {
       const T x = i == k ? T(1) : v.get(i, k);
-      for_columns([&](int j) { dots[j] = mul_add(x, shared.factors[j], at.get(i, j)); });
-      for_columns([&](int j) { at.set(i, j, dots[j]); });
+      for_columns(first, [&](int j) { dots[j] = mul_add(x, shared.factors[j], at.get(i, j)); });
+      for_columns(first, [&](int j) { at.set(i, j, dots[j]); });
     });
   }
 
@@ -79,6 +113,13 @@ class Columns {
   const Matrix<T> at;
 
  private:
+  SHOAL_DEVICE static int first_own_row(int first) { return first + ((gpu::thread_index() - first) & (kThreads - 1)); }
+  template <class F>
+  SHOAL_DEVICE void for_columns(int first, F f) const {
+    SHOAL_UNROLL
+    for (int j = 0; j < kColumns; ++j)
+      if (j >= first && j < n_) f(j);
+  }
   SHOAL_DEVICE void copy(const Matrix<T>& from, const Matrix<T>& to) const {
     for_rows(0, [&](int i) {
       for (int j = 0; j < n_; ++j) to(i, j) = from(i, j);
@@ -92,20 +133,11 @@ class Columns {
 template <class T>
 __global__ void __launch_bounds__(kThreads)
     qr_block_kernel(const SHOAL_GRID_CONSTANT Batch panel, const SHOAL_GRID_CONSTANT Batch taus, bool cached) {
-  using R = Real<T>;
   const Columns<T> columns(panel.matrix<T>(gpu::block_index()), panel.rows, panel.cols, cached);
   const Matrix<T>& a = columns.at;
-  for (int j = 0; j < panel.cols; ++j) {
-    Extent<R> extent;
-    columns.for_rows(0, [&](int i) { extent.add(a(i, j)); });
-    const R power = column_power(columns.reduce(extent.value(), gpu::Larger{})), inverse = reciprocal(power);
-    columns.for_rows(0, [&](int i) { a(i, j) = a(i, j) * inverse; });
-    if (gpu::thread_index() == 0) columns.shared.powers[j] = power;
-  }
+  columns.scale();
   for (int k = 0; k < taus.rows; ++k) {
-    R tail = 0;
-    columns.for_rows(k + 1, [&](int i) { tail += abs_squared(a(i, k)); });
-    tail = columns.reduce(tail);
+    const Real<T> tail = columns.squares_below(k);
     const ColumnReflector<T> reflector(a.get(k, k), tail);
     const T normalizer = reflector.normalizer(), tau = reflector.lapack_tau();
     columns.for_rows(k + 1, [&](int i) { a.set(i, k, a.get(i, k) * normalizer); });
@@ -126,10 +158,14 @@ __global__ void __launch_bounds__(kThreads) reflect_block_kernel(const SHOAL_GRI
   home.data = &home(0, first);
   const Columns<T> columns(home, p.result.rows, n, cached);
   const Matrix<T> v = p.factors.matrix<T>(matrix), tau = p.tau.matrix<T>(matrix);
+  const bool scaled = p.c && columns.huge();
+  if (scaled) columns.scale(), gpu::sync_block();
   for (int step = 0; step < used; ++step) {
     const int k = p.adjoint ? step : used - 1 - step;
     columns.reflect(v, k, p.adjoint ? conj(tau.get(k)) : tau.get(k), 0);
   }
+  for (int j = 0; scaled && j < n; ++j)
+    columns.for_rows(0, [&](int i) { columns.at(i, j) = columns.at(i, j) * columns.shared.powers[j]; });
   columns.write_back();
 }
 

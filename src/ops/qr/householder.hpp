@@ -9,6 +9,7 @@
 
 #include "core/batch.hpp"
 #include "core/checkpoint.hpp"
+#include "math/long_sum.hpp"
 #include "math/reflector.hpp"
 #include "math/scaling.hpp"
 
@@ -106,11 +107,11 @@ SHOAL_INLINE void reflect_columns(auto m, int k, const E* v, const E& tau, auto&
   E dots[kCount];
   const auto for_columns = [&]<int... kColumn>(std::integer_sequence<int, kColumn...>) {
     ((dots[kColumn] = c[first + kColumn][k]), ...);
-    SHOAL_UNROLL
-    for (int i = k + 1; i < m; ++i) {
+    const auto add_row = [&](int i) __attribute__((always_inline)) {
       const E x = conj(v[i]);
       ((dots[kColumn] = mul_add(x, c[first + kColumn][i], dots[kColumn])), ...);
-    }
+    };
+    sum_in_blocks(k + 1, m, add_row, dots[kColumn]...);
     ((dots[kColumn] = -tau * dots[kColumn], c[first + kColumn][k] += dots[kColumn]), ...);
     SHOAL_UNROLL
     for (int i = k + 1; i < m; ++i) {
@@ -136,10 +137,7 @@ SHOAL_INLINE void reflect_group(auto m, int k, const E* v, const E& tau, auto&& 
 // Overwrites column k with its diagonal entry of R and its reflector, and returns tau.
 template <class E>
 SHOAL_INLINE E annihilate(auto m, int k, E* column) {
-  Real<E> tail = 0;
-  SHOAL_UNROLL
-  for (int i = k + 1; i < m; ++i) tail = dot_add(column[i], column[i], tail);
-  const ColumnReflector<E> reflector(column[k], tail);
+  const ColumnReflector<E> reflector(column[k], add_squares<E>(0, k + 1, m, column));
   const E normalizer = reflector.normalizer();
   column[k] = reflector.beta;
   SHOAL_UNROLL

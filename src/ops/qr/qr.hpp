@@ -12,6 +12,16 @@ void qr(Context& context, const Batch& a, const Batch& q, const Batch& r, std::i
 
 void geqrf(Context& context, const Batch& a, const Batch& factors, const Batch& tau, std::int32_t* info);
 
+// The same two for A / excess, where `excess` receives a power of two for each matrix that keeps R well inside the
+// range. It is 1 for all but huge and tiny ones. A is not wide, and the outputs are Temporaries of the reduced shapes.
+void qr_in_range(Context& context, const Batch& a, const Batch& q, const Batch& r, const Batch& excess,
+                 std::int32_t* info);
+void geqrf_in_range(Context& context, const Batch& a, const Batch& factors, const Batch& tau, const Batch& excess,
+                    std::int32_t* info);
+// Adds their info and excess to those of a later step on R.
+void merge_qr_outcome(Context& context, const Batch& qr_info, const Batch& qr_excess, std::int32_t* info,
+                      const Batch& excess);
+
 void householder_product(Context& context, const Batch& factors, const Batch& tau, const Batch& q, std::int32_t* info);
 
 // Q C, or Q^H C.

@@ -122,6 +122,33 @@ TEST_P(Qr, FactorsLapacksFamilies) {
   }
 }
 
+TEST_P(Qr, LongColumnsLoseNoMoreThanShortOnes) {
+  if (way == SHOAL_WAY_PROVIDER || (gpu && way != SHOAL_WAY_BLOCK)) return;
+  // Equal terms round the same way every time. The second column lies along the first.
+  const int m = gpu ? 160'000 : 10'000;
+  const Mat a = rounded(Mat(m, 2, [](int, int j) { return j == 0 ? 0.1 : 0.7; }), dtype);
+  const Pair packed = pack({a});
+  const Mat &r = packed.first[0], q = form(packed, 2).first[0], c = multiply(packed, {a}, {.adjoint = true}).first[0];
+  const double root = std::sqrt(m), bound = kLimit * epsilon(dtype);
+  for (const Mat* x : {&r, &c}) {
+    for (const int j : {0, 1}) EXPECT_NEAR((*x)(0, j).real() / a(0, j).real() / root, -1, bound);
+    EXPECT_LT(std::abs((*x)(1, 1)) / root, bound);
+  }
+  EXPECT_NEAR(q(m - 1, 0).real() * root, -1, bound);
+}
+
+TEST_P(Qr, MultipliesColumnsWhoseNormOverflows) {
+  for (const Shape s : served({{4, 2}, {36, 18}})) {
+    const Pair packed = pack({Mat(s.m, s.n, [](int i, int j) { return i / 2 != j ? 0 : (i % 2 == 0 ? 64 : 1); })});
+    const Mat ones(s.m, 1, [](int, int) { return 1; });
+    const double big = std::ldexp(1.5, std::ilogb(largest_number(dtype)));
+    const Pair result = multiply(packed, {ones * big}, {.adjoint = true});
+    EXPECT_EQ(result.info[0], 0);
+    EXPECT_LT(ratio(result.first[0] * (1 / big) - multiply(packed, {ones}, {.adjoint = true}).first[0], s.m, 1, dtype),
+              kLimit);
+  }
+}
+
 TEST_P(Qr, FactorsBothSidesOfEveryBucket) {
   for (const Shape s :
        served({{3, 1}, {1, 4}, {5, 4}, {8, 8}, {9, 9}, {16, 16}, {17, 17}, {32, 32}, {33, 33}, {64, 9}, {65, 7}})) {
