@@ -17,14 +17,17 @@ enum {
 
 typedef struct shoal_lstsq_options {
   size_t struct_size;
-  double rcond;   /* 0 is eps max(m, n), and a negative number is eps */
+  /* 0 is max(m, n) eps, but at least 5 eps and at most 100 eps; a negative number is eps; and a positive one up to
+   * DBL_MIN is a cutoff of zero. */
+  double rcond;
   int32_t driver; /* SHOAL_LSTSQ_* */
 } shoal_lstsq_options;
 
 /* For m x n matrices `a` and m x nrhs matrices `b`, the columns of `x` (n x nrhs) are the shortest that minimize
  * |A x - b|. The other outputs may be null: `residuals` (real, of length nrhs) receives |A x - b|^2, `rank` an int32,
  * and `singular_values` the min(m, n) of A in descending order, or none with SHOAL_LSTSQ_QR. A failed matrix has rank
- * 0. One whose solution is too large for the type fails with SHOAL_INFO_OVERFLOW. */
+ * 0. One whose solution is too large for the type fails with SHOAL_INFO_OVERFLOW; a residual or singular value that
+ * is too large is Inf. */
 SHOAL_API shoal_status shoal_lstsq(shoal_context* context, const shoal_batch* a, const shoal_batch* b,
                                    const shoal_batch* x, const shoal_batch* residuals, const shoal_batch* rank,
                                    const shoal_batch* singular_values, int32_t* info,

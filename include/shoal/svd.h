@@ -21,7 +21,8 @@ typedef struct shoal_svd_options {
 
 /* A = U diag(s) Vh for m x n matrices `a`. `s` receives the k <= min(m, n) largest singular values, descending.
  * `u` is m x k and `vh` is k x n; with k = min(m, n) they may also be m x m and n x n. Either may be null.
- * The columns of U and the rows of Vh are orthonormal at any rank, and have no sign convention. */
+ * The columns of U and the rows of Vh are orthonormal at any rank, and have no sign convention. The values of a
+ * diagonal matrix are exact, and those of a graded definite one up to order 24 have high relative accuracy. */
 SHOAL_API shoal_status shoal_svd(shoal_context* context, const shoal_batch* a, const shoal_batch* u,
                                  const shoal_batch* s, const shoal_batch* vh, int32_t* info,
                                  const shoal_svd_options* options);
@@ -30,14 +31,13 @@ typedef struct shoal_pinv_options {
   size_t struct_size;
   int32_t hermitian; /* read the lower triangle only */
   int32_t precision; /* SHOAL_PRECISION_* */
-  /* Singular values of at most `rcond` times the largest count as zero. A negative number means max(m, n) eps. So does
-   * 0 for a computation in single precision; in double precision it means NumPy's 1e-15. */
+  /* Singular values of at most `rcond` times the largest count as zero. 0 is max(m, n) eps, but at least 5 eps and at
+   * most 100 eps; a negative number is max(m, n) eps; and a positive one up to DBL_MIN is a cutoff of zero. */
   double rcond;
 } shoal_pinv_options;
 
 /* The n x m pseudo-inverses `x` of m x n matrices `a`. `rcond`, unless null, holds a real number for each matrix, which
- * replaces the option and is taken as it is. SHOAL_INFO_OVERFLOW also flags a singular value whose inverse overflows.
- */
+ * replaces the option and is taken as it is. SHOAL_INFO_OVERFLOW says that `x` is too large for the type. */
 SHOAL_API shoal_status shoal_pinv(shoal_context* context, const shoal_batch* a, const shoal_batch* rcond,
                                   const shoal_batch* x, int32_t* info, const shoal_pinv_options* options);
 

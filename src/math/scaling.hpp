@@ -46,6 +46,9 @@ class Scaling {
   SHOAL_INLINE E undo(const E& x) const {
     return x * power_ * unboost_;
   }
+  // undo(x) is undo_within_range(x) times excess(), which is 1 unless the matrix is near an end of the range.
+  SHOAL_INLINE R undo_within_range(const R& x) const { return x * power_; }
+  SHOAL_INLINE R excess() const { return unboost_; }
 
  private:
   R boost_, unboost_, power_, inverse_;

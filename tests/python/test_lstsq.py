@@ -73,3 +73,43 @@ def test_misuse_names_the_cause():
         shoal.lstsq(a, a, np.nan)
     with pytest.raises(TypeError, match="rcond must be a real number"):
         shoal.lstsq(a, a, "small")
+
+
+def test_default_cutoff_keeps_a_long_line_fit():
+    a = np.vander(np.arange(5000), 2).astype("float32")
+    result = shoal.lstsq(a, a @ np.float32([3, 700]))
+    assert result.rank == 2
+    np.testing.assert_allclose(result.solution, [3, 700], 1e-4)
+
+
+def test_rcond_zero_needs_no_subnormals():
+    torch = pytest.importorskip("torch")
+    torch.set_flush_denormal(True)
+    try:
+        x = shoal.lstsq(np.diag([1e200, 1e-200]), np.ones(2), rcond=0).solution
+    finally:
+        torch.set_flush_denormal(False)
+    np.testing.assert_allclose(x, [1e-200, 1e200])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+@pytest.mark.parametrize(("m", "n"), [(4, 1), (5, 5), (12, 5), (5, 12), (400, 30)])
+@pytest.mark.parametrize("driver", [None, "gels"])
+def test_scaling_and_permuting_the_system_change_only_the_scale(m, n, driver, dtype):
+    rng, info = np.random.default_rng([m, n]), np.finfo(dtype)
+    a, b = (np.round(normal(m, k, dtype=dtype) * 8).astype(complex) for k in (n, 2))
+    a, b = (x / 2.0 ** np.ceil(np.log2(abs(x).max() + 1)) for x in (a + 32 * np.eye(m, n), b))
+    right = np.linalg.lstsq(a, b)[0]
+    top, bottom = info.maxexp, info.minexp - info.nmant + 8
+    pairs = [(top, top), (bottom, bottom), (top, 30), (bottom, -60), (-60, bottom), (4, top)]
+    pairs += [(e, e + rng.integers(-15, 15)) for e in rng.integers(bottom + 15, top - 15, 10)]
+    p = rng.permutation(m)
+
+    def scaled(x, exponents):
+        x = np.stack([np.ldexp(x.real, e) + 1j * np.ldexp(x.imag, e) for e in exponents])
+        return (x if dtype.startswith("c") else x.real).astype(dtype)
+
+    of_a, of_b = np.transpose(pairs)
+    x = shoal.lstsq(scaled(a[p], of_a), scaled(b[p], of_b), driver=driver).solution
+    error = abs(x - scaled(right, of_b - of_a)).max((1, 2)) / abs(x).max((1, 2))
+    assert error.max() < 20 * max(m, n) * info.eps

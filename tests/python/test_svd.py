@@ -155,3 +155,52 @@ def test_nearest_rotation_aligns_planar_points():
     rotation = scipy.linalg.expm(np.cross(np.eye(3), [0.3, -1.1, 2.0]))
     points = normal(8, 10, 3) * [1, 1, 0]
     assert_close(shoal.nearest_rotation(adjoint(points @ rotation.T) @ points), rotation, 10)
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("method", ["auto", "jacobi", "bidiagonal"])
+@pytest.mark.parametrize("n", [2, 3, 5, 8, 16, 24])
+def test_grading_and_permutation_keep_every_singular_value(n, method, dtype):
+    """D C D has the determinant det(D)^2 det(C), and its least value is one over the norm of D^-1 C^-1 D^-1."""
+    rng, info = np.random.default_rng(n), np.finfo(dtype)
+    x = normal(40, n, 4 * n, dtype=dtype)
+    c = x @ adjoint(x) / (4 * n)
+    spans = np.geomspace(1, min(info.maxexp // 2 - 5, 200), 40)[:, None]
+    d = np.exp2(np.round(-spans * rng.random((40, n))))
+    grading, wide = d[:, :, None] * d[:, None], c.astype(complex)
+    a, p = (c * grading).astype(dtype), rng.permutation(n)
+    s = shoal.svdvals(a, method=method).astype(float)
+    tolerance = 100 * n * info.eps
+    np.testing.assert_allclose(shoal.svd(a[:, p][:, :, p], method=method).S, s, tolerance)
+    np.testing.assert_allclose(s[:, -1] * np.linalg.norm(np.linalg.inv(wide) / grading, 2, (1, 2)), 1, tolerance)
+    np.testing.assert_allclose((s / np.sort(d)[:, ::-1] ** 2).prod(-1), np.linalg.det(wide).real, tolerance)
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("method", ["auto", "jacobi", "bidiagonal"])
+@pytest.mark.parametrize("n", [2, 20, 170])
+def test_diagonal_matrices_give_exact_values(n, method, dtype):
+    info = np.finfo(dtype)
+    d = np.exp2(np.linspace(info.maxexp - 0.3, info.minexp - 9.3, n)).astype(info.dtype)
+    a = np.diag(np.random.default_rng(n).permutation(d) * (1j if dtype.startswith("c") else -1)).astype(dtype)
+    u, s, vh = shoal.svd(a, method=method)
+    np.testing.assert_array_equal([s, shoal.svdvals(a, method=method)], [d, d])
+    np.testing.assert_array_equal(u * s @ vh, a)
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("shape", [(3, 3), (65, 2), (2, 65), (3, 5000, 3), (90, 90)])
+def test_pinv_finds_rank_one_by_default(shape, dtype):
+    error = shoal.pinv(np.ones(shape, dtype)) * shape[-1] * shape[-2] - 1
+    assert np.sqrt(np.mean(abs(error) ** 2)) < 20 * np.finfo(dtype).eps
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("n", [3, 30])
+def test_polar_and_rotation_where_a_singular_value_overflows(n, dtype):
+    a, big = (1.5 + np.eye(n) / 4).astype(dtype), 2.0 ** (np.finfo(dtype).maxexp - 1)
+    u, p = shoal.polar(a * big)
+    assert_close(u, np.eye(n), n), assert_close(p / big, a, n), assert_close(shoal.nearest_rotation(a * big), u, n)
+    too_long = shoal.polar_ex(a[:, :1] * big)
+    assert too_long.info == -4
+    assert np.isnan(too_long.u).all()

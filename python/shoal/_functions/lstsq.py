@@ -1,5 +1,6 @@
 """Linear least squares."""
 
+import sys
 from typing import Any, Literal, NamedTuple
 
 from .._dispatch import as_array, run
@@ -50,7 +51,7 @@ def _solve(a: Any, b: Any, rcond: float | None, driver: Driver, check: bool) -> 
     choice("lstsq", "driver", driver, (None, "gels", "gelsd", "gelss", "gelsy"))
     options: Options = {"driver": 1} if driver == "gels" else {}
     if rcond is not None:
-        options["rcond"] = number("lstsq", "rcond", rcond) or 5e-324  # in C, 0 means that none was given
+        options["rcond"] = number("lstsq", "rcond", rcond) or sys.float_info.min  # C takes 0 for none, and this for 0
     if (b := as_array(b)).ndim != 1:
         return run("lstsq", LSTSQ, (a, b), options, check)
     solution, *others = run("lstsq", LSTSQ, (a, b[:, None]), options, check)
@@ -63,14 +64,15 @@ def lstsq(a: Any, b: Any, rcond: float | None = None, *, driver: Driver = None) 
     Args:
         a: Shape (..., m, n), tall or wide.
         b: Shape (..., m, nrhs), or (m,) for one vector. Its batch axes broadcast with those of `a`.
-        rcond: Singular values of at most this times the largest count as zero. None is eps * max(m, n), and a negative
-            number is eps.
+        rcond: Singular values of at most this times the largest count as zero. None is max(m, n) * eps, but at least
+            5 eps and at most 100 eps. A negative number is eps.
         driver: "gels" is the faster route through QR, for matrices of full rank: one with a diagonal entry of R that is
             at most `rcond` times the largest fails. None, "gelsd", "gelss" and "gelsy" all take the SVD, at any rank.
 
     Returns:
         `solution` (..., n, nrhs), or (..., n) for a vector; `residuals` (..., nrhs), the squared norms of a @ x - b at
-        any shape and rank; `rank` (...); and `singular_values` (..., min(m, n)), or (..., 0) with "gels".
+        any shape and rank; `rank` (...); and `singular_values` (..., min(m, n)), or (..., 0) with "gels". A residual
+        or singular value that is too large for the type is Inf.
 
     Raises:
         LinAlgError: `a` or `b` holds NaN or Inf, the solution overflows, or "gels" meets a matrix without full rank.

@@ -16,7 +16,25 @@ SHOAL_INLINE R rank_info(auto n, int order, double rcond, Size size) {
   SHOAL_UNROLL
   for (int k = n - 1; k >= 0; --k)
     if (k < order) info = select(size(k) > threshold, info, R(Number<R>(k + 1)));
-  return select(is_finite(largest), info, R(SHOAL_INFO_OVERFLOW));
+  return info;
+}
+
+// The same where entry k of the diagonal is scaled(k) power(k), which may be out of range.
+template <class R>
+SHOAL_INLINE R scaled_rank_info(auto n, int order, double rcond, auto scaled, auto power) {
+  R largest = 0;
+  SHOAL_UNROLL
+  for (int k = 0; k < n; ++k) largest = larger(largest, power(k));
+  const R step = kEps<R> * kEps<R>, inverse_step = 1 / (kEps<R> * kEps<R>);
+  const R boost = select(largest < R(kUnderflow<R>), inverse_step, select(R(1 / kUnderflow<R>) < largest, step, R(1)));
+  return rank_info<R>(n, order, rcond, [&](int k) { return abs(scaled(k)) * (power(k) * boost); });
+}
+
+// x p q for powers of two. If p q is out of range, both lie on the same side of 1 and may come one after the other.
+template <class E, class R>
+SHOAL_INLINE E times_powers(const E& x, const R& p, const R& q) {
+  const R both = p * q;
+  return select((both > R(0)) & is_finite(both), x * both, x * p * q);
 }
 
 template <class R>
@@ -31,16 +49,18 @@ SHOAL_INLINE R solve_by_qr(auto m, auto n, auto width, int order, auto&& a, E* t
                            double rcond) {
   const Mask<R> finite = scale_columns(m, width, a, powers);
   factor_columns(m, width, n, a, tau);
-  const R of_rank = rank_info<R>(n, order, rcond, [&](int k) { return abs(real(a[k][k])) * powers[k]; });
+  const R of_rank =
+      scaled_rank_info<R>(n, order, rcond, [&](int k) { return real(a[k][k]); }, [&](int k) { return powers[k]; });
   Extent<R> solutions;
   SHOAL_UNROLL
   for (int j = n; j < width; ++j) {
     checkpoint(Index{n} * n);
     E* y = a[j];
     R squares = 0;
-    SHOAL_UNROLL
-    for (int i = 0; i < m; ++i)
+    const auto add_square = [&](int i) __attribute__((always_inline)) {
       if (i >= order) squares = dot_add(y[i], y[i], squares);
+    };
+    sum_in_blocks(0, m, add_square, squares);
     residuals[j - n] = squares * powers[j] * powers[j];
     SHOAL_UNROLL
     for (int k = n - 1; k >= 0; --k) {
@@ -48,7 +68,7 @@ SHOAL_INLINE R solve_by_qr(auto m, auto n, auto width, int order, auto&& a, E* t
       const E x = y[k] * -reciprocal(real(a[k][k]));
       SHOAL_UNROLL
       for (int i = 0; i < k; ++i) y[i] = mul_add(a[k][i], x, y[i]);
-      solutions.add(y[k] = x * (-powers[j] * reciprocal(powers[k])));
+      solutions.add(y[k] = times_powers(-x, powers[j], reciprocal(powers[k])));
     }
   }
   const R info = lstsq_info<R>(finite, of_rank, is_finite(solutions.value()));

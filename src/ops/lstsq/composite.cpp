@@ -11,14 +11,15 @@ namespace shoal::impl {
 namespace {
 
 // The QR driver has the reflectors of A, or of A^H if A is wide. The other has the SVD of A, or if A is tall its
-// reflectors and the SVD of R. What a driver does not use is absent.
+// reflectors and the SVD of R. What a driver does not use is absent. All are those of A / excess.
 struct Factors {
-  Batch reflectors, tau, u, s, vh, info;
+  Batch reflectors, tau, u, s, vh, excess, info;
 
   template <class Change>
   Factors each(Change change) const {
     Factors result = *this;
-    for (Batch* batch : {&result.reflectors, &result.tau, &result.u, &result.s, &result.vh, &result.info})
+    for (Batch* batch :
+         {&result.reflectors, &result.tau, &result.u, &result.s, &result.vh, &result.excess, &result.info})
       *batch = change(*batch);
     return result;
   }
@@ -36,74 +37,76 @@ class FactorStorage {
         u_(context, p.by_qr ? 0 : p.a.dtype, count, k_, k_),
         s_(context, p.by_qr ? 0 : real_dtype(p.a.dtype), count, k_, 1),
         vh_(context, u_.dtype, count, k_, p.a.cols),
+        excess_(context, real_dtype(p.a.dtype), count, 1, 1),
         info_(context, SHOAL_INT32, count, 1, 1) {}
 
   // For one matrix, with what factor() takes for a while.
   static Index bytes(const LeastSquares& p) {
     const Index m = p.a.rows, n = p.a.cols, k = smaller(m, n);
-    return ((uses_qr(p) ? m * n + k : 0) + (p.by_qr ? 0 : k * (k + 1 + n))) * size_of(p.a.dtype) + 8;
+    return ((uses_qr(p) ? m * n + k : 0) + (p.by_qr ? 0 : k * (k + 1 + n + (m > n ? k : 0))) + 2) * size_of(p.a.dtype) +
+           8;
   }
-  Factors views() const { return {reflectors_, tau_, u_, s_, vh_, info_}; }
+  Factors views() const { return {reflectors_, tau_, u_, s_, vh_, excess_, info_}; }
 
  private:
   static bool uses_qr(const LeastSquares& p) { return p.by_qr || p.a.rows > p.a.cols; }
 
   int k_;
-  Temporary reflectors_, tau_, u_, s_, vh_, info_;
+  Temporary reflectors_, tau_, u_, s_, vh_, excess_, info_;
 };
 
 void factor(Context& context, const Batch& a, const Factors& f, double rcond) {
   auto* info = static_cast<std::int32_t*>(f.info.data);
-  if (!f.reflectors) return svd(context, {a, f.u, f.s, f.vh, info});
+  SvdProblem decomposition = {.a = a, .u = f.u, .s = f.s, .vh = f.vh, .info = info, .excess = f.excess};
+  if (!f.reflectors) return svd(context, decomposition);
   if (!f.s) {
-    geqrf(context, a.rows >= a.cols ? a : a.adjoint(), f.reflectors, f.tau, info);
+    geqrf_in_range(context, a.rows >= a.cols ? a : a.adjoint(), f.reflectors, f.tau, f.excess, info);
     return flag_deficient(context, f.reflectors, rcond, info);
   }
-  const Temporary of_qr(context, SHOAL_INT32, a.count, 1, 1);
-  geqrf(context, a, f.reflectors, f.tau, static_cast<std::int32_t*>(of_qr.data));
-  copy(context, f.reflectors, f.u, Part::upper, true);
-  svd(context, {f.u, f.u, f.s, f.vh, info});
-  merge_info(context, of_qr, info);
+  const Temporary r(context, a.dtype, a.count, a.cols, a.cols), qr_info(context, SHOAL_INT32, a.count, 1, 1),
+      qr_excess(context, f.excess.dtype, a.count, 1, 1);
+  geqrf_in_range(context, a, f.reflectors, f.tau, qr_excess, static_cast<std::int32_t*>(qr_info.data));
+  copy(context, f.reflectors, r, Part::upper, true);
+  decomposition.a = r;
+  svd(context, decomposition);
+  merge_qr_outcome(context, qr_info, qr_excess, info, f.excess);
 }
 
-Index solve_bytes(const LeastSquares& p) { return (Index{p.a.rows} + p.a.cols) * p.b.cols * size_of(p.a.dtype) + 4; }
+Index solve_bytes(const LeastSquares& p) {
+  return (Index{p.a.rows} + p.a.rows / (kRowsPerTask / 2) + p.a.cols + 1) * p.b.cols * size_of(p.a.dtype) + 4;
+}
 
 // A step that fails leaves NaN, which reaches the solution, so the steps' own info is not needed.
 void find_solution(Context& context, const LeastSquares& p, const Factors& f) {
   const int m = p.a.rows, n = p.a.cols, k = smaller(m, n), nrhs = p.b.cols;
-  const Temporary c(context, f.reflectors.dtype, p.a.count, larger(m, n), nrhs),
-      y(context, f.u.dtype, p.a.count, k, nrhs), statuses(context, SHOAL_INT32, p.a.count, 1, 1);
+  const Temporary c(context, p.a.dtype, p.a.count, f.reflectors ? larger(m, n) : m, nrhs),
+      y(context, f.u.dtype, p.a.count, k, nrhs), of_b(context, f.excess.dtype, p.a.count, 1, nrhs),
+      statuses(context, SHOAL_INT32, p.a.count, 1, 1);
   auto* unused = static_cast<std::int32_t*>(statuses.data);
   const Batch r = f.reflectors.block(0, 0, k, k), top = c.block(0, 0, k, nrhs), tail = c.block(k, 0, m - k, nrhs);
-  if (f.reflectors && m >= n) ormqr(context, f.reflectors, f.tau, p.b, c, unused, true);
-  if (f.u) multiply(context, f.u.adjoint(), f.reflectors ? top : p.b, y);
-  sum_residuals(context, tail, y, f.s, p);
+  scale_sides(context, p, f.s ? f.s : r, c.block(0, 0, m, nrhs), of_b);
+  if (k == 0) return project(context, tail, {}, {}, of_b, p), fill(context, p.x, 0, 0);
+  if (f.reflectors && m >= n) ormqr(context, f.reflectors, f.tau, c, c, unused, true);
+  if (f.u) multiply(context, f.u.adjoint(), top, y);
+  project(context, tail, y, f.s, of_b, p);
   if (f.u) {
-    divide_by_singular_values(context, y, f.s, p.rcond);
     multiply(context, f.vh.adjoint(), y, p.x);
   } else if (m >= n) {
     solve_triangular(context, r, top, p.x, unused, Part::upper);
   } else {
     // A = R^H Q^H, and the shortest solution has no part along the last n - m columns of Q.
-    solve_triangular(context, r.adjoint(), p.b, top, unused, Part::lower);
+    solve_triangular(context, r.adjoint(), top, top, unused, Part::lower);
     fill(context, c.block(m, 0, n - m, nrhs), 0, 0);
     ormqr(context, f.reflectors, f.tau, c, p.x, unused, false);
   }
+  unscale_solution(context, p, f.excess, of_b);
 }
 
 void solve(Context& context, const LeastSquares& p, const Factors& f) {
-  clear_info(context, p.info, p.a.count);
-  flag_non_finite(context, p.b, Part::all, p.info, SHOAL_INFO_NOT_FINITE);
   inherit_info(context, f.info, p.info);
-  if (smaller(p.a.rows, p.a.cols) == 0) {
-    sum_residuals(context, p.b, {}, {}, p), fill(context, p.x, 0, 0);
-  } else if (p.b.cols != 0) {
-    find_solution(context, p, f);
-  }
-  flag_non_finite(context, p.x, Part::all, p.info, SHOAL_INFO_OVERFLOW);
-  count_rank(context, f.s, p);
-  copy(context, f.s, p.singular_values);
-  for (const Batch& output : {p.x, p.residuals, p.singular_values}) invalidate(context, output, p.info);
+  if (p.b.cols != 0) find_solution(context, p, f);
+  report(context, f.s, f.excess, p);
+  invalidate(context, p.x, p.info);
 }
 
 }  // namespace

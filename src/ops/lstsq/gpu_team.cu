@@ -24,7 +24,7 @@ SHOAL_DEVICE bool substitute(const Tile<T, Kind>& tile, int n, int width) {
   for (int k = first; k < n; k += tile.size) {
     const Real<T> inverse = reciprocal(real(tile(k, k))), inverse_power = reciprocal(real(tile.spare(k)));
     for (int j = n; j < width; ++j)
-      finite &= is_finite(tile(k, j) = tile(k, j) * inverse * (real(tile.spare(j)) * inverse_power));
+      finite &= is_finite(tile(k, j) = times_powers(tile(k, j) * inverse, real(tile.spare(j)), inverse_power));
   }
   return finite;
 }
@@ -52,7 +52,8 @@ __global__ void __launch_bounds__(Kind::kMostThreads, Kind::kLeastBlocks)
   });
   tile.sync();
 
-  const R of_rank = rank_info<R>(n, n, p.rcond, [&](int k) { return abs(real(tile(k, k))) * real(tile.spare(k)); });
+  const R of_rank = scaled_rank_info<R>(
+      n, n, p.rcond, [&](int k) { return real(tile(k, k)); }, [&](int k) { return real(tile.spare(k)); });
   const auto info = std::int32_t(lstsq_info<R>(finite, of_rank, !tile.any(!substitute(tile, n, width))));
   if (!tile.in_batch) return;
   const Matrix<T> x = p.x.matrix<T>(tile.matrix);

@@ -3,6 +3,7 @@
 #include "core/call.hpp"
 #include "core/way.hpp"
 #include "cpu/isa.hpp"
+#include "ops/common/cutoff.hpp"
 #include "ops/lstsq/ways.hpp"
 #include "ops/qr/ways.hpp"
 
@@ -36,8 +37,7 @@ void lstsq(Context& context, const LeastSquares& p) {
 
 double read_rcond(double given, const Batch& a) {
   if (!is_finite(given)) fail(SHOAL_INVALID_VALUE, "rcond must be finite, got %g", given);
-  const double eps = is_single(a.dtype) ? kEps<float> : kEps<double>;
-  return given > 0 ? smaller(given, 1.0) : (given < 0 ? eps : eps * larger(a.rows, a.cols));
+  return read_cutoff(given, epsilon_of(a.dtype), a);
 }
 
 }  // namespace

@@ -5,20 +5,30 @@
 
 namespace shoal::impl {
 
+// A longer column is summed, or searched, by several tasks.
+inline constexpr int kRowsPerTask = 256;
+
+// Sets `scaled` to B with each column over its entry of the row `of_b`: a power of two, 1 if possible, that keeps the
+// norms of the column and of its solution in range. The first entry of `leading` stands for the norm of A. Flags NaN
+// and Inf.
+void scale_sides(Context& context, const LeastSquares& problem, const Batch& leading, const Batch& scaled,
+                 const Batch& of_b);
+
+// Undoes the scaling of A by `of_a` and of B by `of_b`, and flags a solution that overflows.
+void unscale_solution(Context& context, const LeastSquares& problem, const Batch& of_a, const Batch& of_b);
+
 // Where info is 0, applies the QR driver's test to the diagonal of `factors`.
 void flag_deficient(Context& context, const Batch& factors, double rcond, std::int32_t* info);
 
-// Divides row i of `y` by s[i], or clears it if s[i] counts as zero.
-void divide_by_singular_values(Context& context, const Batch& y, const Batch& s, double rcond);
+// Divides row i of `y` by s[i], or clears it if s[i] counts as zero. The residuals are the squares of what is cleared,
+// and of `tail`. `y` and `s` may be absent.
+void project(Context& context, const Batch& tail, const Batch& y, const Batch& s, const Batch& of_b,
+             const LeastSquares& problem);
 
-// The squares of each column of `tail`, and of those rows of `y` that divide_by_singular_values will clear. `y` and `s`
-// may be absent.
-void sum_residuals(Context& context, const Batch& tail, const Batch& y, const Batch& s, const LeastSquares& problem);
-
-// Sets info to the entry of `of_a` where it is 0.
+// Sets info to the entry of `of_a`.
 void inherit_info(Context& context, const Batch& of_a, std::int32_t* info);
 
-// The singular values that count, or min(m, n) if `s` is absent; 0 for a failed matrix.
-void count_rank(Context& context, const Batch& s, const LeastSquares& problem);
+// Writes the singular values and the rank, which is min(m, n) if `s` is absent, and spoils a failed matrix's residuals.
+void report(Context& context, const Batch& s, const Batch& of_a, const LeastSquares& problem);
 
 }  // namespace shoal::impl

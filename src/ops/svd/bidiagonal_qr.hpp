@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/checkpoint.hpp"
+#include "math/long_sum.hpp"
 #include "math/reflector.hpp"
 #include "ops/svd/conventions.hpp"
 
@@ -10,8 +11,7 @@ namespace shoal::impl {
 // Replaces x by the vector of the reflector that takes it to a real multiple of the first axis.
 template <class E, class R = Real<E>>
 SHOAL_INLINE Reflector<E> reflector_for(int length, E* x) {
-  R tail = abs_squared(imag(x[0]));
-  for (int i = 1; i < length; ++i) tail = dot_add(x[i], x[i], tail);
+  const R tail = add_squares<E>(abs_squared(imag(x[0])), 1, length, x);
   const Reflector<E> h = make_reflector(x[0], mul_add(real(x[0]), real(x[0]), tail), tail > R(kUnderflow<R>));
   x[0] = h.head;
   return h;
@@ -24,7 +24,7 @@ SHOAL_INLINE void reflect_columns(int rows, int cols, Rows<E> a, int k, const E&
   for (int j = k + 1; j < cols; ++j) {
     E* __restrict x = a[j];
     E dot = Real<E>(0);
-    for (int i = k; i < rows; ++i) dot = mul_add(conj(w[i]), x[i], dot);
+    sum_in_blocks(k, rows, [&](int i) __attribute__((always_inline)) { dot = mul_add(conj(w[i]), x[i], dot); }, dot);
     dot = -dot * tau;
     for (int i = k; i < rows; ++i) x[i] = mul_add(dot, w[i], x[i]);
   }
@@ -157,9 +157,9 @@ SHOAL_INLINE Mask<R> diagonalize_bidiagonal(const auto& t, R* __restrict e, Mask
   }
 }
 
-// Turns the columns of A in t.u into the results, and returns info. `work` has room for m + 4 n elements.
+// Turns the columns of A in t.u into the results. `work` has room for m + 4 n elements.
 template <class E, class R = Real<E>>
-SHOAL_INLINE R svd_by_bidiagonal_qr(const Triplets<R, Rows<E>, int, int>& t, const SvdProblem& p, E* work) {
+SHOAL_INLINE Outcome<R> svd_by_bidiagonal_qr(const Triplets<R, Rows<E>, int, int>& t, const SvdProblem& p, E* work) {
   const int m = t.m, n = t.n;
   E *left_tau = work + m, *right_tau = left_tau + n;
   R* e = reinterpret_cast<R*>(right_tau + n);

@@ -100,12 +100,13 @@ SHOAL_DEVICE void write_results(const SvdProblem& p, const Batch& v_columns, Ind
     SHOAL_UNROLL_BY(4)
     for (int k = 0; k < n; ++k) place += k < j ? w.spare[k] >= own : w.spare[k] > own;
     w.source[p.sort ? place : j] = j;
-    overflows |= !is_finite(scaling.undo(own)), deficient |= w.squares[j] <= floor;
+    overflows |= !is_finite(unscaled(own, scaling, p)), deficient |= w.squares[j] <= floor;
   });
   const auto info = static_cast<std::int32_t>(eigh_info<R>(scaling.finite(), converged, !gpu::block_any(overflows)));
   const R poison = info == 0 || info == p.tolerated() ? 0 : kNaN<R>;
-  if (gpu::thread_index() == 0) p.info[matrix] = info;
-  block_for(p.s.rows, [&](int k) { p.s.matrix<R>(matrix)(k, 0) = scaling.undo(w.spare[w.source[k]]) + poison; });
+  if (gpu::thread_index() == 0) Outcome<R>{R(info), scaling.excess()}.store(p, matrix);
+  block_for(p.s.rows,
+            [&](int k) { p.s.matrix<R>(matrix)(k, 0) = unscaled(w.spare[w.source[k]], scaling, p) + poison; });
   if (p.u && gpu::block_any(deficient)) complete_columns(plan, w, m, n, p.u.cols, floor);
 
   const auto store = [&](const Batch& to, const BlockColumns<T>& columns) {

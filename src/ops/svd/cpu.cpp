@@ -1,35 +1,45 @@
 // svd with a matrix in each SIMD lane.
+#include <atomic>
+
 #include "cpu/lanes.hpp"
 #include "ops/svd/bidiagonal_qr.hpp"
+#include "ops/svd/grading.hpp"
 #include "ops/svd/jacobi.hpp"
 #include "ops/svd/ways.hpp"
 
 namespace shoal::impl {
 namespace {
 
-// Runs method(triplets, spare), which returns info, on each group.
+// Runs method(triplets, spare) on each group. Returns whether it marked any matrix.
 template <class E, class Method>
-void solve(Context& context, const SvdProblem& p, Method method) {
+bool solve(Context& context, const SvdProblem& p, Method method) {
+  using R = Real<E>;
+  std::atomic<bool> marked = context.querying;
   const double flops = 20.0 * p.a.rows * p.a.cols * (p.a.cols + 10);
   cpu::for_each_group<E>(context, p.a.count, LaneWork<E>::elements(p), flops, [&](cpu::Group group, E* memory) {
     const LaneWork<E> work(p, memory);
     const auto t = work.triplets;
     cpu::load(t.u, p.a.transposed(), group);
-    cpu::store_info(p.info, method(t, work.spare), group);
-    cpu::store(p.s, Rows<Real<E>>{t.s, 1}, group);
+    const Mask<R> graded = t.m <= kLargestGradedOrder ? is_graded<WholeColumns, R>(t.m, t.n, t.u) : Mask<R>{};
+    if (any(graded) && !marked) marked = true;
+    Outcome<R> outcome = method(t, work.spare);
+    cpu::store_info(p.info, mark_graded(outcome.info, graded), group);
+    if (p.excess) cpu::store(p.excess, Rows<R>{&outcome.excess, 1}, group);
+    cpu::store(p.s, Rows<R>{t.s, 1}, group);
     if (p.u) cpu::store(p.u.transposed(), t.u, group);
     if (p.vh) cpu::store(p.vh.conjugate(), t.v, group);
   });
+  return marked;
 }
 
 template <class E>
-void by_bidiagonal_qr(Context& context, const SvdProblem& p) {
-  solve<E>(context, p, [&](const auto& t, E* spare) { return svd_by_bidiagonal_qr(t, p, spare); });
+bool by_bidiagonal_qr(Context& context, const SvdProblem& p) {
+  return solve<E>(context, p, [&](const auto& t, E* spare) { return svd_by_bidiagonal_qr(t, p, spare); });
 }
 
 template <class E>
-void by_jacobi(Context& context, const SvdProblem& p) {
-  solve<E>(context, p, [&](const auto& t, E* spare) {
+bool by_jacobi(Context& context, const SvdProblem& p) {
+  return solve<E>(context, p, [&](const auto& t, E* spare) {
     for (E* x = t.u[t.n]; x != t.u[t.u_cols]; ++x) *x = Real<E>(0);
     return svd_by_jacobi<WholeColumns>(t, p, spare);
   });
@@ -37,8 +47,8 @@ void by_jacobi(Context& context, const SvdProblem& p) {
 
 // The same for N x N matrices, with loops of constant length.
 template <class E, int N>
-void by_jacobi(Context& context, const SvdProblem& p) {
-  solve<E>(context, p, [&](const auto& t, E* spare) {
+bool by_jacobi(Context& context, const SvdProblem& p) {
+  return solve<E>(context, p, [&](const auto& t, E* spare) {
     using Columns = E(*)[N | 1];
     const Triplets<Real<E>, Columns, Fixed<N>, Fixed<N>> fixed = {
         t.s,    reinterpret_cast<Columns>(t.u.data), reinterpret_cast<Columns>(t.v.data), {}, {}, {}, {}, t.has_u,
@@ -50,8 +60,8 @@ void by_jacobi(Context& context, const SvdProblem& p) {
 }  // namespace
 
 template <Isa>
-void svd_cpu_lanes(Context& context, const SvdProblem& p) {
-  with_type(p.a.dtype, [&]<class T>() {
+bool svd_cpu_lanes(Context& context, const SvdProblem& p) {
+  return with_type(p.a.dtype, [&]<class T>() {
     using E = cpu::Lanes<T, kIsComplex<T> ? 1 : 2>;
     constexpr bool kTuned = !kIsComplex<T> && cpu::kIsa >= Isa::avx2;
     const int m = p.a.rows, n = p.a.cols;
@@ -68,10 +78,10 @@ void svd_cpu_lanes(Context& context, const SvdProblem& p) {
     if constexpr (cpu::kIsa == Isa::avx512) {
       if (n > 24) return by_bidiagonal_qr<cpu::Lanes<T, 1>>(context, p);
     }
-    by_bidiagonal_qr<E>(context, p);
+    return by_bidiagonal_qr<E>(context, p);
   });
 }
 
-template void svd_cpu_lanes<cpu::kIsa>(Context&, const SvdProblem&);
+template bool svd_cpu_lanes<cpu::kIsa>(Context&, const SvdProblem&);
 
 }  // namespace shoal::impl

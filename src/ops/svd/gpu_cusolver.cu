@@ -34,10 +34,12 @@ __global__ void __launch_bounds__(kThreads) scale_kernel(T* a, Index size, State
 }
 
 template <class R>
-__global__ void __launch_bounds__(kThreads) unscale_kernel(R* s, int n, const State<R>* state, std::int32_t* info) {
-  block_for(n, [&](int k) { s[k] = abs(state->scaling.undo(s[k])); });
+__global__ void __launch_bounds__(kThreads)
+    unscale_kernel(const SHOAL_GRID_CONSTANT SvdProblem p, R* s, const State<R>* state) {
+  const Scaling<R>& scaling = state->scaling;
+  block_for(p.a.cols, [&](int k) { s[k] = abs(unscaled(s[k], scaling, p)); });
   if (gpu::thread_index() == 0)
-    *info = static_cast<std::int32_t>(eigh_info<R>(state->scaling.finite(), state->status == 0, is_finite(s[0])));
+    Outcome<R>{eigh_info<R>(scaling.finite(), state->status == 0, is_finite(s[0])), scaling.excess()}.store(p, 0);
 }
 
 template <class T>
@@ -67,7 +69,7 @@ void solve(Context& context, const SvdProblem& p) {
     gpu::launch(context, scale_kernel<T>, {1, kThreads, kThreads / gpu::kWarp * sizeof(R)}, a.pointer<T>(0),
                 Index{m} * n, state);
     call("cusolverDnXgesvd", work.get<void>(), device_bytes, host.data(), host_bytes, &state->status);
-    gpu::launch(context, unscale_kernel<R>, {1, kThreads}, s.pointer<R>(0), n, state, one.info);
+    gpu::launch(context, unscale_kernel<R>, {1, kThreads}, one, s.pointer<R>(0), state);
     copy(context, s, one.s), copy(context, u, one.u), copy(context, vh, one.vh);
   }
   for (const Batch& result : {p.u, p.s, p.vh}) invalidate(context, result, p.info);

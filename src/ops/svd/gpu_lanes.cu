@@ -3,6 +3,7 @@
 #include "gpu/launch.hpp"
 #include "gpu/staging.hpp"
 #include "ops/svd/bidiagonal_qr.hpp"
+#include "ops/svd/grading.hpp"
 #include "ops/svd/jacobi.hpp"
 #include "ops/svd/ways.hpp"
 
@@ -25,8 +26,9 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize)
   R s[1][N];
   stage.load(u, io.a);
   const Triplets<R, T(*)[N], Fixed<N>, Fixed<N>> t = {s[0], u, v, {}, {}, {}, {}, kVectors, kVectors};
-  const R info = svd_by_jacobi<WholeColumns>(t, p, spare);
-  if (stage.in_batch()) p.info[stage.matrix()] = static_cast<std::int32_t>(info);
+  const bool graded = is_graded<WholeColumns, R>(t.m, t.n, u);
+  const auto [info, excess] = svd_by_jacobi<WholeColumns>(t, p, spare);
+  if (stage.in_batch()) Outcome<R>{mark_graded(info, graded), excess}.store(p, stage.matrix());
   stage.store(io.s, s);
   if constexpr (kVectors) stage.store(io.u, u), stage.store(io.v, v);
 }
@@ -59,7 +61,7 @@ __global__ void __launch_bounds__(gpu::kWarp)
   const LaneWork<T> work(p, scratch + m * LaneWork<T>::elements(p));
   const auto t = work.triplets;
   move_rows<true>(io.a, m, t.u);
-  p.info[m] = static_cast<std::int32_t>(svd_by_bidiagonal_qr(t, p, work.spare));
+  svd_by_bidiagonal_qr(t, p, work.spare).store(p, m);
   move_rows<false>(io.s, m, Rows<Real<T>>{t.s, 0}), move_rows<false>(io.u, m, t.u), move_rows<false>(io.v, m, t.v);
 }
 

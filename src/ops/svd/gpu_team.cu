@@ -1,6 +1,7 @@
 // svd with two or four GPU threads for each matrix: Jacobi in registers, each thread holding some rows of U and of V.
 #include "gpu/launch.hpp"
 #include "gpu/team.hpp"
+#include "ops/svd/grading.hpp"
 #include "ops/svd/jacobi.hpp"
 #include "ops/svd/ways.hpp"
 
@@ -95,11 +96,12 @@ __global__ void __launch_bounds__(gpu::Team<S>::kBlockSize)
   R s[N];
   Stage::load(u, p.a);
   const Triplets<R, T(*)[N / S], Fixed<N / S>, Fixed<N>> t = {s, u, v, {}, {}, {}, {}, kVectors, kVectors};
-  const R info = svd_by_jacobi<SplitColumns<S>>(t, p, spare);
+  const bool graded = is_graded<SplitColumns<S>, R>(t.m, t.n, u);
+  const auto [info, excess] = svd_by_jacobi<SplitColumns<S>>(t, p, spare);
   if constexpr (kVectors) Stage::store(p.u, u), Stage::store(v_columns, v);
   const Index m = gpu::Team<S>::matrix();
   if (m >= p.a.count || gpu::Team<S>::rank() != 0) return;
-  p.info[m] = static_cast<std::int32_t>(info);
+  Outcome<R>{mark_graded(info, graded), excess}.store(p, m);
   const Matrix<R> values = p.s.matrix<R>(m);
   SHOAL_UNROLL
   for (int k = 0; k < N; ++k)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/checkpoint.hpp"
+#include "math/long_sum.hpp"
 #include "math/rotation.hpp"
 #include "ops/svd/conventions.hpp"
 
@@ -129,10 +130,10 @@ SHOAL_INLINE void complete_basis(const auto& t, int rows, R missing, E* x) {
   }
 }
 
-// Turns the columns of A in t.u into the results, and returns info. Rows and columns beyond p.a's must be zero, and no
+// Turns the columns of A in t.u into the results. Rows and columns beyond p.a's must be zero, and no
 // rotation touches them. x has room for a column.
 template <class Split, class E, class R = Real<E>>
-SHOAL_INLINE R svd_by_jacobi(const auto& t, const SvdProblem& p, E* x) {
+SHOAL_INLINE Outcome<R> svd_by_jacobi(const auto& t, const SvdProblem& p, E* x) {
   const Scaling<R> scaling = scale_columns<Split>(t.m, t.n, t.u, R(kHeadroom));
   R norm_squared = 0;
   SHOAL_UNROLL
@@ -149,7 +150,7 @@ SHOAL_INLINE R svd_by_jacobi(const auto& t, const SvdProblem& p, E* x) {
   for (int j = 0; j < t.n; ++j) {
     // Rounding in c^2 + s^2 stretches a column of B and of V alike, so dividing by |v| undoes it.
     const R shrink = t.has_v ? inverse_root(squared_norm<Split>(t.v_rows, &t.v[j][0])) : R(1);
-    const R squares = squared_norm<Split>(t.m, &t.u[j][0]);
+    const R squares = Split::sum(add_squares<E>(0, 0, t.m, &t.u[j][0]));
     const R inverse = select(squares > limits.floor, inverse_root(squares), R(0));
     t.s[j] = sqrt(squares) * shrink * R(Number<R>(1) / kHeadroom);
     missing -= select(squares > limits.floor, R(1), R(0));

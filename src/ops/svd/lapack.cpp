@@ -49,8 +49,8 @@ void solve(Context& context, const SvdProblem& p) {
       gesdd(job, rows, n, a[0], rows, s, u[0], rows, vh[0], n, work, work_length, integer_work, &status);
     }
 
-    for (int k = 0; k < n; ++k) s[k] = scaling.undo(s[k]);
-    p.info[m] = static_cast<std::int32_t>(eigh_info<R>(scaling.finite(), status == 0, is_finite(s[0])));
+    for (int k = 0; k < n; ++k) s[k] = unscaled(s[k], scaling, p);
+    Outcome<R>{eigh_info<R>(scaling.finite(), status == 0, is_finite(s[0])), scaling.excess()}.store(p, m);
     const R poison = p.info[m] == 0 ? 0 : kNaN<R>;
     store_block(p.s, m, Rows<R>{s, n}, poison);
     store_block(p.u, m, u, poison);

@@ -1,11 +1,34 @@
 // The SVD of a Hermitian matrix from its eigenpairs: A = Z diag(|w|) (Z sign(w))^H, in the order of |w|.
 #include "core/scratch.hpp"
+#include "math/scaling.hpp"
+#include "ops/common/for_crews.hpp"
 #include "ops/common/for_each.hpp"
 #include "ops/eigh/eigh.hpp"
 #include "ops/svd/ways.hpp"
 
 namespace shoal::impl {
 namespace {
+
+// Copies the lower triangle of A over its excess.
+template <class T>
+struct CopyInRange {
+  Batch a, to, excess;
+  SHOAL_INLINE void operator()(const auto& crew, Index m, bool due) const {
+    using R = Real<T>;
+    const Matrix<T> from = a.matrix<T>(m), x = to.matrix<T>(m);
+    const auto for_triangle = [&](auto f) {
+      crew.for_each(0, due ? a.cols : 0, [&](int j) {
+        SHOAL_UNROLL_BY(4)
+        for (int i = j; i < a.rows; ++i) f(i, j);
+      });
+    };
+    R extent = 0;
+    for_triangle([&](int i, int j) { extent = larger(extent, largest_part(x(i, j) = from.hermitian(i, j))); });
+    const R factor = Scaling<R>(crew.largest(extent)).excess();
+    if (due && crew.rank() == 0) *excess.pointer<R>(m) = factor;
+    if (crew.in_step(factor != 1)) for_triangle([&](int i, int j) { x(i, j) = x(i, j) / factor; });
+  }
+};
 
 // Eigenvalue `source` has the k-th largest modulus. Those of a failed matrix are all NaN, and keep their order.
 template <class R>
@@ -48,7 +71,8 @@ void solve(Context& context, const SvdProblem& p) {
   in_chunks(p.a.count, chunk, [&](Index first, Index length) {
     const SvdProblem part = p.slice(first, length);
     const Batch w = all_w.slice(0, length), source = all_source.slice(0, length), z = all_z.slice(0, length);
-    eigh(context, {part.a, w, z, part.info, 0, iteration, p.sort});
+    if (p.excess) for_crews(context, {length, nullptr, n}, CopyInRange<T>{part.a, z, part.excess});
+    eigh(context, {p.excess ? z : part.a, w, z, part.info, 0, iteration, p.sort});
     for_each_element(context, w, Order<Real<T>>{w, source, part.s, p.sort});
     if (p.u) for_each_element(context, part.u, Gather<T>{z, w, source, part.u, false});
     if (p.vh) for_each_element(context, part.vh.adjoint(), Gather<T>{z, w, source, part.vh.adjoint(), true});

@@ -1,4 +1,5 @@
 // The pseudo-inverse: X = V diag(1 / s) U^H over the singular values above the cut-off.
+#include "ops/common/cutoff.hpp"
 #include "ops/common/precision.hpp"
 #include "ops/multiply/multiply.hpp"
 #include "ops/svd/reduced.hpp"
@@ -7,19 +8,19 @@
 namespace shoal::impl {
 namespace {
 
-// Divides the rows of Vh. One row of NaN makes all of X NaN.
+// Divides the rows of Vh, and marks the matrices that are not done with that. A row that overflows shows in X.
 template <class T>
 struct DivideRows {
   using R = Real<T>;
-  Batch s, vh, rconds;
-  R rcond;
+  Batch s, vh, excess, rconds;
+  double rcond;
   std::int32_t* info;
   SHOAL_INLINE auto operator()(Index m) const {
     const Matrix<R> values = s.matrix<R>(m);
-    const R cutoff = (rconds ? *rconds.pointer<R>(m) : rcond) * values(0, 0);
-    return [values, cutoff, x = vh.matrix<T>(m), code = info + m](int k, int col) {
-      R factor = values(k, 0) <= cutoff ? 0 : 1 / values(k, 0);
-      if (factor == R(kInfinity<R>)) factor = kNaN<R>, *code = SHOAL_INFO_OVERFLOW;
+    const R cutoff = (rconds ? *rconds.pointer<R>(m) : R(rcond)) * values(0, 0);
+    return [this, m, values, cutoff, x = vh.matrix<T>(m)](int k, int col) {
+      const R factor = values(k, 0) <= cutoff ? 0 : 1 / values(k, 0);
+      if (factor == R(kInfinity<R>) || (k == 0 && col == 0 && has_excess<R>(s, excess, m))) info[m] = kAgain;
       x(k, col) = x(k, col) * factor;
     };
   }
@@ -28,12 +29,12 @@ struct DivideRows {
 template <class T>
 void pinv(Context& context, const Batch& a, const Batch& rconds, const Batch& x, std::int32_t* info,
           const shoal_pinv_options& options) {
-  using R = Real<T>;
-  const double rounding = larger(a.rows, a.cols) * double{kEps<R>}, usual = sizeof(R) == 8 ? 1e-15 : rounding;
-  const auto rcond = R(options.rcond > 0 ? smaller(options.rcond, 1.0) : (options.rcond < 0 ? rounding : usual));
+  const double rcond = read_cutoff(options.rcond, larger(a.rows, a.cols) * epsilon_of(a.dtype), a);
   with_reduced_svd(context, a, options.hermitian != 0, info, [&](Index first, const SvdProblem& f) {
-    for_each_element(context, f.vh, DivideRows<T>{f.s, f.vh, rconds.slice(first, f.a.count), rcond, f.info});
-    multiply(context, f.vh.adjoint(), f.u.adjoint(), x.slice(first, f.a.count));
+    const Batch part = x.slice(first, f.a.count);
+    for_each_element(context, f.vh, DivideRows<T>{f.s, f.vh, f.excess, rconds.slice(first, f.a.count), rcond, f.info});
+    multiply(context, f.vh.adjoint(), f.u.adjoint(), part);
+    for_crews(context, {f.a.count, f.info}, RestoreExcess<T>{part, {}, f.excess, true, f.info});
   });
 }
 

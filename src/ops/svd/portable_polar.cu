@@ -9,11 +9,14 @@
 namespace shoal::impl {
 namespace {
 
+// It also marks the matrices with an excess.
 template <class T>
 struct ScaleRowsByRoots {
-  Batch s, vh;
+  Batch s, vh, excess;
+  std::int32_t* info;
   SHOAL_INLINE auto operator()(Index m) const {
-    return [values = s.matrix<Real<T>>(m), x = vh.matrix<T>(m)](int k, int col) {
+    return [this, m, values = s.matrix<Real<T>>(m), x = vh.matrix<T>(m)](int k, int col) {
+      if (k == 0 && col == 0 && has_excess<Real<T>>(s, excess, m)) info[m] = kAgain;
       x(k, col) = x(k, col) * sqrt(values(k, 0));
     };
   }
@@ -37,9 +40,10 @@ void polar(Context& context, const Batch& a, const Batch& u, const Batch& p, std
     multiply(context, f.u, f.vh, u.slice(first, f.a.count));
     if (!p) return;
     const Batch part = p.slice(first, f.a.count);
-    for_each_element(context, f.vh, ScaleRowsByRoots<T>{f.s, f.vh});
+    for_each_element(context, f.vh, ScaleRowsByRoots<T>{f.s, f.vh, f.excess, f.info});
     multiply(context, f.vh.adjoint(), f.vh, part);
     for_each_element(context, part, MakeHermitian<T>{part});
+    for_crews(context, {f.a.count, f.info}, RestoreExcess<T>{part, u.slice(first, f.a.count), f.excess, false, f.info});
   });
 }
 

@@ -1,9 +1,11 @@
 #include "ops/svd/svd.hpp"
 
+#include "core/scratch.hpp"
 #include "core/way.hpp"
 #include "cpu/isa.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/common/precision.hpp"
+#include "ops/svd/grading.hpp"
 #include "ops/svd/ways.hpp"
 #include "shoal/svd.h"
 
@@ -23,9 +25,18 @@ void svd_on_cpu(Context& context, const SvdProblem& p) {
   const bool lapack_fits = !p.jacobi() && m * larger<Index>(n + 16, p.u.cols) < 1 << 28;  // it counts in 32 bits
   const Way way =
       choose_way(context, "svd", {{Way::provider, lapack_fits, lapack_is_faster, svd_lapack_available}, {Way::lane}});
-  if (way == Way::provider) return svd_lapack(context, p);
   const Index bytes = (m + 5) * (larger<Index>(n, p.u.cols) + n + 1) * size_of(p.a.dtype);
-  cpu::with_isa(context, count, bytes, [&]<Isa kIsa>() { svd_cpu_lanes<kIsa>(context, p); });
+  bool marked = true;
+  if (way == Way::provider) {
+    svd_lapack(context, p);
+  } else {
+    cpu::with_isa(context, count, bytes, [&]<Isa kIsa>() { marked = svd_cpu_lanes<kIsa>(context, p); });
+  }
+  if (m > kLargestGradedOrder) return svd_of_diagonals(context, p, false);
+  if (!marked) return;
+  if (way == Way::provider) mark_graded_and_diagonal(context, p);
+  svd_of_diagonals(context, p, true);
+  cpu::with_isa(context, count, 2 * bytes, [&]<Isa kIsa>() { svd_cpu_graded<kIsa>(context, p); });
 }
 
 #if SHOAL_HAS_GPU
@@ -41,13 +52,35 @@ void svd_on_gpu(Context& context, const SvdProblem& p) {
                               {Way::team, !bidiagonal && m <= kMostTeamRows},
                               {Way::block, !bidiagonal}});
   switch (way) {
-    case Way::provider: return svd_cusolver(context, p);
-    case Way::lane: return bidiagonal ? svd_gpu_bidiagonal<T>(context, p) : svd_gpu_lanes<T>(context, p);
-    case Way::team: return svd_gpu_team<T>(context, p);
-    default: return svd_gpu_block<T>(context, p);
+    case Way::provider: svd_cusolver(context, p); break;
+    case Way::lane: bidiagonal ? svd_gpu_bidiagonal<T>(context, p) : svd_gpu_lanes<T>(context, p); break;
+    case Way::team: svd_gpu_team<T>(context, p); break;
+    default: svd_gpu_block<T>(context, p);
   }
+  if (m > kLargestGradedOrder) return svd_of_diagonals(context, p, false);
+  if (bidiagonal || way == Way::provider || way == Way::block) mark_graded_and_diagonal(context, p);
+  svd_gpu_graded<T>(context, p);
 }
 #endif
+
+// Graded and diagonal matrices are read again after the results of the others are written.
+bool needs_copies(const Context& context, const SvdProblem& p) {
+  const int m = larger(p.a.rows, p.a.cols), n = smaller(p.a.rows, p.a.cols);
+  if (p.a.count == 0 || n == 0 || p.hermitian || starts_with_qr(context, m, n)) return false;
+  const auto shares = [&](const Batch& x) { return x && (x.data == p.a.data || (x.indirect && p.a.indirect)); };
+  return shares(p.u) || shares(p.s) || shares(p.vh);
+}
+
+void svd_of_copies(Context& context, const SvdProblem& p) {
+  const Index chunk = chunk_length(context, p.a.count, Index{p.a.rows} * p.a.cols * size_of(p.a.dtype));
+  const Temporary copies(context, p.a.dtype, chunk, p.a.rows, p.a.cols);
+  in_chunks(p.a.count, chunk, [&](Index first, Index length) {
+    SvdProblem part = p.slice(first, length);
+    copy(context, part.a, copies.slice(0, length));
+    part.a = copies.slice(0, length);
+    svd(context, part);
+  });
+}
 
 SvdProblem read_problem(const Operand& a, const Operand& u, const Operand& s, const Operand& vh, std::int32_t* info,
                         const shoal_svd_options& options) {
@@ -67,7 +100,7 @@ SvdProblem read_problem(const Operand& a, const Operand& u, const Operand& s, co
 
 void svd(Context& context, const SvdProblem& p) {
   if (p.a.count == 0 || p.a.rows == 0 || p.a.cols == 0) {
-    fill(context, p.u, 0, 1), fill(context, p.vh, 0, 1);
+    fill(context, p.u, 0, 1), fill(context, p.vh, 0, 1), fill(context, p.excess, 1, 1);
     return clear_info(context, p.info, p.a.count);
   }
   if (p.hermitian) return svd_through_eigh(context, p);
@@ -90,7 +123,7 @@ shoal_status shoal_svd(shoal_context* context, const shoal_batch* a, const shoal
       [&](Context& c, const Operand& in, const Operand& left, const Operand& values, const Operand& right) {
         const shoal_svd_options given = read_options(options);
         SvdProblem p = read_problem(in, left, values, right, info, given);
-        if (!widens(given.precision, p.a.dtype)) return svd(c, p);
+        if (!widens(given.precision, p.a.dtype)) return needs_copies(c, p) ? svd_of_copies(c, p) : svd(c, p);
         in_double_precision(c, {p.a}, {p.u, p.s, p.vh}, info, [&](std::span<const Batch> x, std::int32_t* part) {
           p.a = x[0], p.u = x[1], p.s = x[2], p.vh = x[3], p.info = part;
           svd(c, p);

@@ -15,22 +15,26 @@ struct SvdProblem {
   Iteration iteration = {};
   bool sort = true;
   bool hermitian = false;
+  // If present, it receives a power of two for each matrix, and `s` the singular values over that, which then stay
+  // inside the range. It is 1 for all but huge and tiny matrices. U and Vh must be wanted, as Temporaries.
+  Batch excess = {};
 
   bool jacobi() const { return iteration.method == SHOAL_METHOD_JACOBI; }
   // The info other than 0 with which a matrix still returns numbers, if there is one.
   SHOAL_INLINE std::int32_t tolerated() const { return iteration.max_sweeps != 0 ? SHOAL_INFO_NO_CONVERGENCE : 0; }
   // A^T = Vh^T diag(s) U^T
   SvdProblem transposed() const {
-    return {a.transposed(), vh.transposed(), s, u.transposed(), info, iteration, sort, hermitian};
+    return {a.transposed(), vh.transposed(), s, u.transposed(), info, iteration, sort, hermitian, excess};
   }
   SvdProblem slice(Index start, Index length) const {
     SvdProblem part = *this;
-    for (Batch* batch : {&part.a, &part.u, &part.s, &part.vh}) *batch = batch->slice(start, length);
+    for (Batch* batch : {&part.a, &part.u, &part.s, &part.vh, &part.excess}) *batch = batch->slice(start, length);
     part.info += start;
     return part;
   }
 };
 
+// The outputs must not be the input.
 void svd(Context& context, const SvdProblem& problem);
 
 }  // namespace shoal::impl

@@ -85,6 +85,24 @@ class Lstsq : public Fixture {
     for (const int k : {3, 4}) EXPECT_LT(ratio(result.x[k] - clean.x[k], norm(clean.x[k]), m, dtype), kLimit);
     EXPECT_TRUE(same_bits(result.x[5], clean.x[5]));
   }
+
+  // Powers of two take a and b to the ends of the range, where norms overflow or the entries are subnormal.
+  void expect_scale_free(int m, int n, LstsqOptions options) {
+    const int top = std::ilogb(largest_number(dtype)), bottom = 4 - top + std::ilogb(epsilon(dtype));
+    const Scalar turn = is_complex(dtype) ? Scalar(0, 1) : 1;
+    const Mat a(m, n, [&](int i, int j) { return i == j ? -1.5 * turn : 1.25; }),
+        b(m, 1, [](int i, int) { return i == 1 ? 1.75 : 1.5; });
+    const std::pair<int, int> exponents[] = {{0, 0},           {0, top},      {top, top},    {top, 9},
+                                             {bottom, bottom}, {bottom, -60}, {-60, bottom}, {-20, top - 20}};
+    const Solutions result = solve(several(8, [&](int k) { return a * std::ldexp(1, exponents[k].first); }),
+                                   several(8, [&](int k) { return b * std::ldexp(1, exponents[k].second); }), options);
+    EXPECT_EQ(result.info, std::vector(8, 0));
+    for (int k = 1; k < 8; ++k) {
+      const Mat right = result.x[0] * std::ldexp(1, exponents[k].second - exponents[k].first);
+      EXPECT_LT(ratio((result.x[k] - right) * (0.0625 / std::abs(right(0))), 1, std::max(m, n), dtype), kLimit)
+          << m << " x " << n << ", " << k;
+    }
+  }
 };
 
 TEST_P(Lstsq, QrDriverSolvesTallAndSquareSystems) {
@@ -117,6 +135,8 @@ TEST_P(Lstsq, QrDriverFlagsTheFirstSmallDiagonalEntry) {
 
 TEST_P(Lstsq, QrDriverFlagsBadMatrices) { expect_flags(6, 3, kByQr); }
 
+TEST_P(Lstsq, QrDriverSolvesAtBothEndsOfTheRange) { expect_scale_free(6, 3, kByQr), expect_scale_free(8, 4, kByQr); }
+
 SHOAL_INSTANTIATE(Lstsq, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK}));
 
 using LstsqAnyWay = Lstsq;
@@ -137,6 +157,33 @@ TEST_P(LstsqAnyWay, CutsAtRcond) {
   EXPECT_NEAR(result.x[0](1).real(), 4, 1e-5);
   EXPECT_NEAR(result.x[0](2).real(), 0, 1e-5);
   EXPECT_NEAR(result.residuals[0](0).real(), 1, 1e-5);
+}
+
+TEST_P(LstsqAnyWay, SolvesAtBothEndsOfTheRange) {
+  for (const auto& [m, n] : {std::pair{4, 4}, {9, 3}, {3, 9}, {300, 3}})
+    expect_scale_free(m, n, {}), expect_scale_free(m, n, kByQr);
+}
+
+TEST_P(LstsqAnyWay, DefaultCutoffLiesBetweenFiveAndAHundredEps) {
+  for (const auto& [m, cutoff] : {std::pair{2, 5}, {30, 30}, {700, 100}}) {
+    const auto with = [&, m = m](double small) {
+      return Mat(m, 2, [&](int i, int j) { return i != j ? 0 : (i == 0 ? 1 : small * epsilon(dtype)); });
+    };
+    const Mats a = {with(cutoff), with(cutoff + 1), with(1e-9)}, b(3, Mat(m, 1));
+    const Mats ranks = solve(a, b).rank;
+    EXPECT_EQ((std::vector{ranks[0](0).real(), ranks[1](0).real()}), (std::vector{1.0, 2.0}));
+    EXPECT_EQ(solve(a, b, {.rcond = std::numeric_limits<double>::min()}).rank[2](0).real(), 2);
+  }
+}
+
+TEST_P(LstsqAnyWay, FindsTheRankAndTheResidualOfLongColumns) {
+  // An intercept beside both indicators of a group, and a residual of 0.3 in every row.
+  constexpr int kRows = 12'000;
+  const Mat a(kRows, 3, [](int i, int j) { return j == 0 || (j == 1) == (i % 6 < 2); });
+  const Mat b = rounded(Mat(kRows, 1, [](int i, int) { return i % 2 == 0 ? 0.3 : -0.3; }), dtype);
+  const Solutions result = solve(Mats(3, a), Mats(3, b));
+  EXPECT_EQ(result.rank[0](0).real(), 2);
+  EXPECT_NEAR(result.residuals[0](0).real() / std::norm(b(0)) / kRows, 1, kLimit * epsilon(dtype));
 }
 
 TEST_P(LstsqAnyWay, FlagsBadMatrices) { expect_flags(9, 5, {}), expect_flags(5, 9, {}), expect_flags(5, 9, kByQr); }

@@ -1,6 +1,7 @@
 #include "shoal/svd.hpp"
 
 #include "support/fixture.hpp"
+#include "support/graded_values.hpp"
 
 namespace shoal::test {
 namespace {
@@ -119,6 +120,60 @@ TEST_P(Svd, SolvesMatricesThatOverflowSharedMemory) {
   expect_accurate(a[0], solve(a), 0);
 }
 
+TEST_P(Svd, KeepsTheSmallValuesOfGradedMatricesInAnyOrder) {
+  const int widest = std::ilogb(largest_number(dtype)) * 3 / 5;
+  for (const Method method : {Method::automatic, Method::jacobi, Method::bidiagonal}) {
+    for (const auto& shape : served({{2, 2}, {4, 4}, {7, 7}, {13, 13}, {24, 24}}, {.method = method})) {
+      const int n = shape.first;
+      if (n == 24 && method != Method::automatic) continue;
+      // The exponents of D span 8, 16 and `widest`, and ascend or are shuffled. The last matrix is not graded.
+      Mats a = several(4, [&](int k) {
+        const Mat c = random_definite(n, dtype, k);
+        const int span = std::array{8, 16, widest, 0}[k], step = k == 1 ? 1 : 5;
+        const auto d = [&](int i) { return std::ldexp(1, (i * step + k) % n * span / (n - 1) - span * 2 / 3); };
+        return Mat(n, n, [&](int i, int j) { return c(i, j) * d(i) * d(j); });
+      });
+      const Triplets all = solve(a, {.method = method}),
+                     values = solve(a, {.method = method}, {.u = false, .vh = false});
+      for (int k = 0; k < 3; ++k) {
+        SCOPED_TRACE(testing::Message() << "matrix " << k << " of order " << n << " by method " << int(method));
+        expect_accurate(a[k], all, k);
+        const Mat right = definite_eigenvalues(a[k]);
+        for (int i = 0; i < 2 * n; ++i)
+          EXPECT_NEAR((i < n ? all : values).s[k](i % n).real() / right(i % n).real(), 1, kLimit * n * epsilon(dtype));
+      }
+      a = {a[3], a[3], a[3], a[0]};
+      const Triplets moved = solve(a, {.method = method});
+      EXPECT_TRUE(same_bits(moved.u[0], all.u[3]) && same_bits(moved.u[3], all.u[0]) &&
+                  same_bits(moved.s[3], all.s[0]));
+    }
+  }
+}
+
+TEST_P(Svd, DiagonalMatricesGiveExactValues) {
+  const double most = largest_number(dtype), least = std::ldexp(epsilon(dtype), 1 - std::ilogb(most));
+  const Mat entries = rounded(
+      Mat(7, 1, [&](int k, int) { return std::array{1e-25, -0.7, 3 * least, most, 0.0, 0.9, -0.7}[k]; }), dtype);
+  for (const Method method : {Method::jacobi, Method::bidiagonal}) {
+    for (const auto& [m, n] : served({{2, 2}, {4, 4}, {6, 8}, {17, 17}, {29, 26}, {40, 4}}, {.method = method})) {
+      const auto with = [&, m = m, n = n](auto d) {
+        return Mat(m, n, [&](int i, int j) { return i == j ? d(i) : 0.0; });
+      };
+      const Mats a = {Mat(m, n), with([](int) { return 1; }), with([&](int i) { return entries(i % 7); }),
+                      with([&](int i) { return entries(5 + i % 2); }),
+                      with([&](int i) { return (3 + i * i) * least; })};
+      const Triplets result = solve(a, {.method = method}, {.full = true});
+      for (std::size_t k = 0; k < a.size(); ++k) {
+        std::vector<double> right(std::min(m, n));
+        for (int i = 0; i < std::min(m, n); ++i) right[i] = std::abs(a[k](i, i));
+        std::ranges::sort(right, std::greater{});
+        for (int i = 0; i < std::min(m, n); ++i) EXPECT_EQ(result.s[k](i), right[i]) << m << " x " << n << ", " << k;
+        expect_accurate(a[k], result, k);
+      }
+    }
+  }
+}
+
 TEST_P(Svd, JacobiObeysItsLimits) {
   for (const auto& [m, n] : served({{4, 4}, {8, 7}, {12, 12}}, {.method = Method::jacobi})) {
     const Mat a = random_matrix(m, n, dtype, 0), ascending(m, n, [](int i, int j) { return i == j ? i + 1 : 0; });
@@ -186,7 +241,8 @@ TEST_P(Svd, ReturnsTheLeadingTripletsAndEitherSide) {
 TEST_P(Svd, WorksInPlaceAndInChunks) {
   context.set_scratch_cap(1);
   for (const auto& [m, n] : served({{3, 3}, {8, 5}, {12, 10}, {20, 2}})) {
-    const Mats a = random(3, m, n);
+    Mats a = random(3, m, n);
+    a[1] = Mat(m, n, [&](int i, int j) { return std::ldexp(1, -12 * (i == 0) - 12 * (j == 0)) * a[1](i, j); });
     const Array both(context, dtype, a, Layout::padded), s(context, real_dtype(dtype), 3, n),
         vh(context, dtype, 3, n, n);
     const Info info(context, 3);
@@ -278,6 +334,30 @@ TEST_P(FromSvd, PolarWorksInPlace) {
       EXPECT_LT(orthogonality(u[k], dtype), kLimit);
       EXPECT_EQ(norm(p[k] - adjoint(p[k])), 0);
     }
+  }
+}
+
+TEST_P(FromSvd, ScalingToEitherEndOfTheRangeOnlyScalesTheResults) {
+  const int top = std::ilogb(largest_number(dtype));
+  for (const auto& [m, n] : {Shape{3, 3}, {40, 3}, {26, 26}}) {
+    // The largest singular value of the second matrix overflows, and the entries of the third are subnormal.
+    const Mat a(m, n, [](int i, int j) { return i == j ? 0.25 : 1.75; });
+    const double factors[] = {1, std::ldexp(1, top), std::ldexp(1, -top - 1), 1};
+    const Array input(context, dtype, several(kCount, [&](int k) { return a * factors[k]; })),
+        x(context, dtype, kCount, n, m), u(context, dtype, kCount, m, n);
+    const auto expect_scaled = [&](const Array& output, bool inverse) {
+      EXPECT_EQ(info.get(), std::vector(kCount, 0));
+      const Mats all = output.get();
+      for (const int k : {1, 2})
+        EXPECT_LT(ratio(all[k] * (inverse ? factors[k] : 1) - all[0], 4 * norm(all[0]), all[0].rows(), dtype), kLimit);
+    };
+    for (const bool hermitian : {false, m == n}) {
+      const shoal_pinv_options options = PinvOptions{.hermitian = hermitian}.to_c();
+      ASSERT_OK(shoal_pinv(context.get(), input, nullptr, x, info, &options));
+      expect_scaled(x, true);
+    }
+    ASSERT_OK(shoal_polar(context.get(), input, u, nullptr, info, nullptr));
+    expect_scaled(u, false);
   }
 }
 

@@ -1,0 +1,71 @@
+// Tells the matrices whose small singular values need the method of graded.hpp.
+#pragma once
+
+#include "ops/common/crew.hpp"
+
+namespace shoal::impl {
+
+inline constexpr int kLargestGradedOrder = 24;
+
+// Gathers the sums of the rows and columns. Those of zeros are left out, since every method serves them.
+template <class R>
+struct Grading {
+  R most = 0, least_row = kInfinity<R>, least_column = kInfinity<R>;
+
+  template <class E>
+  SHOAL_INLINE static R size(const E& x) {
+    if constexpr (kIsComplex<E>) {
+      return abs(x.re) + abs(x.im);
+    } else {
+      return abs(x);
+    }
+  }
+  SHOAL_INLINE void add_row(const R& sum) { least_row = select(sum > R(0), smaller(least_row, sum), least_row); }
+  SHOAL_INLINE void add_column(const R& sum) {
+    least_column = select(sum > R(0), smaller(least_column, sum), least_column), most = larger(most, sum);
+  }
+
+  // The small values of D C D lose the square of D's range to the usual methods. A matrix that looks Hermitian may be
+  // definite, and then they are worth keeping from a modest range on. In any other, a small row and a small column are
+  // too often chance.
+  SHOAL_INLINE Mask<R> steep() const {
+    const Mask<R> hermitian = abs(least_row - least_column) <= least_column * R(0x1p-14);
+    return larger(least_row, least_column) < most * select(hermitian, R(0x1p-4), R(0x1p-10));
+  }
+};
+
+// For the columns a[j] of a lane, before they are scaled.
+template <class Split, class R>
+SHOAL_INLINE Mask<R> is_graded(auto m, auto n, const auto& a) {
+  Grading<R> grading;
+  SHOAL_UNROLL
+  for (int j = 0; j < n; ++j) {
+    R sum = grading.size(a[j][0]);
+    SHOAL_UNROLL
+    for (int i = 1; i < m; ++i) sum += grading.size(a[j][i]);
+    grading.add_column(Split::sum(sum));
+  }
+  SHOAL_UNROLL
+  for (int i = 0; i < m; ++i) {
+    R sum = grading.size(a[0][i]);
+    SHOAL_UNROLL
+    for (int j = 1; j < n; ++j) sum += grading.size(a[j][i]);
+    grading.add_row(sum);
+  }
+  grading.least_row = -Split::largest(-grading.least_row);
+  return grading.steep();
+}
+
+template <class R>
+SHOAL_INLINE R mark_graded(const R& info, const Mask<R>& graded) {
+  return select(graded & (info != R(SHOAL_INFO_NOT_FINITE)), R(kAgain), info);
+}
+
+// SvdProblem::excess for a small or diagonal matrix with this extent.
+template <class R>
+SHOAL_INLINE R excess_of(const R& extent) {
+  const R step = kEps<R> * kEps<R>, inverse_step = 1 / (kEps<R> * kEps<R>);
+  return select(extent < R(kUnderflow<R>), step, select(extent > R(0x1p-6 / kSmallestNormal<R>), inverse_step, R(1)));
+}
+
+}  // namespace shoal::impl
