@@ -61,7 +61,7 @@ typedef struct shoal_det_options {
   size_t struct_size;
 } shoal_det_options;
 
-/* The determinant of n x n matrices, as one number each. No partial product overflows or underflows.
+/* The determinant of n x n matrices, as one number each. Nothing overflows or underflows on the way.
  * A singular matrix gives 0, with info 0. */
 SHOAL_API shoal_status shoal_det(shoal_context* context, const shoal_batch* a, const shoal_batch* determinant,
                                  int32_t* info, const shoal_det_options* options);

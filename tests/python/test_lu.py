@@ -120,3 +120,37 @@ def test_empty_operands():
 def test_misuse_names_its_cause(function, arguments, error, message):
     with pytest.raises(error, match=message):
         function(*arguments)
+
+
+@every_type
+@pytest.mark.parametrize("n", [2, 9, 40])
+def test_scaling_rows_and_columns_only_scales_the_determinant(dtype, n):
+    rng, info = np.random.default_rng(n), np.finfo(dtype)
+    a = normal(30, n, n, dtype=dtype) / 8 + 2 * np.eye(n, dtype=dtype)
+    rows, cols = rng.integers(-info.maxexp + 30, info.maxexp - 10, (30, n, 1)), rng.integers(-8, 8, (30, 1, n))
+    sign, logarithm = np.linalg.slogdet(a.astype(complex))
+    result = shoal.slogdet((a * np.exp2(rows + cols)).astype(dtype))
+    right = logarithm + (rows.sum((1, 2)) + cols.sum((1, 2))) * np.log(2)
+    np.testing.assert_allclose(result.sign, sign, atol=20 * n * info.eps)
+    np.testing.assert_allclose(result.logabsdet, right, 4 * info.eps, 20 * n * info.eps)
+
+
+def test_slogdet_where_the_pivots_grow_out_of_range():
+    n = 200
+    a = np.eye(n, dtype="float32") - np.tri(n, k=-1, dtype="float32")
+    a[:, -1] = 1
+    np.testing.assert_allclose(shoal.slogdet(a), [1, (n - 1) * np.log(2)], 1e-6)
+
+
+@every_type
+def test_inverse_where_the_elimination_overflows(dtype):
+    big = 2.0 ** (np.finfo(dtype).maxexp - 1)
+    np.testing.assert_array_equal(shoal.inv(np.array([[1, 1], [-1, 1]], dtype) * big) * big, [[0.5, -0.5], [0.5, 0.5]])
+
+
+@every_type
+def test_determinants_of_one_matrix_are_scalars(dtype):
+    a = np.eye(3, dtype=dtype)
+    assert [type(x) for x in (shoal.det(a), *shoal.slogdet(a))] == [
+        type(x) for x in (np.linalg.det(a), *np.linalg.slogdet(a))
+    ]

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .._dispatch import run
 from .._operation import Array, Operand, Operation, Options, Shape
 from .systems import SolutionExResult, run_system
@@ -175,20 +177,26 @@ def inv_ex(a: Any) -> InvExResult:
     return InvExResult(*run("inv", INV, (a,), {}, False))
 
 
+def _numbers(name: str, operation: Operation, a: Any, check: bool) -> list[Array]:
+    """The results of one NumPy matrix are scalars, as NumPy's are. Its info stays an array, like every other."""
+    *results, info = run(name, operation, (a,), {}, check)
+    return [*(x[()] if isinstance(x, np.ndarray) and x.ndim == 0 else x for x in results), info]
+
+
 def det(a: Any) -> Array:
     """The determinants of matrices of shape (..., n, n), which are 0 for singular ones.
 
-    No partial product overflows or underflows. Where the determinant itself does, use `slogdet`.
+    Nothing overflows or underflows on the way. Where the determinant itself does, use `slogdet`.
 
     Raises:
         LinAlgError: A matrix holds NaN or Inf.
     """
-    return run("det", DET, (a,), {}, True)[0]
+    return _numbers("det", DET, a, True)[0]
 
 
 def det_ex(a: Any) -> DetExResult:
     """`det` with `info` for each matrix. A failed matrix's determinant is NaN."""
-    return DetExResult(*run("det", DET, (a,), {}, False))
+    return DetExResult(*_numbers("det", DET, a, False))
 
 
 def slogdet(a: Any) -> SlogdetResult:
@@ -197,9 +205,9 @@ def slogdet(a: Any) -> SlogdetResult:
     Raises:
         LinAlgError: A matrix holds NaN or Inf.
     """
-    return SlogdetResult(*run("slogdet", SLOGDET, (a,), {}, True)[:2])
+    return SlogdetResult(*_numbers("slogdet", SLOGDET, a, True)[:2])
 
 
 def slogdet_ex(a: Any) -> SlogdetExResult:
     """`slogdet` with `info` for each matrix. A failed matrix's results are NaN."""
-    return SlogdetExResult(*run("slogdet", SLOGDET, (a,), {}, False))
+    return SlogdetExResult(*_numbers("slogdet", SLOGDET, a, False))

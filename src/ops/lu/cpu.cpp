@@ -20,11 +20,15 @@ void eliminate_group(const Elimination& p, cpu::Group group, E* __restrict work)
   I* pivots = reinterpret_cast<I*>(work);
   cpu::load(a, p.a, group);
   if (p.x) load_right_sides(x, p, group);
-  const Mask<E> finite = entries_are_finite<E>(a, rows, cols) & entries_are_finite<E>(x, p.x.rows, p.x.cols);
+  const EntryRange<E> of_a(a, rows, cols), of_b(x, p.x.rows, p.x.cols);
+  const Mask<E> finite = of_a.finite & of_b.finite;
+  Mask<E> shrunk{};
   if (p.factored) {
     cpu::load_integers(pivots, p.pivots, group);
     for (int k = 0; k < steps; ++k) pivots[k] -= I(1);
+    if (I marks; p.marks) cpu::load_integers(&marks, p.marks, group), shrunk = marks == I(kAgain);
   } else {
+    if (p.x) scale_where<E>(shrunk = of_a.huge, a, rows, cols, kShrink<E>);
     eliminate<E>(a, rows, cols, pivots, p.pivoting);
   }
 
@@ -32,7 +36,7 @@ void eliminate_group(const Elimination& p, cpu::Group group, E* __restrict work)
   const Mask<E> failed = p.needs_regular() ? info != I(0) : !finite;
   cpu::store_info(p.info, info, group);
   if (p.x) {
-    substitute<E>(a, rows, pivots, x, p.x.cols, p.transposed);
+    substitute_in_range<E>(a, rows, pivots, x, p.x.cols, p.transposed, shrunk, of_b.huge);
     spoil_where<E>(failed, x, rows, p.x.cols);
     cpu::store(p.x, x, group);
   } else {

@@ -134,14 +134,44 @@ SHOAL_INLINE void substitute(const auto& a, auto n, const LaneIndex<E>* pivots, 
 }
 
 template <class E>
-SHOAL_INLINE Mask<E> entries_are_finite(const auto& a, auto rows, auto cols) {
-  Mask<E> finite = is_finite(Real<E>(0));
+SHOAL_INLINE Mask<E> entries_are_below(const auto& a, auto rows, auto cols, Number<E> limit) {
+  Mask<E> below = is_finite(Real<E>(0));
   SHOAL_UNROLL
   for (int i = 0; i < rows; ++i) {
     SHOAL_UNROLL
-    for (int j = 0; j < cols; ++j) finite = finite & is_finite(a[i][j]);
+    for (int j = 0; j < cols; ++j) below = below & is_below(a[i][j], limit);
   }
-  return finite;
+  return below;
+}
+
+template <class E>
+struct EntryRange {
+  Mask<E> finite, huge;
+
+  SHOAL_INLINE EntryRange(const auto& a, auto rows, auto cols)
+      : finite(entries_are_below<E>(a, rows, cols, kHuge<E>)), huge(!finite) {
+    if (any(huge)) finite = entries_are_below<E>(a, rows, cols, kInfinity<E>);
+  }
+};
+
+template <class E>
+SHOAL_INLINE void scale_where(const Mask<E>& mask, auto& a, auto rows, auto cols, Number<E> by) {
+  if (!any(mask)) return;
+  const Real<E> factor = select(mask, Real<E>(by), Real<E>(1));
+  SHOAL_UNROLL
+  for (int i = 0; i < rows; ++i) {
+    SHOAL_UNROLL
+    for (int j = 0; j < cols; ++j) a[i][j] = a[i][j] * factor;
+  }
+}
+
+// substitute() for factors of a matrix that may have been `shrunk`, and right-hand sides that may be `huge`.
+template <class E>
+SHOAL_INLINE void substitute_in_range(const auto& a, auto n, const LaneIndex<E>* pivots, auto& x, auto cols,
+                                      bool transposed, const Mask<E>& shrunk, const Mask<E>& huge) {
+  scale_where<E>(shrunk | huge, x, n, cols, kShrink<E>);
+  substitute<E>(a, n, pivots, x, cols, transposed);
+  scale_where<E>(huge & !shrunk, x, n, cols, 1 / kShrink<E>);
 }
 
 // The info of factors that came from `finite` input.

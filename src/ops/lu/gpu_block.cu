@@ -18,17 +18,21 @@ constexpr int kResidentThreads = sizeof(Rows::a) <= 256 ? 512 : 256;
 // So many threads share a row of a row-major matrix, which gives both it and the work matrix whole sectors.
 constexpr int kAcross = 8;
 
-// Returns whether this thread's share is finite.
 template <class Rows, class T = typename Rows::Element>
-SHOAL_DEVICE bool copy_to_work(const Rows& team, const Batch& batch, Index m) {
+SHOAL_DEVICE Screened copy_to_work(const Rows& team, const Elimination& p, Index m) {
+  const Batch& batch = p.a;
   const Matrix<T> a = batch.matrix<T>(m);
   const int across = batch.row_major() ? kAcross / 2 : 1, rank = gpu::thread_index();
-  bool finite = true;
+  const Real<T> limit = entry_limit<T>(p);
+  bool below = true;
   for (int i = rank / across; i < batch.rows; i += team.size() / across)
     move_line<T>(
         rank % across, batch.cols, across, [&](int j) { return a.get(i, j); },
-        [&](int j, T x) { team.work(i, j) = x, finite &= is_finite(x); });
-  return finite;
+        [&](int j, T x) { team.work(i, j) = x, below &= is_below(x, limit); });
+  return screen(team, p, below, [&](auto f) {
+    SHOAL_UNROLL_BY(1)
+    for (int at = rank; at < batch.rows * batch.cols; at += team.size()) f(team.work(at % batch.rows, at / batch.rows));
+  });
 }
 
 template <class Rows, class T = typename Rows::Element>
@@ -38,7 +42,7 @@ __global__ void __launch_bounds__(Rows::Team::kBlockSize, kResidentThreads<Rows>
   for (Index m = gpu::block_index(); m < p.a.count; m += gpu::grid_size()) {
     Rows team(*gpu::shared_memory<typename Rows::Shared>(), p.a.rows, scratch + gpu::block_index() * pitch * cols,
               pitch);
-    const bool finite = copy_to_work(team, p.a, m);
+    const Screened screened = copy_to_work(team, p, m);
     for (int first = 0; first < cols; first += Rows::kColumns) {
       gpu::sync_block();
       SHOAL_UNROLL
@@ -50,7 +54,7 @@ __global__ void __launch_bounds__(Rows::Team::kBlockSize, kResidentThreads<Rows>
       team.catch_up(smaller(first, p.a.rows));
       team.eliminate(first, smaller(first + Rows::kColumns, cols), p.pivoting);
     }
-    team_lu_results<kAcross>(team, p, m, finite);
+    team_lu_results<kAcross>(team, p, m, screened);
     gpu::sync_block();
   }
 }

@@ -17,8 +17,14 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize) lu_lane_kernel(const SHOA
   T a[N][N];
   std::int32_t pivots[1][N];
   stage.load(a, p.a);
-  const bool finite = entries_are_finite<T>(a, n, n);
-  bool in_range = true;
+  bool finite = true, shrunk = false, in_range = true;
+  if constexpr (kSides == 0) {
+    finite = entries_are_below<T>(a, n, n, kInfinity<T>);
+  } else {
+    const EntryRange<T> of_a(a, n, n);
+    finite = of_a.finite, shrunk = p.factored ? stage.in_batch() && p.is_marked(stage.matrix()) : of_a.huge;
+    scale_where<T>(shrunk && !p.factored, a, n, n, kShrink<T>);
+  }
 
   if (kSides > 0 && p.factored) {
     stage.load(pivots, p.pivots);
@@ -44,9 +50,10 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize) lu_lane_kernel(const SHOA
     stage.load(x, p.b);
     SHOAL_UNROLL
     for (int k = 0; k < smaller(N, kSides); ++k) x[k][k] = p.b ? x[k][k] : T(1);
-    if (!entries_are_finite<T>(x, n, sides)) info = SHOAL_INFO_NOT_FINITE;
+    const EntryRange<T> of_b(x, n, sides);
+    if (!of_b.finite) info = SHOAL_INFO_NOT_FINITE;
     if (!in_range) info = SHOAL_INFO_BAD_INDEX;
-    substitute<T>(a, n, pivots[0], x, sides, p.transposed);
+    substitute_in_range<T>(a, n, pivots[0], x, sides, p.transposed, shrunk, of_b.huge);
     spoil_where<T>(info != 0, x, n, sides);
     stage.store(p.x, x);
   }

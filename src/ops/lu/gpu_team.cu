@@ -9,9 +9,10 @@ template <class Rows, class T = typename Rows::Element>
 constexpr int kTeamBytes =
     Rows::Team::template stride<T>(int(sizeof(typename Rows::Shared) + sizeof(T) * Rows::kWholePitch * Rows::kColumns));
 
-// Reads along memory; row-major input then turns around in the work matrix. Returns whether what it read is finite.
+// Reads along memory; row-major input then turns around in the work matrix.
 template <class Rows, class T = typename Rows::Element>
-SHOAL_DEVICE bool load_rows(Rows& team, const Batch& batch, Index m) {
+SHOAL_DEVICE Screened load_rows(Rows& team, const Elimination& p, Index m) {
+  const Batch& batch = p.a;
   const bool by_rows = batch.row_major();
   const Matrix<T> a = batch.matrix<T>(m);
   const auto for_entries = [&](auto f) {
@@ -35,13 +36,16 @@ SHOAL_DEVICE bool load_rows(Rows& team, const Batch& batch, Index m) {
     for_entries([&](T& x, int r, int j) { x = j < present[r] ? *next[r] : T(0), next[r] += across; });
     for_entries([&](T& x, int /*r*/, int /*j*/) { x = a.oriented(x); });
   }
-  bool finite = true;
-  for_entries([&](T& x, int /*r*/, int /*j*/) { finite &= is_finite(x); });
-  if (!by_rows) return finite;
+  const Real<T> limit = entry_limit<T>(p);
+  bool below = true;
+  for_entries([&](T& x, int /*r*/, int /*j*/) { below &= is_below(x, limit); });
+  const Screened screened =
+      screen(team, p, below, [&](auto f) { for_entries([&](T& x, int /*r*/, int /*j*/) { f(x); }); });
+  if (!by_rows) return screened;
   for_entries([&](T& x, int r, int j) { team.work(j, team.row(r)) = x; });
   Rows::Team::sync();
   for_entries([&](T& x, int r, int j) { x = team.work(team.row(r), j); });
-  return finite;
+  return screened;
 }
 
 template <class Rows, class T = typename Rows::Element>
@@ -52,9 +56,9 @@ __global__ void __launch_bounds__(Rows::Team::kBlockSize) lu_team_kernel(const S
   Rows team(*shared, p.a.rows, reinterpret_cast<T*>(shared + 1));
   // A spare team repeats the last matrix, and has read it before a team of its warp can overwrite it.
   if (!gpu::warp_any(Team::matrix() < p.a.count)) return;
-  const bool finite = load_rows(team, p.a, smaller(Team::matrix(), p.a.count - 1));
+  const Screened screened = load_rows(team, p, smaller(Team::matrix(), p.a.count - 1));
   team.eliminate(0, p.a.cols, p.pivoting);
-  team_lu_results<Team::kBlockSize / Team::kPerBlock>(team, p, Team::matrix(), finite);
+  team_lu_results<Team::kBlockSize / Team::kPerBlock>(team, p, Team::matrix(), screened);
 }
 
 template <class T, int kThreads, int kOwned>

@@ -48,19 +48,25 @@ void copy_matrix(const Matrix<T>& from, const Matrix<T>& to, int rows, int cols)
   }
 }
 
-// Copies into a column-major matrix, and says whether every entry is finite.
+// For a column-major matrix.
 template <class T>
-bool copy_in(const Matrix<T>& from, const Matrix<T>& to, int rows, int cols) {
-  copy_matrix(from, to, rows, cols);
+bool all_finite(const Matrix<T>& a, int rows, int cols) {
   // The high word of NaN or Inf has a full exponent, which carries into the sign bit. This form vectorizes.
   using Word = std::conditional_t<sizeof(Real<T>) == 4, std::uint32_t, std::uint64_t>;
   const auto exponent = bits_as<Word>(kInfinity<T>), one = bits_as<Word>(kSmallestNormal<T>);
   Word carries = 0;
   for (int j = 0; j < cols; ++j) {
-    const auto* words = reinterpret_cast<const Word*>(&to(0, j));
+    const auto* words = reinterpret_cast<const Word*>(&a(0, j));
     for (Index i = 0; i < Index{rows} * (kIsComplex<T> ? 2 : 1); ++i) carries |= (words[i] & exponent) + one;
   }
   return carries >> (8 * sizeof(Word) - 1) == 0;
+}
+
+// Copies into a column-major matrix, and says whether every entry is finite.
+template <class T>
+bool copy_in(const Matrix<T>& from, const Matrix<T>& to, int rows, int cols) {
+  copy_matrix(from, to, rows, cols);
+  return all_finite(to, rows, cols);
 }
 
 template <class T>
@@ -97,6 +103,7 @@ void eliminate_each(Context& context, const Elimination& p) {
   const double flops = double(rows) * cols * (steps + sides + 50);
 
   lapack::for_each_matrix(context, p.a.count, bytes, flops, [&](Index m, std::byte* memory) {
+    if (p.is_marked(m)) return void(p.info[m] = kDeclined);
     T* work = reinterpret_cast<T*>(memory);
     const Matrix<T> lu = direct ? p.lu.matrix<T>(m) : Matrix<T>{work, 1, rows}, x = {work + own, 1, rows};
     int *pivots = reinterpret_cast<int*>(work + elements), status = 0;
@@ -118,6 +125,7 @@ void eliminate_each(Context& context, const Elimination& p) {
       for (int k = 0; k < rows; ++k) x(k, k) = T(1);
     }
     getrs(p.transposed ? 'T' : 'N', rows, sides, lu.data, rows, pivots, x.data, rows, &status);
+    if (!all_finite(x, rows, sides)) return void(p.info[m] = kDeclined);
     copy_matrix(x, p.x.matrix<T>(m), rows, sides);
   });
 }

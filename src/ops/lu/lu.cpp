@@ -1,6 +1,8 @@
 // Chooses the way to eliminate, and composes from simpler steps what no single pass serves.
 #include "ops/lu/lu.hpp"
 
+#include <algorithm>
+
 #include "core/scratch.hpp"
 #include "core/way.hpp"
 #include "cpu/isa.hpp"
@@ -17,7 +19,7 @@ struct Factors {
   Factors(Context& context, const Batch& a, Index count)
       : lu(context, a.dtype, count, a.rows, a.cols, a.row_major() ? Layout::row_major : Layout::column_major),
         pivots(context, SHOAL_INT32, count, smaller(a.rows, a.cols), 1) {}
-  static Index bytes_each(const Batch& a) { return Index{a.rows} * (a.cols * size_of(a.dtype) + 4); }
+  static Index bytes_each(const Batch& a) { return Index{a.rows} * (a.cols * size_of(a.dtype) + 4) + 4; }
 
   Temporary lu, pivots;
 };
@@ -50,6 +52,22 @@ void eliminate_on_cpu(Context& context, const Elimination& p) {
     if (context.querying || p.info[m] == kDeclined) lu_cpu_lanes<Isa::scalar>(context, p.slice(m, 1));
 }
 
+void eliminate(Context& context, const Elimination& p);
+
+// Factors `own`, which holds each matrix of p.a once. The factors of a matrix that fails hold NaN or a zero pivot,
+// which the solve reports again.
+void solve_through_factors(Context& context, const Batch& own, Elimination p) {
+  const Factors factors(context, own, own.count);
+  const Temporary marks(context, SHOAL_INT32, own.count, 1, 1);
+  auto* codes = static_cast<std::int32_t*>(marks.data);
+  lu_factor(context, own, factors.lu, factors.pivots, codes);
+  shrink_huge(context, own, factors.lu, factors.pivots, codes);
+  if (context.on_gpu() || context.querying || std::count(codes, codes + own.count, kAgain) != 0)
+    p.marks = p.a.repeat(marks);
+  p.pivots = p.a.repeat(factors.pivots), p.a = p.a.repeat(factors.lu), p.factored = true;
+  eliminate(context, p);
+}
+
 #if SHOAL_HAS_GPU
 // Permutes the right-hand sides, and solves with each triangle.
 void substitute_in_steps(Context& context, const Elimination& problem) {
@@ -62,7 +80,7 @@ void substitute_in_steps(Context& context, const Elimination& problem) {
     const Elimination p = problem.slice(first, length);
     const Batch y = between.slice(0, length), order = orders.slice(0, length);
     trace_pivots(context, p.pivots, order);
-    if (!p.transposed) permute_rows(context, p.b, y, order, false);
+    if (!p.transposed) permute_rows(context, p.b, y, order, false, p.marks);
     solve_triangular(context, p.a, p.transposed ? p.b : y, y, static_cast<std::int32_t*>(first_info.data), Part::lower,
                      !p.transposed);
     const bool direct = !p.transposed && p.x.data != p.a.data;
@@ -74,9 +92,9 @@ void substitute_in_steps(Context& context, const Elimination& problem) {
 }
 
 void factor_then_solve(Context& context, const Elimination& p) {
-  with_factors(context, p.a, p.info, true, 0, [&](const Batch& lu, const Batch& pivots, Index first) {
-    const Elimination part = p.slice(first, lu.count);
-    lu_solve(context, lu, pivots, part.b, part.x, part.info);
+  in_chunks(p.a.count, chunk_length(context, p.a.count, Factors::bytes_each(p.a)), [&](Index first, Index length) {
+    const Elimination part = p.slice(first, length);
+    solve_through_factors(context, part.a, part);
   });
 }
 
@@ -132,12 +150,9 @@ void lu_solve(Context& context, const Batch& lu, const Batch& pivots, const Batc
 
 void solve(Context& context, const Batch& a, const Batch& b, const Batch& x, std::int32_t* info) {
   const Batch own = a.distinct();
-  if (own.count >= a.count || items_that_fit(context, own.count, 2 * Factors::bytes_each(a)) < own.count)
-    return eliminate(context, {.a = a, .info = info, .b = b, .x = x});
-  // The factors of a matrix that fails hold NaN or a zero pivot, which the solve reports again.
-  const Factors factors(context, a, own.count);
-  lu_factor(context, own, factors.lu, factors.pivots, info);
-  lu_solve(context, a.repeat(factors.lu), a.repeat(factors.pivots), b, x, info);
+  const Elimination p = {.a = a, .info = info, .b = b, .x = x};
+  const bool once = own.count < a.count && items_that_fit(context, own.count, 2 * Factors::bytes_each(a)) == own.count;
+  once ? solve_through_factors(context, own, p) : eliminate(context, p);
 }
 
 void lu(Context& context, const Batch& a, const Batch& p, const Batch& l, const Batch& u, std::int32_t* info,
@@ -157,8 +172,8 @@ void lu(Context& context, const Batch& a, const Batch& p, const Batch& l, const 
 
 void determinant(Context& context, const Batch& a, const Batch& value, const Batch& logarithm, std::int32_t* info) {
   with_factors(context, a, info, true, 0, [&](const Batch& lu, const Batch& pivots, Index first) {
-    multiply_pivots(context, lu, pivots, value.slice(first, lu.count), logarithm.slice(first, lu.count), info + first);
-    accept_singular(context, info + first, lu.count);
+    multiply_pivots(context, a.slice(first, lu.count), lu, pivots, value.slice(first, lu.count),
+                    logarithm.slice(first, lu.count), info + first);
   });
 }
 

@@ -23,6 +23,22 @@ SHOAL_INLINE bool troubles_providers(const T& pivot) {
   return size != 0 && !(size >= R(kUnderflow<R>) && size <= R(1 / kUnderflow<R>));
 }
 
+// A system with an entry of kHuge or more is multiplied by kShrink, which leaves room for the growth of its entries.
+template <class E>
+inline constexpr Number<E> kShrink = 0x1p-16;
+template <class E>
+inline constexpr Number<E> kHuge = 4 * kShrink<E> / kSmallestNormal<E>;
+
+// False for NaN.
+template <class E>
+SHOAL_INLINE Mask<E> is_below(const E& x, Number<E> limit) {
+  if constexpr (kIsComplex<E>) {
+    return is_below(x.re, limit) & is_below(x.im, limit);
+  } else {
+    return abs(x) < E(limit);
+  }
+}
+
 // Divides by any finite pivot: also by a subnormal one, whose reciprocal overflows. Zero acts as 1, which leaves the
 // zeros below it as they are. Real quotients that are representable come out exactly, so equal rows cancel.
 template <class E>

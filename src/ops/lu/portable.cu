@@ -1,6 +1,8 @@
 #include "ops/common/elementwise.hpp"
+#include "ops/common/for_crews.hpp"
 #include "ops/common/for_each.hpp"
 #include "ops/common/pivots.hpp"
+#include "ops/lu/crew_elimination.hpp"
 #include "ops/lu/steps.hpp"
 
 namespace shoal::impl {
@@ -25,14 +27,15 @@ struct TracePivots {
 
 template <class T>
 struct PermuteRows {
-  Batch from, to, order;
+  Batch from, to, order, marks;
   bool back;
   SHOAL_INLINE auto operator()(Index m) const {
-    return [this, x = from ? from.matrix<T>(m) : Matrix<T>{}, y = to.matrix<T>(m),
+    const bool marked = marks && *marks.pointer<std::int32_t>(m) == kAgain;
+    return [this, factor = marked ? kShrink<T> : 1, x = from ? from.matrix<T>(m) : Matrix<T>{}, y = to.matrix<T>(m),
             rows = order.matrix<std::int32_t>(m)](int row, int col) {
       const int other = rows(row, 0), source = back ? row : other;
       if (other < 0) return y.set(row, col, filled<T>(kNaN<T>));
-      y.set(back ? other : row, col, from ? x.get(source, col) : T(Real<T>(source == col)));
+      y.set(back ? other : row, col, (from ? x.get(source, col) : T(Real<T>(source == col))) * factor);
     };
   }
 };
@@ -65,58 +68,21 @@ struct SpoilFactors {
   }
 };
 
-// mantissa * 2^exponent, with a mantissa whose square is in range.
-template <class W>
-struct Scaled {
-  W mantissa;
-  Index exponent = 0;
-
-  SHOAL_INLINE static W shifted(const W& x, Index by) {
-    const auto bounded = static_cast<int>(larger<Index>(smaller<Index>(by, 1 << 16), -(1 << 16)));
-    return convert<W>(Complex<double>(::ldexp(real(x), bounded), ::ldexp(imag(x), bounded)));
-  }
-  SHOAL_INLINE Scaled normalized() const {
-    const double size = largest_part(mantissa);
-    if (size > 0x1p-250 && size < 0x1p250) return *this;
-    int shift = 0;
-    ::frexp(size, &shift);
-    return {shifted(mantissa, -shift), exponent + shift};
-  }
-  SHOAL_INLINE Scaled times(const W& x) const {
-    const Scaled factor = Scaled{x}.normalized();
-    return Scaled{mantissa * factor.mantissa, exponent + factor.exponent}.normalized();
-  }
-};
-
 template <class T>
-struct MultiplyPivots {
-  using Wide = std::conditional_t<kIsComplex<T>, Complex<double>, double>;
-  Batch lu, pivots, value, logarithm;
-  const std::int32_t* info;
-
-  SHOAL_INLINE Scaled<Wide> product(Index m) const {
-    if (info[m] != 0) return {filled<Wide>(info[m] > 0 ? 0 : double(kNaN<double>))};
-    const Matrix<T> factors = lu.matrix<T>(m);
-    const Matrix<std::int32_t> exchanges = pivots.matrix<std::int32_t>(m);
-    Scaled<Wide> result = {Wide(1)};
-    for (int k = 0; k < lu.rows; ++k)
-      result = result.times(convert<Wide>(factors(k, k)) * double(1 - 2 * int(exchanges(k, 0) != k + 1)));
-    return result;
-  }
-
-  SHOAL_INLINE auto operator()(Index m) const {
-    return [this, m](int /*row*/, int /*col*/) {
-      constexpr double kLogOfTwo = 0.693147180559945309417;
-      auto [result, exponent] = product(m);
-      if (logarithm) {
-        const double modulus = kIsComplex<T> ? sqrt(abs_squared(result)) : abs(real(result));
-        *logarithm.pointer<Real<T>>(m) = Real<T>(::log(modulus) + double(exponent) * kLogOfTwo);
-        if (modulus != 0) result = result / modulus;
-      } else if (exponent != 0) {
-        result = Scaled<Wide>::shifted(result, exponent);
-      }
-      value.matrix<T>(m).set(0, 0, convert<T>(result));
-    };
+struct ShrinkHuge {
+  Batch a, lu, pivots;
+  std::int32_t* marks;
+  SHOAL_INLINE void operator()(const auto& crew, Index m, bool /*due*/) const {
+    const Matrix<T> given = a.matrix<T>(m), x = lu.matrix<T>(m);
+    bool huge = false;
+    crew.for_each(0, marks[m] < 0 ? 0 : a.rows, [&](int k) { huge |= !is_below(x(k, k), kHuge<T>); });
+    if (!crew.in_crew(huge)) return;
+    for_entries(crew, a.rows, a.cols, [&](int i, int j) { x(i, j) = given.get(i, j) * kShrink<T>; });
+    for (int k = 0; k < a.rows; ++k) {
+      const int other = eliminate_column(crew, x, a.rows, k);
+      if (crew.rank() == 0) pivots.matrix<std::int32_t>(m)(k, 0) = other + 1;
+    }
+    if (crew.rank() == 0) marks[m] = kAgain;
   }
 };
 
@@ -126,8 +92,9 @@ void trace_pivots(Context& context, const Batch& pivots, const Batch& order) {
   for_each_element(context, order, TracePivots{pivots, order});
 }
 
-void permute_rows(Context& context, const Batch& from, const Batch& to, const Batch& order, bool back) {
-  with_type(to.dtype, [&]<class T>() { for_each_element(context, to, PermuteRows<T>{from, to, order, back}); });
+void permute_rows(Context& context, const Batch& from, const Batch& to, const Batch& order, bool back,
+                  const Batch& marks) {
+  with_type(to.dtype, [&]<class T>() { for_each_element(context, to, PermuteRows<T>{from, to, order, marks, back}); });
 }
 
 void flag_bad_pivots(Context& context, const Batch& order, std::int32_t* info) {
@@ -149,11 +116,8 @@ void split_factors(Context& context, const Batch& lu, const Batch& l, const Batc
   copy(context, lu, u, Part::upper, true);
 }
 
-void multiply_pivots(Context& context, const Batch& lu, const Batch& pivots, const Batch& value, const Batch& logarithm,
-                     const std::int32_t* info) {
-  with_type(lu.dtype, [&]<class T>() {
-    for_each_element(context, value, MultiplyPivots<T>{lu, pivots, value, logarithm, info});
-  });
+void shrink_huge(Context& context, const Batch& a, const Batch& lu, const Batch& pivots, std::int32_t* info) {
+  with_type(a.dtype, [&]<class T>() { for_crews(context, {a.count, nullptr}, ShrinkHuge<T>{a, lu, pivots, info}); });
 }
 
 }  // namespace shoal::impl

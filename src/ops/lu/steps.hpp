@@ -9,8 +9,9 @@ namespace shoal::impl {
 void trace_pivots(Context& context, const Batch& pivots, const Batch& order);
 
 // Row i of `to` becomes row order[i] of `from`, or the other way round if `back`. An absent `from` is the identity.
-// An order of -1 gives NaN.
-void permute_rows(Context& context, const Batch& from, const Batch& to, const Batch& order, bool back);
+// An order of -1 gives NaN. `marks` is that of an Elimination.
+void permute_rows(Context& context, const Batch& from, const Batch& to, const Batch& order, bool back,
+                  const Batch& marks = {});
 
 // Sets info to SHOAL_INFO_BAD_INDEX where the order is -1.
 void flag_bad_pivots(Context& context, const Batch& order, std::int32_t* info);
@@ -24,8 +25,11 @@ void spoil_factors(Context& context, const Elimination& problem);
 // Copies L, with its unit diagonal, and U out of the factors.
 void split_factors(Context& context, const Batch& lu, const Batch& l, const Batch& u);
 
-// The outputs of `determinant` from the factors; NaN where info is negative.
-void multiply_pivots(Context& context, const Batch& lu, const Batch& pivots, const Batch& value, const Batch& logarithm,
-                     const std::int32_t* info);
+// Where a pivot is huge or has overflowed, replaces the factors by those of kShrink A, and their info by kAgain.
+void shrink_huge(Context& context, const Batch& a, const Batch& lu, const Batch& pivots, std::int32_t* info);
+
+// The outputs and the info of `determinant`, from the factors of `a` and their info. The factors may be lost.
+void multiply_pivots(Context& context, const Batch& a, const Batch& lu, const Batch& pivots, const Batch& value,
+                     const Batch& logarithm, std::int32_t* info);
 
 }  // namespace shoal::impl

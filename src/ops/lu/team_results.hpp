@@ -22,15 +22,41 @@ SHOAL_DEVICE void move_line(int first, int last, int step, Get get, Put put) {
   }
 }
 
-// The info of matrix m, for every thread. `finite` covers this thread's share of the matrix.
+// What the entries of A are compared with as they are loaded.
+template <class T>
+SHOAL_DEVICE Real<T> entry_limit(const Elimination& p) {
+  return p.x ? kHuge<T> : kInfinity<T>;
+}
+
+struct Screened {
+  bool finite;  // this thread's share of the matrix
+  bool shrunk;
+};
+
+// Shrinks the matrix of a system if it is huge. `below` says that this thread loaded nothing at the limit or beyond,
+// and for_entries(f) calls f on its share.
+template <class Rows, class ForEntries, class T = typename Rows::Element>
+SHOAL_DEVICE Screened screen(const Rows& team, const Elimination& p, bool below, ForEntries for_entries) {
+  if (!p.x || !Rows::Team::any(!below)) return {below, false};
+  Screened result = {true, team.largest(!below) != 0};
+  const Real<T> factor = result.shrunk ? kShrink<T> : 1;
+  for_entries([&](T& x) { result.finite &= is_finite(x = x * factor); });
+  Rows::Team::sync();
+  return result;
+}
+
+// The info of matrix m, for every thread. Sets `huge_sides` if this thread's share of B is huge.
 template <class Rows, class T = typename Rows::Element>
-SHOAL_DEVICE std::int32_t team_lu_info(const Rows& team, const Elimination& p, Index m, bool finite) {
+SHOAL_DEVICE std::int32_t team_lu_info(const Rows& team, const Elimination& p, Index m, bool finite, bool& huge_sides) {
   constexpr unsigned kWorst = 1U << 30;  // the first zero pivot has the largest key but this
   unsigned key = 0;
   SHOAL_UNROLL
   for (int r = 0; r < Rows::kPerThread; ++r) {
     if (team.row(r) >= team.rows) continue;
-    for (int j = 0; m < p.a.count && j < p.b.cols; ++j) finite &= is_finite(p.b.matrix<T>(m)(team.row(r), j));
+    for (int j = 0; m < p.a.count && j < p.b.cols; ++j) {
+      const T x = p.b.matrix<T>(m)(team.row(r), j);
+      finite &= is_finite(x), huge_sides |= !is_below(x, kHuge<T>);
+    }
     const int k = team.place[r];
     if (k < p.steps() && largest_part(team.work(team.row(r), k)) == 0) key = larger(key, kWorst - 1 - k);
   }
@@ -130,8 +156,9 @@ SHOAL_DEVICE void team_sweep(const Rows& team, T (&y)[kOwned][kSides], const Piv
   });
 }
 
+// B is multiplied by `before`, and the solution by `after`.
 template <int kSides, class Rows, class T = typename Rows::Element>
-SHOAL_DEVICE void team_solve(const Rows& team, const Elimination& p, Index m, bool failed) {
+SHOAL_DEVICE void team_solve(const Rows& team, const Elimination& p, Index m, Real<T> before, Real<T> after) {
   constexpr int kOwned = Rows::kPerThread;
   const Index own = smaller(m, p.a.count - 1);
   const Matrix<T> b = p.b ? p.b.matrix<T>(own) : Matrix<T>{}, x = p.x.matrix<T>(own);
@@ -150,21 +177,26 @@ SHOAL_DEVICE void team_solve(const Rows& team, const Elimination& p, Index m, bo
       }
     };
     T y[kOwned][kSides] = {};
-    for_entries([&](int r, int c, int j) { y[r][c] = p.b ? b.get(team.row(r), j) : T(Real<T>(team.row(r) == j)); });
+    for_entries(
+        [&](int r, int c, int j) { y[r][c] = (p.b ? b.get(team.row(r), j) : T(Real<T>(team.row(r) == j))) * before; });
     team_sweep<false>(team, y, divide);
     team_sweep<true>(team, y, divide);
-    for_entries(
-        [&](int r, int c, int j) { x.set(team.place[r], j, failed ? filled<T>(kNaN<T>) : divide[r](y[r][c])); });
+    for_entries([&](int r, int c, int j) { x.set(team.place[r], j, divide[r](y[r][c]) * after); });
   }
 }
 
 // m may lie past the end of the batch.
 template <int kAcross, class Rows, class T = typename Rows::Element>
-SHOAL_DEVICE void team_lu_results(const Rows& team, const Elimination& p, Index m, bool finite) {
-  const std::int32_t info = team_lu_info(team, p, m, finite);
+SHOAL_DEVICE void team_lu_results(const Rows& team, const Elimination& p, Index m, Screened a) {
+  using R = Real<T>;
+  bool huge_sides = false;
+  const std::int32_t info = team_lu_info(team, p, m, a.finite, huge_sides);
   if (m < p.a.count && Rows::Team::rank() == 0) p.info[m] = info;
   if (!p.x) return team_store_factors<kAcross>(team, p, m, p.fails(info));
-  p.x.cols == 1 ? team_solve<1>(team, p, m, info != 0) : team_solve<16 / sizeof(T)>(team, p, m, info != 0);
+  huge_sides = Rows::Team::any(huge_sides) && team.largest(huge_sides) != 0;
+  const R before = a.shrunk || huge_sides ? kShrink<T> : 1;
+  const R after = info != 0 ? kNaN<R> : (huge_sides && !a.shrunk ? 1 / kShrink<T> : 1);
+  p.x.cols == 1 ? team_solve<1>(team, p, m, before, after) : team_solve<16 / sizeof(T)>(team, p, m, before, after);
 }
 
 }  // namespace shoal::impl

@@ -1,6 +1,7 @@
 // The ways to eliminate, and the sizes that each serves.
 #pragma once
 
+#include "ops/common/crew.hpp"
 #include "ops/lu/lu.hpp"
 
 namespace shoal::impl {
@@ -16,15 +17,18 @@ struct Elimination {
   bool pivoting = true;
   bool factored = false;
   bool transposed = false;  // `a` holds U^T and L^T, and the system is U^T L^T P^T X = B
+  Batch marks = {};         // if present, int32 that are kAgain where the given factors are those of kShrink A
 
   SHOAL_INLINE int steps() const { return smaller(a.rows, a.cols); }
   // Whether a zero pivot spoils the results.
   SHOAL_INLINE bool needs_regular() const { return !pivoting || bool(x); }
   SHOAL_INLINE bool fails(std::int32_t code) const { return code < 0 || (code > 0 && needs_regular()); }
+  SHOAL_INLINE bool is_marked(Index m) const { return marks && *marks.pointer<std::int32_t>(m) == kAgain; }
 
   Elimination slice(Index start, Index length) const {
     Elimination part = *this;
-    for (Batch* batch : {&part.a, &part.lu, &part.pivots, &part.b, &part.x}) *batch = batch->slice(start, length);
+    for (Batch* batch : {&part.a, &part.lu, &part.pivots, &part.b, &part.x, &part.marks})
+      *batch = batch->slice(start, length);
     part.info += start;
     return part;
   }

@@ -273,6 +273,45 @@ TEST_P(Lu, FactorsABroadcastMatrixOnce) {
   }
 }
 
+TEST_P(Lu, SolvesSystemsWhoseEliminationOverflows) {
+  const double big = std::ldexp(1, std::ilogb(largest_number(dtype)));
+  for (const int n : orders()) {
+    // The second pivot is 3 big, and so is the second entry of L^-1 b.
+    const Mat a(n, n, [](int i, int j) { return i < 2 && j < 2 ? (i > j ? -1.5 : 1.5) : (i == j ? 1.5 : 0); });
+    for (const int sides : {1, 34}) {
+      const Mat b(n, sides, [](int, int) { return 1.5; }), x(n, sides, [](int i, int) { return i != 0; });
+      const Solutions each = solve({a, a * big, a}, {b, b * big, b * (sides == 1 ? big : 1)}),
+                      shared = solve({a * big}, Mats(3, b * big));
+      for (const Mat& result : {each.x[0], each.x[1], each.x[2] * (sides == 1 ? 1 / big : 1), shared.x[2]})
+        EXPECT_LT(ratio(result - x, 1, n, dtype), kLimit) << n << " x " << sides;
+    }
+  }
+}
+
+TEST_P(Lu, DeterminantsSurviveAnEliminationOutOfRange) {
+  const int top = std::ilogb(largest_number(dtype)), bottom = 4 - top + std::ilogb(epsilon(dtype));
+  for (const int n : orders()) {
+    // Row i is multiplied by 2^exponent(k, i): not at all, to overflow, to subnormal numbers, and far from the next.
+    const Mat a(n, n, [](int i, int j) { return i == j ? 1.75 : (i == j + 1 ? -1.5 : (j == i + 1 ? 1.25 : 0)); });
+    const auto exponent = [&](int k, int i) { return std::array{0, top, bottom, i % 2 == 0 ? top - 9 : 9 - top}[k]; };
+    const auto scaled = [&](int k) {
+      return Mat(n, n, [&](int i, int j) { return a(i, j) * std::ldexp(1, exponent(k, i)); });
+    };
+    const Array input(context, dtype, several(4, scaled)), sign(context, dtype, 4, 1),
+        logarithm(context, real_dtype(dtype), 4, 1);
+    const Info info(context, 4);
+    ASSERT_OK(shoal_slogdet(context.get(), input, sign, logarithm, info, nullptr));
+    EXPECT_EQ(info.get(), std::vector(4, 0));
+    for (int k = 1; k < 4; ++k) {
+      int total = 0;
+      for (int i = 0; i < n; ++i) total += exponent(k, i);
+      const double right = logarithm.get()[0](0).real() + total * std::log(2);
+      EXPECT_NEAR(logarithm.get()[k](0).real(), right, 4 * (std::abs(right) + n) * epsilon(dtype)) << n << ", " << k;
+      EXPECT_EQ(sign.get()[k](0), 1.0);
+    }
+  }
+}
+
 SHOAL_INSTANTIATE(Lu, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK, SHOAL_WAY_PROVIDER}));
 
 class BuiltOnLu : public Lu {};
