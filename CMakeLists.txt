@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(shoal VERSION 0.1.0 DESCRIPTION "Batched dense linear algebra on GPUs and CPUs" LANGUAGES CXX)
 
 set(SHOAL_GPU auto CACHE STRING "auto, cuda, hip, none, or emulated (GPU kernels on the CPU, for the tests)")
-set(SHOAL_OPS "" CACHE STRING "Build only these folders of src/ops, while working on one; empty builds all")
+set(SHOAL_OPS "" CACHE STRING "Build only these folders of src/ops and those that they call; empty builds all")
 option(SHOAL_PYTHON "Build the Python module" OFF)
 option(SHOAL_TESTS "Build the C++ tests" OFF)
 option(SHOAL_BENCH "Build the benchmark" OFF)

@@ -6,27 +6,38 @@ JOBS ?= $(shell nproc)
 CMAKE_OPTIONS ?=
 # Arguments of the benchmark, such as BENCH="ops=eigh,svd types=s sizes=3,32"; `BENCH=help` lists them.
 BENCH ?=
+# Only these operations and those that they call, as in `make test OPS=cholesky FILTER='*gpu_team*'`.
+OPS ?=
+FILTER ?= *
 export PATH := $(VENV)/bin:$(PATH)
-export CMAKE_GENERATOR := Ninja
+# CMake looks for Python there first.
+export VIRTUAL_ENV := $(VENV)
 
 HAS_CUDA := $(shell nvidia-smi --list-gpus >/dev/null 2>&1 && command -v nvcc)
 GPU ?= auto
 # Without a card, the GPU kernels' own source runs on the CPU.
 TEST_GPU ?= $(if $(HAS_CUDA),cuda,emulated)
 
-.PHONY: run test bench lint clean build-release build-test
+.PHONY: run test bench tune lint clean build-release build-test build-bench
 
 run: $(VENV)/demo.installed build-release
 	PYTHONPATH=build/release/python python examples/python/real_data.py
 
+ifeq ($(strip $(OPS)),)
 test: $(VENV)/test.installed $(VENV)/demo.installed build-test
 	ctest --test-dir build/test --parallel $(JOBS) --output-on-failure
 	PYTHONPATH=$(CURDIR)/build/test/python python -m pytest -q --numprocesses $(JOBS) --dist loadfile
+else
+test: $(VENV)/build.installed
+	$(call build,part,-DSHOAL_GPU=$(TEST_GPU))
+	GTEST_FILTER='$(FILTER)' ctest --test-dir build/part --parallel $(JOBS) --output-on-failure
+endif
 
-bench: $(VENV)/bench.installed build-release
-	cmake -B build/release -DSHOAL_BENCH=ON
-	cmake --build build/release --parallel $(JOBS) --target all shoal_bench_cpu
+bench: build-bench
 	python bench/report.py build/release/bench build/bench $(BENCH)
+
+tune: build-bench
+	for program in build/release/bench/shoal_bench_?pu; do $$program tune=yes $(BENCH) || exit; done
 
 lint: $(VENV)/lint.installed $(VENV)/test.installed $(VENV)/bench.installed
 	git ls-files '*.h' '*.c' '*.hpp' '*.cpp' '*.cu' '*.hip' | xargs clang-format --dry-run --Werror
@@ -34,23 +45,26 @@ lint: $(VENV)/lint.installed $(VENV)/test.installed $(VENV)/bench.installed
 	ruff check --quiet .
 	mypy
 	python .ci/layers.py
-	$(call configure,lint,emulated,-DSHOAL_TESTS=ON -DSHOAL_BENCH=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON)
+	$(call configure,lint)
 	python .ci/tidy.py build/lint
 
 clean:
 	rm -rf build
 
-# $(call configure,FOLDER,BACK END,OPTIONS)
-configure = cmake -B build/$(1) -DSHOAL_GPU=$(2) -DSHOAL_PYTHON=ON -DPython_EXECUTABLE=$(VENV)/bin/python $(3) \
-  $(CMAKE_OPTIONS) --log-level=WARNING
+# $(call configure,PRESET,MORE OPTIONS) and $(call build,PRESET,MORE OPTIONS), for the presets of CMakePresets.json.
+space := $() $()
+configure = cmake --preset $(1) -DSHOAL_OPS='$(subst $(space),;,$(strip $(OPS)))' \
+  $(2) $(CMAKE_OPTIONS) --log-level=WARNING >/dev/null
+build = $(call configure,$(1),$(2)) && cmake --build build/$(1) --parallel $(JOBS)
 
 build-release: $(VENV)/build.installed
-	$(call configure,release,$(GPU))
-	cmake --build build/release --parallel $(JOBS)
+	$(call build,release,-DSHOAL_GPU=$(GPU))
 
 build-test: $(VENV)/build.installed
-	$(call configure,test,$(TEST_GPU),-DSHOAL_TESTS=ON)
-	cmake --build build/test --parallel $(JOBS)
+	$(call build,test,-DSHOAL_GPU=$(TEST_GPU))
+
+build-bench: $(VENV)/build.installed $(VENV)/bench.installed
+	$(call build,release,-DSHOAL_GPU=$(GPU) -DSHOAL_BENCH=ON) --target all shoal_bench_cpu
 
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)

@@ -3,7 +3,7 @@
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 shoal_glob(operation_sources ops/@.cpp)
-add_library(shoal_bench OBJECT harness.cpp main.cpp ../tests/cpp/support/matrix.cpp ${operation_sources})
+add_library(shoal_bench OBJECT harness.cpp main.cpp tuner.cpp ../tests/cpp/support/matrix.cpp ${operation_sources})
 target_include_directories(shoal_bench PUBLIC . ../tests/cpp)
 target_link_libraries(shoal_bench PUBLIC shoal OpenMP::OpenMP_CXX)
 target_compile_options(shoal_bench PUBLIC $<$<CONFIG:Release>:-O2>)

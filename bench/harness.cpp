@@ -24,7 +24,8 @@ double normal(std::uint64_t index) {
   return pool[static_cast<std::uint32_t>(index >> 32) % 65521];
 }
 
-// The median, after a first call that counts only if it is very long.
+}  // namespace
+
 double median_seconds(const Action& restore, const Action& call) {
   const double budget = kOnGpu ? 0.005 : 0.1;
   std::vector<double> times;
@@ -38,20 +39,19 @@ double median_seconds(const Action& restore, const Action& call) {
   return times[times.size() / 2];
 }
 
-}  // namespace
-
 std::vector<Benchmark>& benchmarks() {
   static std::vector<Benchmark> all;
   return all;
 }
 
-Run::Run(Context& context, shoal_dtype dtype, int n, Index batch, bool column_major, bool with_peers)
+Run::Run(Context& context, shoal_dtype dtype, int n, Index batch, bool column_major, bool with_peers, Tuner* tuner)
     : context(context),
       dtype(dtype),
       n(n),
       batch(batch),
       with_peers(with_peers),
       column_major_(column_major),
+      tuner_(tuner),
       info_(empty(SHOAL_INT32, 1)) {}
 
 std::shared_ptr<void> Run::memory(std::size_t bytes) const {
@@ -149,6 +149,7 @@ void Run::time_shoal(const std::function<shoal_status()>& call, std::initializer
   scratch_ = context.scratch_needed([&] { check(call()); });
   seconds_ = median_seconds([] {}, [&] { check(call()); }) / double(batch);
   path_ = shoal_testing_path(context.get());
+  if (tuner_ != nullptr) tuner_->compare(context, [&] { check(call()); }, seconds_ * double(batch));
   double bytes = 0;
   for (const Buffer& buffer : buffers) bytes += double(buffer.bytes) / double(batch);
   floor_ = std::max(bytes / copy_bytes_per_second(),
@@ -170,6 +171,10 @@ void Run::time_peer(const std::string& name, Index count, const Action& restore,
 bool Run::print(const std::string& operation) const {
   if (seconds_ == 0) return true;  // the benchmark does not apply to this case
   constexpr const char* kTypes[] = {"", "float32", "float64", "complex64", "complex128"};
+  if (tuner_ != nullptr) {
+    tuner_->print(operation + "," + kTypes[dtype] + "," + std::to_string(n), batch);
+    return true;
+  }
   Peer best = {"", NAN, false};
   std::string others;
   for (const Peer& peer : peers_) {

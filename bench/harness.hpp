@@ -4,6 +4,7 @@
 
 #include <complex>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -37,10 +38,33 @@ enum class Input {
   triangular,  // the same as definite: each of its triangles is well conditioned
 };
 
+// The median of a few calls, after a first that counts only if it is very long. `restore` runs untimed before each.
+double median_seconds(const Action& restore, const Action& call);
+
+// Times the other methods of each table that a call goes through, for one operation, type and order as the batch grows.
+class Tuner {
+ public:
+  static constexpr const char* kHeader = "op,dtype,n,batch,chosen,ns,faster,faster_ns,gain";
+
+  // `seconds` is the time of `call` by the tables' own choice.
+  void compare(Context& context, const Action& call, double seconds);
+  // After `prefix`, each method that the latest comparison found faster by more than a tenth.
+  void print(const std::string& prefix, Index batch) const;
+
+ private:
+  struct Rival {
+    double seconds = 0, slowdown = 0;
+    bool hopeless = false;  // far behind and not catching up, so a larger batch would only cost time
+  };
+  std::map<std::string, Rival> rivals_;
+  std::string chosen_;
+  double seconds_ = 0;
+};
+
 // One row of the table: an operation on `batch` matrices of one type and order.
 class Run {
  public:
-  Run(Context& context, shoal_dtype dtype, int n, Index batch, bool column_major, bool with_peers);
+  Run(Context& context, shoal_dtype dtype, int n, Index batch, bool column_major, bool with_peers, Tuner* tuner);
 
   Buffer empty(shoal_dtype type, int rows, int cols = 1) const;
   Buffer random(int rows, int cols, Input kind = Input::normal) const;
@@ -81,6 +105,7 @@ class Run {
   Buffer upload(int rows, int cols, const std::function<test::Scalar(Index, int, int)>& entry) const;
 
   bool column_major_;
+  Tuner* tuner_;  // null unless tuning
   Buffer info_;
   double seconds_ = 0, floor_ = 0, error_ = -1;
   std::size_t scratch_ = 0;

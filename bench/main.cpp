@@ -16,10 +16,12 @@ constexpr const char* kUsage = R"(Arguments are NAME=VALUE, with commas in lists
   sizes=3,4,...     default: 3,4,8,16,32,64,128; "sweep" is both sides of every bucket, and some sizes to 1024
   batch=N,...       default: 0, a full batch: min(2^20, 2^24/n^2) on a GPU and min(2^16, 2^20/n^2) on the CPU
   layout=row|column
-  way=auto|lane|team|block|provider
+  methods=NAME,...  force these where they fit: "team" in every table, or "cholesky:team" in one
   isa=auto|scalar|baseline|avx2|avx512
   threads=N         default: 1
   peers=yes|no
+  tune=no|yes       time the methods instead of the peers, and print those that beat the tables' choice by a tenth;
+                    the batches are then 1, 8, 64, ... up to a full one, unless given
 )";
 
 constexpr const char* kSweep =
@@ -40,16 +42,21 @@ int position(const std::string& item, const std::string& list) {
   return int(found - items.begin());
 }
 
-Index full_batch(Index n) {
-  return std::clamp<Index>((kOnGpu ? 1 << 24 : 1 << 20) / (n * n), 1, kOnGpu ? 1 << 20 : 1 << 16);
+std::vector<Index> batches(const std::string& list, Index n, bool tune) {
+  const Index full = std::clamp<Index>((kOnGpu ? 1 << 24 : 1 << 20) / (n * n), 1, kOnGpu ? 1 << 20 : 1 << 16);
+  std::vector<Index> lengths;
+  for (Index length = 1; tune && list == "0" && length < full; length *= 8) lengths.push_back(length);
+  for (const std::string& item : split(list)) lengths.push_back(item == "0" ? full : std::stoll(item));
+  return lengths;
 }
 
 bool run_all(const std::vector<std::string>& arguments) {
   std::string names;
   for (const Benchmark& benchmark : benchmarks()) names += benchmark.name + ",";
   std::map<std::string, std::string> settings = {{"ops", names},  {"types", "s,d,c,z"}, {"sizes", "3,4,8,16,32,64,128"},
-                                                 {"batch", "0"},  {"layout", "row"},    {"way", "auto"},
-                                                 {"isa", "auto"}, {"threads", "1"},     {"peers", "yes"}};
+                                                 {"batch", "0"},  {"layout", "row"},    {"methods", ""},
+                                                 {"tune", "no"},  {"isa", "auto"},      {"threads", "1"},
+                                                 {"peers", "yes"}};
   for (const std::string& argument : arguments) {
     const std::size_t equals = argument.find('=');
     if (equals == std::string::npos || !settings.contains(argument.substr(0, equals)))
@@ -58,19 +65,22 @@ bool run_all(const std::vector<std::string>& arguments) {
   }
   if (settings["sizes"] == "sweep") settings["sizes"] = kSweep;
   Context context = make_context(std::stoi(settings["threads"]));
-  check(shoal_testing_force(context.get(), position(settings["way"], "auto,lane,team,block,provider"),
-                            position(settings["isa"], "auto,scalar,baseline,avx2,avx512")));
-  std::printf("# %s\nop,dtype,n,batch,ns,peer,peer_ns,ratio,over_floor,error,scratch,path,all_peers_ns\n",
-              describe_machine().c_str());
+  std::ranges::replace(settings["methods"], ',', ' ');
+  check(shoal_testing_force(context.get(), settings["methods"].c_str()));
+  check(shoal_testing_force_isa(context.get(), position(settings["isa"], "auto,scalar,baseline,avx2,avx512")));
+  const bool tune = position(settings["tune"], "no,yes") == 1, peers = position(settings["peers"], "no,yes") == 1;
+  std::printf(
+      "# %s\n%s\n", describe_machine().c_str(),
+      tune ? Tuner::kHeader : "op,dtype,n,batch,ns,peer,peer_ns,ratio,over_floor,error,scratch,path,all_peers_ns");
   bool correct = true;
   for (const std::string& name : split(settings["ops"])) {
     for (const std::string& type : split(settings["types"])) {
-      for (const std::string& batch : split(settings["batch"])) {
-        for (const std::string& size : split(settings["sizes"])) {
-          const int n = std::stoi(size);
-          Run run(context, SHOAL_FLOAT32 + position(type, "s,d,c,z"), n,
-                  batch == "0" ? full_batch(n) : std::stoll(batch), position(settings["layout"], "row,column") == 1,
-                  position(settings["peers"], "no,yes") == 1);
+      for (const std::string& size : split(settings["sizes"])) {
+        const int n = std::stoi(size);
+        Tuner tuner;
+        for (const Index batch : batches(settings["batch"], n, tune)) {
+          Run run(context, SHOAL_FLOAT32 + position(type, "s,d,c,z"), n, batch,
+                  position(settings["layout"], "row,column") == 1, peers && !tune, tune ? &tuner : nullptr);
           benchmarks()[position(name, names)].body(run);
           correct = run.print(name) && correct;
         }

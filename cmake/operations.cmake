@@ -1,8 +1,26 @@
 # An operation is a folder src/ops/NAME. Its bindings, tests and benchmarks are found by that name.
 
-set(SHOAL_OPERATIONS common ${SHOAL_OPS})
-if(NOT SHOAL_OPS)
-  file(GLOB SHOAL_OPERATIONS CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src/ops ${PROJECT_SOURCE_DIR}/src/ops/*)
+set(folder ${PROJECT_SOURCE_DIR}/src/ops)
+file(GLOB SHOAL_OPERATIONS CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*)
+if(SHOAL_OPS)
+  # Those asked for, and all whose headers they include.
+  set(known ${SHOAL_OPERATIONS})
+  set(SHOAL_OPERATIONS)
+  set(wanted common ${SHOAL_OPS})
+  while(wanted)
+    list(POP_FRONT wanted operation)
+    if(NOT operation IN_LIST known)
+      message(FATAL_ERROR "SHOAL_OPS names ${operation}, and the operations are ${known}")
+    elseif(NOT operation IN_LIST SHOAL_OPERATIONS)
+      list(APPEND SHOAL_OPERATIONS ${operation})
+      file(GLOB files ${folder}/${operation}/*)
+      foreach(file IN LISTS files)
+        file(STRINGS ${file} includes REGEX "^#include \"ops/")
+        list(TRANSFORM includes REPLACE "^#include \"ops/([^/]+)/.*" "\\1")
+        list(APPEND wanted ${includes})
+      endforeach()
+    endif()
+  endwhile()
 endif()
 
 # Sets `result` to the files that match the patterns, with @ standing for each operation.

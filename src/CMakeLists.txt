@@ -1,5 +1,5 @@
-# In an operation's folder, cpu*.cpp is compiled for each instruction set, portable*.cu in every build, any other .cu
-# only for a GPU, and any other .cpp once.
+# In an operation's folder, cpu_*.cpp is compiled for each instruction set, and gpu_* only for a GPU. Any other file is in
+# every build, and a .cu among those goes through the GPU's compiler if there is one.
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
@@ -13,13 +13,14 @@ target_compile_options(shoal_settings INTERFACE
 file(GLOB host_sources CONFIGURE_DEPENDS core/*.cpp cpu/fork.cpp cpu/isa.cpp cpu/threads.cpp providers/blas_threads.cpp
      providers/lapack.cpp)
 shoal_glob(operation_sources ops/@/*.cpp)
-shoal_glob(lane_sources ops/@/cpu*.cpp)
+shoal_glob(lane_sources ops/@/cpu_*.cpp)
+shoal_glob(gpu_sources ops/@/*.cu)
 list(REMOVE_ITEM operation_sources "" ${lane_sources})
 if(SHOAL_BACKEND STREQUAL "none")
-  shoal_glob(gpu_sources ops/@/portable*.cu)
+  list(FILTER operation_sources EXCLUDE REGEX "/gpu_[^/]*$")
+  list(FILTER gpu_sources EXCLUDE REGEX "/gpu_[^/]*$")
   list(APPEND host_sources gpu/absent.cpp)
 else()
-  shoal_glob(gpu_sources ops/@/*.cu)
   list(APPEND host_sources gpu/launch.cpp gpu/memory.cpp gpu/runtime.cpp gpu/selection.cpp providers/cusolver.cpp)
 endif()
 shoal_gpu_sources(${gpu_sources})

@@ -63,7 +63,8 @@ Lease::Lease(int device, void* stream)
     : device_(device == kCpu && settings().host_is_gpu ? 0 : device), context_(take(device_)) {
   context_.set_stream(stream);
   context_.set_threads(settings().threads);
-  check(shoal_testing_force(context_.get(), settings().way, settings().isa));
+  check(shoal_testing_force(context_.get(), settings().methods));
+  check(shoal_testing_force_isa(context_.get(), settings().isa));
 }
 
 Lease::~Lease() {

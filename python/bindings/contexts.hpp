@@ -14,7 +14,8 @@ inline constexpr int kCpu = -1;
 // What every Python call is run with.
 struct Settings {
   std::atomic<int> threads = 0;
-  std::atomic<int> way = 0, isa = 0;      // as in shoal/testing.h
+  std::atomic<const char*> methods = nullptr;  // as in shoal/testing.h
+  std::atomic<int> isa = 0;
   std::atomic<bool> host_is_gpu = false;  // runs host arrays through the GPU kernels of an emulated build
 };
 Settings& settings();
@@ -37,7 +38,7 @@ class Lease {
 // Throws the library's latest error, as one of the Python function `name`, unless `status` is SHOAL_OK.
 void check_as(std::string_view name, shoal_status status);
 
-// The ways that this thread's latest call took.
+// The methods that this thread's latest call ran.
 std::string& last_path();
 
 }  // namespace shoal::python

@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <set>
 
 #include "call.hpp"
 #include "contexts.hpp"
@@ -86,11 +87,15 @@ int get_threads() {
   return threads;
 }
 
-void force(int way, int isa, bool host_is_gpu) {
-  check(shoal_testing_force(Context::cpu().get(), way, isa));
+void force(const char* methods, int isa, bool host_is_gpu) {
+  // Another thread may still read the list before this one, so none is freed.
+  static auto& lists = *new std::set<std::string>;
+  check(shoal_testing_force(Context::cpu().get(), methods));
+  check(shoal_testing_force_isa(Context::cpu().get(), isa));
   if (host_is_gpu && std::string_view(shoal_gpu_backend()) != "emulated")
     throw nb::value_error("only an emulated build runs GPU kernels on host memory");
-  settings().way = way, settings().isa = isa, settings().host_is_gpu = host_is_gpu;
+  settings().methods = lists.emplace(methods).first->c_str(), settings().isa = isa,
+  settings().host_is_gpu = host_is_gpu;
 }
 
 }  // namespace
@@ -112,7 +117,7 @@ NB_MODULE(_shoal, module) {
              [] { return xla_handler() == nullptr ? nb::none() : nb::object(nb::capsule(xla_handler())); });
   module.def("set_threads", set_threads);
   module.def("get_threads", get_threads);
-  module.def("force", force, "way"_a = 0, "isa"_a = 0, "host_is_gpu"_a = false);
+  module.def("force", force, "methods"_a = "", "isa"_a = 0, "host_is_gpu"_a = false);
   module.def("last_path", [] { return last_path(); });
   module.def("version", shoal_version);
   module.def("gpu_backend", shoal_gpu_backend);

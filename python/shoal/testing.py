@@ -1,4 +1,4 @@
-"""Forces and reports the way that calls run, for tests and benchmarks. This module is not stable."""
+"""Forces and reports the methods that calls run, for tests and benchmarks. This module is not stable."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,14 +8,16 @@ from ._shoal import gpu_backend, gpu_count, last_path
 
 __all__ = ["forced", "gpu_backend", "gpu_count", "last_path"]
 
-_WAYS = ("auto", "lane", "team", "block", "provider")
 _INSTRUCTION_SETS = ("auto", "scalar", "baseline", "avx2", "avx512")
 
 
 @contextmanager
-def forced(way: str = "auto", isa: str = "auto", *, emulated_gpu: bool = False) -> Iterator[None]:
-    """Calls in every thread take `way` where it can serve. `emulated_gpu` runs NumPy arrays through the GPU kernels."""
-    _shoal.force(_WAYS.index(way), _INSTRUCTION_SETS.index(isa), emulated_gpu)
+def forced(methods: str = "", isa: str = "auto", *, emulated_gpu: bool = False) -> Iterator[None]:
+    """Calls in every thread take `methods`, such as "lapack" or "cholesky:team eigh:block", wherever those fit.
+
+    `emulated_gpu` runs NumPy arrays through the GPU kernels.
+    """
+    _shoal.force(methods, _INSTRUCTION_SETS.index(isa), emulated_gpu)
     try:
         yield
     finally:

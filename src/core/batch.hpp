@@ -75,6 +75,13 @@ struct Batch {
     return {pointer<T>(i), row_stride, col_stride, conjugated};
   }
 
+  Index bytes_each() const { return dtype == 0 ? 0 : size_of(dtype) * rows * cols; }
+  // The elements of a whole dense batch, such as a temporary. Null during a scratch query.
+  template <class T = std::int32_t>
+  T* elements() const {
+    return static_cast<T*>(data);
+  }
+
   SHOAL_INLINE bool row_major() const { return rows == 1 || (cols != 1 && abs(col_stride) <= abs(row_stride)); }
   // Whether each matrix fills rows * cols consecutive elements, by rows or by columns.
   SHOAL_INLINE bool compact() const {

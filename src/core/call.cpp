@@ -141,7 +141,7 @@ void check_overlaps(std::span<const Argument> arguments, const Operand* operands
 
 void bind_arguments(Context& context, std::span<const Argument> arguments, const std::int32_t* info,
                     Operand* operands) {
-  context.path.length = 0;
+  context.trace.path.clear(), context.trace.kernels.clear();
   Shape shape;
   for (const Argument& argument : arguments) {
     if (argument.description == nullptr && argument.may_be_null) continue;

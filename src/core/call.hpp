@@ -35,6 +35,9 @@ struct Operand : Batch {
 
 void bind_arguments(Context& context, std::span<const Argument> arguments, const std::int32_t* info, Operand* operands);
 
+// Prints what the call did, if SHOAL_LOG is set.
+void log_call(const Context& context, const char* operation, std::span<const Argument> arguments);
+
 // Runs body(context, operands...). The batch or the matrices may be empty.
 template <std::size_t N, class Body>
 shoal_status call(const char* operation, shoal_context* handle, const Argument (&arguments)[N], std::int32_t* info,
@@ -45,6 +48,7 @@ shoal_status call(const char* operation, shoal_context* handle, const Argument (
     std::array<Operand, N> operands;
     bind_arguments(context, arguments, info, operands.data());
     std::apply([&](const auto&... each) { body(context, each...); }, operands);
+    log_call(context, operation, arguments);
   });
 }
 

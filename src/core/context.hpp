@@ -3,6 +3,8 @@
 
 #include <chrono>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "core/error.hpp"
 #include "core/scalar.hpp"
@@ -10,7 +12,6 @@
 
 namespace shoal::impl {
 
-enum class Way { automatic, lane, team, block, provider };     // SHOAL_WAY_*
 enum class Isa { automatic, scalar, baseline, avx2, avx512 };  // SHOAL_ISA_*
 
 // What the core needs of a GPU; gpu/runtime.cpp provides it.
@@ -45,16 +46,15 @@ struct ProviderState {
   virtual ~ProviderState() = default;
 };
 
-// The ways that a call took, for shoal_testing_path.
-struct Path {
+// What the latest call did, for the log and for shoal/testing.h.
+struct Trace {
   struct Step {
-    const char* operation;
-    Way way;
+    const char *operation, *method;
+    bool operator==(const Step&) const = default;
   };
-  static constexpr int kMaxSteps = 12;
-  Step steps[kMaxSteps];
-  int length = 0;
-  char text[kMaxSteps * 32];
+  std::vector<Step> path;            // each method once, in the order in which they began
+  std::vector<const void*> kernels;  // of a scratch query: those that the call would start
+  std::vector<Step> forced;          // the forced methods that have run, over all calls
 };
 
 }  // namespace shoal::impl
@@ -77,9 +77,9 @@ struct shoal_context {
   void* lapack_user = nullptr;
   std::unique_ptr<shoal::impl::ProviderState> provider;
 
-  shoal::impl::Way forced_way = shoal::impl::Way::automatic;
+  std::string forced_methods;  // as for shoal_testing_force
   shoal::impl::Isa forced_isa = shoal::impl::Isa::automatic;
-  shoal::impl::Path path;
+  shoal::impl::Trace trace;
 
   bool on_gpu() const { return device != nullptr; }
 };

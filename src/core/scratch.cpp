@@ -42,7 +42,7 @@ Index items_that_fit(const Context& context, Index count, Index bytes) {
 }
 
 Index chunk_length(const Context& context, Index count, Index bytes) {
-  // A CPU chunk must not depend on the number of threads: its length can decide the way, and so the bits.
+  // A CPU chunk must not depend on the number of threads: its length can decide the method, and so the bits.
   constexpr Index kCacheBytes = 8 << 20, kLeastChunk = 512;
   if (!context.on_gpu()) count = std::min(count, std::max(kCacheBytes / std::max<Index>(bytes, 1), kLeastChunk));
   return items_that_fit(context, count, 2 * bytes);

@@ -27,12 +27,29 @@ class Scratch {
   void *memory_ = nullptr, *aligned_ = nullptr;
 };
 
-// A dense batch in scratch memory. A dtype of 0 gives an absent batch.
+// The room for one matrix of a temporary batch. A dtype of 0 gives an absent batch.
+struct Room {
+  shoal_dtype dtype;
+  int rows, cols = 1;
+  Layout layout = Layout::row_major;
+
+  Index bytes() const { return dtype == 0 ? 0 : size_of(dtype) * rows * cols; }
+};
+
+// Laid out as `x` is, so that copies between the two run along memory.
+inline Room room_like(const Batch& x) {
+  return {x.dtype, x.rows, x.cols, x.row_major() ? Layout::row_major : Layout::column_major};
+}
+inline Room room_by_columns(const Batch& x) { return {x.dtype, x.rows, x.cols, Layout::column_major}; }
+// For an info or a status.
+inline constexpr Room kOneInteger = {SHOAL_INT32, 1};
+
+// A dense batch in scratch memory.
 class Temporary : private Scratch, public Batch {
  public:
-  Temporary(Context& context, shoal_dtype type, Index length, int height, int width, Layout layout = Layout::row_major)
-      : Scratch(context, type == 0 ? 0 : length * height * width * size_of(type)),
-        Batch(dense_batch(get<void>(), type, length, height, width, layout)) {}
+  Temporary(Context& context, Index length, Room room)
+      : Scratch(context, length * room.bytes()),
+        Batch(dense_batch(get<void>(), room.dtype, length, room.rows, room.cols, room.layout)) {}
 };
 
 // How much more scratch may be taken, less an allowance for aligning a few buffers.
@@ -45,12 +62,20 @@ Index items_that_fit(const Context& context, Index count, Index bytes);
 // operations that it calls, and on the CPU stays in cache where it can.
 Index chunk_length(const Context& context, Index count, Index bytes);
 
-// Calls step(first, length) over [0, count) in chunks. Allocate temporaries for `chunk` matrices outside, and slice.
+// A run of a batch's matrices. Called with a batch, a problem or an info, it gives that run of it.
+struct Chunk {
+  Index first, length;
+
+  std::int32_t* operator()(std::int32_t* info) const { return info + first; }
+  auto operator()(const auto& whole) const { return whole.slice(first, length); }
+};
+
+// Calls step(chunk) over `count` matrices, at most `most` at a time.
 template <class Step>
-void in_chunks(Index count, Index chunk, Step step) {
-  // Chunks of nearly equal length, so that the last is not a handful that would run another way.
-  const Index length = ceil_div(count, larger(ceil_div(count, chunk), 1));
-  for (Index first = 0; first < count; first += length) step(first, smaller(length, count - first));
+void in_chunks(Index count, Index most, Step step) {
+  // Chunks of nearly equal length, so that the last is not a handful that another method would take.
+  const Index length = ceil_div(count, larger(ceil_div(count, most), 1));
+  for (Index first = 0; first < count; first += length) step(Chunk{first, smaller(length, count - first)});
 }
 
 }  // namespace shoal::impl

@@ -31,13 +31,12 @@ const char* shoal_cpu_instruction_set() {
   return isa == Isa::avx512 ? "avx512" : (isa == Isa::avx2 ? "avx2" : "baseline");
 }
 
-shoal_status shoal_testing_force(shoal_context* context, int32_t way, int32_t isa) {
-  return guarded("testing_force", [&] {
+shoal_status shoal_testing_force_isa(shoal_context* context, int32_t isa) {
+  return guarded("testing_force_isa", [&] {
     Context& c = required(context, "context");
-    if (way < 0 || way > SHOAL_WAY_PROVIDER || isa < 0 || isa > SHOAL_ISA_AVX512)
-      fail(SHOAL_INVALID_VALUE, "there is no way %d with instruction set %d", way, isa);
+    if (isa < 0 || isa > SHOAL_ISA_AVX512) fail(SHOAL_INVALID_VALUE, "there is no instruction set %d", isa);
     if (static_cast<Isa>(isa) > cpu::widest_isa())
       fail(SHOAL_UNSUPPORTED, "this processor stops at %s", shoal_cpu_instruction_set());
-    c.forced_way = static_cast<Way>(way), c.forced_isa = static_cast<Isa>(isa);
+    c.forced_isa = static_cast<Isa>(isa);
   });
 }

@@ -102,7 +102,7 @@ void run_tasks(Context& context, Index items, Index work_bytes, double cost, Tas
   if (!with_openmp) wanted = Index(std::min(double(wanted), double(items) * (cost + 100) / kNewThreadCost));
   const auto threads = static_cast<int>(items_that_fit(context, wanted, stride));
   const Scratch scratch(context, threads * stride);
-  if (context.querying) return;
+  if (context.querying) return context.trace.kernels.push_back(reinterpret_cast<const void*>(task));
 
   // The other threads could take every item before the caller's polls.
   std::atomic<bool> cancelled = cancel_requested(context);

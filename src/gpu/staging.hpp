@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/batch.hpp"
-#include "gpu/portability.hpp"
+#include "gpu/launch.hpp"
 
 namespace shoal::impl::gpu {
 
@@ -15,7 +15,11 @@ template <class Largest, int kElements>
 class Stage {
  public:
   static constexpr std::size_t kWarpBytes = sizeof(Largest) * kWarp * (kElements | 1);
-  static constexpr std::size_t kSharedBytes = kWarpBytes * (kLaneBlockSize / kWarp);
+
+  // A thread for each of `count` matrices.
+  static Grid grid(Index count) {
+    return {ceil_div(count, kLaneBlockSize), kLaneBlockSize, kWarpBytes * (kLaneBlockSize / kWarp)};
+  }
 
   SHOAL_DEVICE explicit Stage(Index count)
       : first_(block_index() * kLaneBlockSize + Index{warp_index()} * kWarp),

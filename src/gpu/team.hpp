@@ -1,7 +1,7 @@
 // Threads that work on one matrix together.
 #pragma once
 
-#include "gpu/portability.hpp"
+#include "gpu/launch.hpp"
 
 namespace shoal::impl::gpu {
 
@@ -46,6 +46,11 @@ struct Team {
   static constexpr int kBlockSize = kSize > kWarp ? kSize : 64;
   static constexpr int kPerBlock = kBlockSize / kSize;
   static constexpr int kWarps = ceil_div(kSize, kWarp);
+
+  // A team for each of `count` matrices, with `bytes` of shared memory each.
+  static Grid grid(Index count, std::size_t bytes) {
+    return {ceil_div(count, kPerBlock), kBlockSize, kPerBlock * bytes};
+  }
 
   SHOAL_DEVICE static int rank() { return static_cast<int>(threadIdx.x % kSize); }
   SHOAL_DEVICE static int index_in_block() { return kPerBlock == 1 ? 0 : static_cast<int>(threadIdx.x / kSize); }

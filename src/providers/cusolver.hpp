@@ -1,28 +1,38 @@
-// cuSOLVER, loaded on first use. Nothing of it is needed to build, so calls name their argument types exactly.
+// cuSOLVER, loaded on first use; nothing of it is needed to build.
+//
+// The routines take dense column-major batches in device memory, work on them in place, and take their own work space
+// from the context. `statuses` receives cuSOLVER's info for each matrix. Each throws Refusal where cuSOLVER refuses the
+// shape, which it does before it has written anything.
 #pragma once
 
+#include "core/batch.hpp"
 #include "core/context.hpp"
-#include "core/dtype.hpp"
 
 namespace shoal::impl::cusolver {
 
-// cublasFillMode_t, cusolverEigMode_t and cudaDataType.
-inline constexpr int kLower = 0, kUpper = 1, kValuesOnly = 0, kWithVectors = 1;
-constexpr int data_type(shoal_dtype dtype) { return (is_single(dtype) ? 0 : 1) + (is_complex(dtype) ? 4 : 0); }
+enum class Routine { syevd, syev_batched, gesvd, potrf, getrf, sytrf, geqrf };
 
-// Whether the library has the function `name` and may be used now: not during graph capture, since it may wait for
-// the host.
-bool has(Context& context, const char* name);
+// Whether the library has the routine and may be used now: not during graph capture, since it may wait for the host.
+bool has(Context& context, Routine routine);
 
-void* find(const char* name);
-// The context's cusolverDnHandle_t, set to its stream.
-void* handle(Context& context);
-void check(int status, const char* name);
+// From the lower triangle. The vectors replace `a`.
+void syevd(Context& context, const Batch& a, const Batch& w, bool vectors, std::int32_t* statuses);
+// The same in one call for the whole batch, and the scratch that it takes for `count` matrices like `a`.
+void syev_batched(Context& context, const Batch& a, const Batch& w, bool vectors, std::int32_t* statuses);
+Index syev_batched_bytes(Context& context, const Batch& a, Index count, bool vectors);
 
-// Calls name(handle, arguments...), and throws if it fails.
-template <class... Arguments>
-void call(Context& context, const char* name, Arguments... arguments) {
-  check(reinterpret_cast<int (*)(void*, Arguments...)>(find(name))(handle(context), arguments...), name);
-}
+// `a` is at least as tall as it is wide. `u` and `vh` may be absent.
+void gesvd(Context& context, const Batch& a, const Batch& u, const Batch& s, const Batch& vh, std::int32_t* statuses);
+
+// Of the lower triangle.
+void potrf(Context& context, const Batch& a, std::int32_t* statuses);
+void sytrf(Context& context, const Batch& a, const Batch& pivots, std::int32_t* statuses);
+void getrf(Context& context, const Batch& a, const Batch& pivots, std::int32_t* statuses);
+
+// These three come together, and cannot fail. orgqr finds the reflectors in the first columns of `q`.
+void geqrf(Context& context, const Batch& a, const Batch& tau);
+void orgqr(Context& context, const Batch& q, const Batch& tau);
+// C = Q C or Q^H C
+void ormqr(Context& context, const Batch& reflectors, const Batch& tau, const Batch& c, bool adjoint);
 
 }  // namespace shoal::impl::cusolver

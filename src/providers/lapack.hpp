@@ -15,7 +15,7 @@ struct Routine {
 
 void* find(Context& context, const char* name);
 
-// For Candidate::available.
+// Whether the library has these routines in every type.
 template <const Routine&... kRoutines>
 bool has(Context& context) {
   for (const Routine* routine : {&kRoutines...})

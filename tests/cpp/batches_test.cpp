@@ -95,7 +95,7 @@ TEST_P(Lengths, AroundSixteenBits) {
   for (const int count : {65'535, 65'537}) expect_every_matrix_solved({SHOAL_FLOAT32, {2, 2}, count});
   if (!large_tests_run()) return;
   expect_every_matrix_solved({SHOAL_FLOAT32, {10, 9}, 65'537});
-  check(shoal_testing_force(context.get(), SHOAL_WAY_BLOCK, SHOAL_ISA_AUTO));
+  check(shoal_testing_force(context.get(), gpu ? "block composite" : "composite"));
   expect_every_matrix_solved({SHOAL_FLOAT32, {3, 3}, 65'537});
 }
 

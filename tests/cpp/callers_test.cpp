@@ -73,7 +73,7 @@ TEST_P(CpuCallers, CancelsAndCarriesOn) {
   for_each_case([&](const Case& c, Problem& problem) {
     const Results expected = problem.solve();
     Context own = new_context();
-    check(shoal_testing_force(own.get(), c.way, SHOAL_ISA_AUTO));
+    check(shoal_testing_force(own.get(), c.methods));
     const WatchedAllocator allocator(own);
     check(shoal_context_set_cancel(own.get(), [](void*) { return 1; }, nullptr));
     EXPECT_REFUSED(problem.run(own), SHOAL_CANCELLED, "cancelled");

@@ -1,4 +1,4 @@
-// Results stay right where LAPACK, cuSOLVER or a memory pool is missing, or a routine is.
+// Results stay right where LAPACK, cuSOLVER, a routine or a memory pool is missing, and where cuSOLVER refuses.
 #include <cstdlib>
 #include <string_view>
 
@@ -9,17 +9,16 @@ namespace {
 
 class Providers : public EveryOperation {
  protected:
-  // Asks for the provider, and compares with the CPU's own choice. Returns the ways taken.
-  std::string expect_right(const Case& c) {
+  // Asks for the vendor, and compares with the CPU's own choice.
+  void expect_right(const Case& c) {
     Context cpu = Context::cpu();
-    check(shoal_testing_force(context.get(), SHOAL_WAY_PROVIDER, SHOAL_ISA_AUTO));
+    check(shoal_testing_force(context.get(), vendors_methods(gpu)));
     const Results found = problem_for(c).solve();
     EXPECT_TRUE(all_succeeded(found));
     // The columns that complete a basis are any that do.
     if (operation.name != "svd_full") {
       EXPECT_TRUE(similar(found, Problem(cpu, operation, c.dtype, c.shape, c.count).solve(), c.dtype));
     }
-    return shoal_testing_path(context.get());
   }
 };
 
@@ -35,13 +34,17 @@ SHOAL_INSTANTIATE(WithoutLapack, on_cpu());
 
 using Cusolver = Providers;
 
-// CMake runs this once for each stand-in library, which it names in SHOAL_STAND_IN.
-TEST_P(Cusolver, AnyReleaseOrNone) {
-  const char* stand_in = std::getenv("SHOAL_STAND_IN");
-  const bool has_eigh = !emulated || (stand_in != nullptr && std::string_view(stand_in) != "without_64_bits");
+// CMake runs this again for each older or refusing stand-in, which it names in SHOAL_STAND_IN.
+TEST_P(Cusolver, AnyRelease) {
+  const char* named = std::getenv("SHOAL_STAND_IN");
+  const std::string_view stand_in = named != nullptr ? named : "";
   for (const Case& c : {Case{SHOAL_FLOAT64, {7, 6}, 3}, Case{SHOAL_COMPLEX64, {4, 5}, 1}}) {
-    const std::string path = expect_right(c);
-    EXPECT_TRUE(operation.name != "eigh" || (path == "eigh:provider") == has_eigh) << path;
+    expect_right(c);
+    if (stand_in == "REFUSING") {
+      EXPECT_FALSE(ran_a_vendor(context));
+    } else if (operation.name == "eigh" || operation.name == "geqrf") {
+      EXPECT_EQ(ran_a_vendor(context), stand_in != "WITHOUT_64_BITS" || operation.name == "geqrf");
+    }
   }
 }
 

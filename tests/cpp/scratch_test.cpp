@@ -16,9 +16,9 @@ class Scratch : public EveryOperation {
   }
   // On its own a matrix may go to LAPACK, where a batch of them goes to lanes.
   std::size_t need_of_one_matrix(const Case& c) {
-    check(shoal_testing_force(context.get(), gpu ? c.way : SHOAL_WAY_LANE, SHOAL_ISA_AUTO));
+    check(shoal_testing_force(context.get(), gpu ? c.methods : "lanes"));
     const std::size_t in_a_lane = query(c, 1);
-    check(shoal_testing_force(context.get(), c.way, SHOAL_ISA_AUTO));
+    check(shoal_testing_force(context.get(), c.methods));
     return std::max(in_a_lane, query(c, 1));
   }
   void set_cap(std::size_t bytes) { check(shoal_context_set_scratch_cap(context.get(), bytes)); }
@@ -33,7 +33,7 @@ TEST_P(Scratch, IsWhatTheQuerySaysAndMayFailAtEachRequest) {
     // A query has no data, and allows for the worst: the largest sizes of a ragged batch, a matrix that LAPACK's LU
     // leaves to our kernel, and a product that overwrites its reflectors.
     const std::string path = shoal_testing_path(context.get());
-    const bool exact = !operation.name.ends_with("ragged") && !path.ends_with("solve:provider") &&
+    const bool exact = !operation.name.ends_with("ragged") && !path.ends_with("solve:lapack") &&
                        path.find("reflect:") == std::string::npos;
     EXPECT_TRUE(exact ? allocator.peak == announced : allocator.peak <= announced)
         << allocator.peak << " bytes taken and " << announced << " announced by " << path;

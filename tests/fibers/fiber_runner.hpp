@@ -138,6 +138,10 @@ inline constexpr auto cudaFree = [](void* memory, auto... /*ignored*/) {
 inline cudaError_t cudaFreeAsync(void* memory, cudaStream_t /*stream*/) {
   return fibers::has_pools() ? cudaFree(memory) : cudaErrorNotSupported;
 }
+inline cudaError_t cudaMemsetAsync(void* to, int value, std::size_t bytes, cudaStream_t /*stream*/) {
+  if (bytes != 0) std::memset(to, value, bytes);
+  return cudaSuccess;
+}
 inline cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, int /*kind*/,
                                    cudaStream_t /*stream*/) {
   std::memcpy(to, from, bytes);

@@ -1,10 +1,10 @@
 #include "ops/cholesky/cholesky.hpp"
 
 #include "core/call.hpp"
-#include "core/scratch.hpp"
-#include "core/way.hpp"
+#include "core/method.hpp"
 #include "cpu/isa.hpp"
-#include "ops/cholesky/ways.hpp"
+#include "ops/cholesky/tuning.hpp"
+#include "ops/common/chunks.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/multiply/multiply.hpp"
 #include "ops/solve_triangular/solve_triangular.hpp"
@@ -13,37 +13,23 @@
 namespace shoal::impl {
 namespace {
 
-void cholesky_on_cpu(Context& context, const CholeskyProblem& p) {
-  const Index n = p.a.rows, count = p.a.count;
-  const bool lapack_is_faster = n > (is_complex(p.a.dtype) ? 160 : 256) || (n >= 16 && count <= 2 + n / 24);
-  const Way way = choose_way(context, "cholesky",
-                             {{Way::provider, true, lapack_is_faster, cholesky_lapack_available}, {Way::lane}});
-  if (way == Way::provider) return cholesky_lapack(context, p);
-  cpu::with_isa(context, count, n * n * size_of(p.a.dtype) / 4,
-                [&]<Isa kIsa>() { cholesky_cpu_lanes<kIsa>(context, p); });
+void cholesky_lanes(Context& context, const CholeskyProblem& p) {
+  cpu::with_isa(context, p.a.count, p.a.bytes_each() / 4, [&]<Isa kIsa>() { cholesky_cpu_lanes<kIsa>(context, p); });
 }
 
+constexpr Method<CholeskyProblem> kMethods[] = {
+    {"lapack", on_cpu, lapack_fits, lapack_is_faster, cholesky_lapack},
+    {"lanes", on_cpu, any_size, always, cholesky_lanes},
 #if SHOAL_HAS_GPU
-template <class T>
-void cholesky_on_gpu(Context& context, const CholeskyProblem& p) {
-  const int n = p.a.rows;
-  const Index count = p.a.count;
-  const bool few = count < context.device->multiprocessors, cusolver_is_faster = n > 192 && count <= 1 + n / 1024;
-  // The block kernel is ahead where its tiles of 32 are nearly full, or many (H200).
-  const bool tiles_are_faster = n > 64 ? !few && n > (sizeof(T) == 4 ? 128 : 96) : n > 48 && sizeof(T) < 16;
-  const Way way = choose_way(context, "cholesky",
-                             {{Way::lane, n <= kLargestCholeskyLane},
-                              {Way::team, n <= kLargestCyclicCholesky<T>, !tiles_are_faster},
-                              {Way::provider, true, cusolver_is_faster, cholesky_cusolver_available},
-                              {Way::block}});
-  if (way == Way::lane) return cholesky_gpu_lanes<T>(context, p);
-  if (way == Way::team)
-    return n <= kLargestCholeskyTeam ? cholesky_gpu_team<T>(context, p) : cholesky_gpu_cyclic<T>(context, p);
-  if (way == Way::provider || (n > 640 && count < context.device->multiprocessors / 3))
-    return cholesky_gpu_staged<T>(context, p, way == Way::provider);
-  cholesky_gpu_block<T>(context, p);
-}
+    {"thread", on_gpu, fits_a_bucket<kCholeskyThreadBuckets>, always, cholesky_thread},
+    {"team", on_gpu, fits_a_bucket<kCholeskyTeamBuckets>, always, cholesky_team},
+    {"cyclic", on_gpu, fits_a_bucket<kCholeskyCyclicBuckets>, cyclic_is_faster, cholesky_cyclic},
+    {"cusolver", on_gpu, cusolver_fits, cusolver_is_faster, cholesky_cusolver},
+    {"halves", on_gpu, any_size, halves_are_faster, cholesky_by_halves},
+    {"block", on_gpu, any_size, always, cholesky_block},
 #endif
+};
+const MethodTable kTable("cholesky", kMethods);
 
 // U^H is the L of the same matrix.
 Batch as_lower(const Batch& a, std::int32_t upper) { return upper != 0 ? a.adjoint() : a; }
@@ -52,35 +38,27 @@ Batch as_lower(const Batch& a, std::int32_t upper) { return upper != 0 ? a.adjoi
 
 void cholesky(Context& context, const Batch& a, const Batch& factor, std::int32_t* info, bool keep_upper) {
   if (a.count == 0 || a.rows == 0) return clear_info(context, info, a.count);
-  const CholeskyProblem problem = {a, factor, info, keep_upper};
-#if SHOAL_HAS_GPU
-  if (context.on_gpu()) return with_type(a.dtype, [&]<class T>() { cholesky_on_gpu<T>(context, problem); });
-#endif
-  cholesky_on_cpu(context, problem);
+  kTable.run(context, {a, factor, info, keep_upper});
 }
 
 void cholesky_solve(Context& context, const Batch& factor, const Batch& b, const Batch& x, std::int32_t* info) {
   // On the CPU the second solve should find its operands in cache.
-  const Index bytes = size_of(b.dtype) * b.rows * (Index{b.rows} + b.cols);
-  const Index chunk = context.on_gpu() ? b.count : (Index{8} << 20) / larger<Index>(bytes, 1);
-  in_chunks(b.count, larger<Index>(chunk, 1024), [&](Index first, Index length) {
-    const Batch l = factor.slice(first, length), y = x.slice(first, length);
-    solve_triangular(context, l, b.slice(first, length), y, info + first, Part::lower);
-    solve_triangular(context, l.adjoint(), y, y, nullptr, Part::upper);
+  const Index bytes = factor.bytes_each() + b.bytes_each();
+  const Index most = context.on_gpu() ? b.count : (Index{8} << 20) / larger<Index>(bytes, 1);
+  in_chunks(b.count, larger<Index>(most, 1024), [&](Chunk part) {
+    solve_triangular(context, part(factor), part(b), part(x), part(info), Part::lower);
+    solve_triangular(context, part(factor).adjoint(), part(x), part(x), nullptr, Part::upper);
   });
 }
 
 void cholesky_inverse(Context& context, const Batch& factor, const Batch& inverse, std::int32_t* info) {
-  const int n = factor.rows;
-  if (factor.count == 0 || n == 0) return clear_info(context, info, factor.count);
-  const Index chunk = chunk_length(context, factor.count, 2 * size_of(factor.dtype) * n * n);
-  const Temporary inverse_factors(context, factor.dtype, chunk, n, n), products(context, factor.dtype, chunk, n, n);
-  in_chunks(factor.count, chunk, [&](Index first, Index length) {
-    const Batch w = inverse_factors.slice(0, length), product = products.slice(0, length);
+  if (factor.count == 0 || factor.rows == 0) return clear_info(context, info, factor.count);
+  const Room square = {factor.dtype, factor.rows, factor.rows};
+  with_temporaries(context, factor.count, {square, square}, [&](Chunk part, const Batch& w, const Batch& product) {
     fill(context, w, 0, 1);
-    solve_triangular(context, factor.slice(first, length), w, w, info + first, Part::lower);
+    solve_triangular(context, part(factor), w, w, part(info), Part::lower);
     multiply(context, w.adjoint(), w, product);
-    complete_hermitian(context, product, inverse.slice(first, length), info + first);
+    complete_hermitian(context, product, part(inverse), part(info));
   });
 }
 
@@ -108,9 +86,8 @@ shoal_status shoal_cholesky_solve(shoal_context* context, const shoal_batch* fac
     factors.expect_square();
     sides.expect(factors.dtype, factors.rows, sides.cols);
     solutions.expect(factors.dtype, sides.rows, sides.cols);
-    apart_from_output(c, factors, solutions, [&](const Batch& stored, Index first, Index length) {
-      cholesky_solve(c, as_lower(stored, upper), sides.slice(first, length), solutions.slice(first, length),
-                     info + first);
+    apart_from_output(c, factors, solutions, [&](Chunk part, const Batch& stored) {
+      cholesky_solve(c, as_lower(stored, upper), part(sides), part(solutions), part(info));
     });
   };
   return call("cholesky_solve", context, {input("factor", factor), input("b", b), output("x", x)}, info, body);

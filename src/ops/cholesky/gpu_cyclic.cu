@@ -1,8 +1,7 @@
 // cholesky with the triangle in the registers of a square team, between one read and one write.
 #include "gpu/cyclic.hpp"
-#include "gpu/launch.hpp"
 #include "math/scaling.hpp"
-#include "ops/cholesky/ways.hpp"
+#include "ops/cholesky/tuning.hpp"
 #include "ops/common/one_matrix.hpp"
 
 namespace shoal::impl {
@@ -146,33 +145,13 @@ __global__ void __launch_bounds__(Method::Team::kBlockSize, Method::kBlocks)
   method.store(factor, p.keep_upper);
 }
 
-// A thread's part of the triangle takes at most 156 registers.
-template <class T>
-constexpr int kMostTiles = sizeof(T) == 4 ? 16 : (sizeof(T) == 8 ? 12 : 8);
-
-// The smallest team that holds the matrix, with tiles in steps of four.
-template <class T, int kSide, int kTiles>
-void launch_bucket(Context& context, const CholeskyProblem& p) {
-  constexpr int kOrder = kSide * kTiles;
-  if constexpr (kOrder < kLargestCyclicCholesky<T>) {
-    constexpr int kNextSide = kTiles < kMostTiles<T> ? kSide : 2 * kSide;
-    if (p.a.rows > kOrder) return launch_bucket<T, kNextSide, round_up(kOrder / kNextSide + 1, 4)>(context, p);
-  }
-  using Method = CyclicCholesky<T, kSide, kTiles>;
-  using Team = typename Method::Team;
-  gpu::launch(
-      context, cholesky_cyclic_kernel<T, Method>,
-      {ceil_div(p.a.count, Team::kPerBlock), Team::kBlockSize, std::size_t{Team::kPerBlock} * Method::kTeamBytes}, p);
-}
-
 }  // namespace
 
-template <class T>
-void cholesky_gpu_cyclic(Context& context, const CholeskyProblem& p) {
-  constexpr int kSide = kMostTiles<T> < 12 ? 8 : 4;
-  launch_bucket<T, kSide, smaller(kMostTiles<T>, 12)>(context, p);
+void cholesky_cyclic(Context& context, const CholeskyProblem& p) {
+  gpu::with_bucket<kCholeskyCyclicBuckets>(p.a.dtype, p.a.rows, [&]<class T, Bucket kBucket>() {
+    using Method = CyclicCholesky<T, kBucket.threads, kBucket.order / kBucket.threads>;
+    gpu::launch(context, cholesky_cyclic_kernel<T, Method>, Method::Team::grid(p.a.count, Method::kTeamBytes), p);
+  });
 }
-
-SHOAL_FOR_EACH_TYPE(cholesky_gpu_cyclic, void, Context&, const CholeskyProblem&);
 
 }  // namespace shoal::impl

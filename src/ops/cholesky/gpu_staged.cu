@@ -1,10 +1,7 @@
 // cholesky for a few large matrices, on column-major copies, with our own checks and conventions around the method.
-#include <vector>
-
-#include "core/scratch.hpp"
-#include "gpu/launch.hpp"
 #include "gpu/team.hpp"
-#include "ops/cholesky/ways.hpp"
+#include "ops/cholesky/tuning.hpp"
+#include "ops/common/chunks.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/multiply/multiply.hpp"
 #include "ops/solve_triangular/solve_triangular.hpp"
@@ -13,7 +10,7 @@
 namespace shoal::impl {
 namespace {
 
-constexpr int kLargestLeaf = 256, kThreads = 256;
+constexpr int kThreads = 256;
 
 // A block takes a column, or a row if that is how `a` lies in memory.
 template <class T>
@@ -44,11 +41,12 @@ __global__ void __launch_bounds__(gpu::kWarp)
   if (gpu::lane_index() == 0 && info[m] == 0 && first <= n) info[m] = offset + first;
 }
 
-// L11 L11^H = A11, L21 = A21 L11^-H, and L22 L22^H = A22 - L21 L21^H.
+// L11 L11^H = A11, L21 = A21 L11^-H, and L22 L22^H = A22 - L21 L21^H (Gustavson, "Recursion leads to automatic
+// variable blocking for dense linear-algebra algorithms", IBM J. Res. Dev. 41, 1997).
 template <class T>
 void factor_by_halves(Context& context, const Batch& a, int offset, std::int32_t* statuses, std::int32_t* info) {
-  if (a.rows <= kLargestLeaf) {
-    cholesky_gpu_block<T>(context, {a, a, statuses, true});
+  if (a.rows <= kLargestCholeskyLeaf) {
+    cholesky_block(context, {a, a, statuses, true});
     return gpu::launch(context, report_kernel<T>, {a.count, gpu::kWarp}, a, statuses, offset, false, info);
   }
   const int top = round_up(a.rows / 2, 64), rest = a.rows - top;
@@ -57,22 +55,6 @@ void factor_by_halves(Context& context, const Batch& a, int offset, std::int32_t
   solve_triangular(context, a11, a21.adjoint(), a21.adjoint(), nullptr, Part::lower);
   multiply(context, a21, a21.adjoint(), a22, -1, 1);
   factor_by_halves<T>(context, a22, offset + top, statuses, info);
-}
-
-template <class T>
-void factor_by_cusolver(Context& context, const Batch& a, std::int32_t* statuses, std::int32_t* info) {
-  constexpr int kType = cusolver::data_type(kDtype<T>);
-  const Index n = a.rows;
-  const auto call = [&](const char* name, void* matrix, auto... rest) {
-    cusolver::call(context, name, static_cast<void*>(nullptr), cusolver::kLower, n, kType, matrix, n, kType, rest...);
-  };
-  std::size_t device_bytes = 0, host_bytes = 0;
-  call("cusolverDnXpotrf_bufferSize", a.data, &device_bytes, &host_bytes);
-  const Scratch work(context, Index(device_bytes));
-  std::vector<std::byte> host(host_bytes);
-  for (Index m = 0; m < a.count && !context.querying; ++m)
-    call("cusolverDnXpotrf", a.pointer<T>(m), work.get(), device_bytes, host.data(), host_bytes, statuses + m);
-  gpu::launch(context, report_kernel<T>, {a.count, gpu::kWarp}, a, statuses, 0, true, info);
 }
 
 template <class T>
@@ -88,30 +70,39 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
+// Calls factor.template operator()<T>(copies, statuses, info) on chunks.
+template <class Factor>
+void on_staged_copies(Context& context, const CholeskyProblem& problem, Factor factor) {
+  clear_info(context, problem.info, problem.a.count);
+  with_temporaries(context, problem.a.count, {room_by_columns(problem.a), kOneInteger},
+                   [&](Chunk part, const Batch& copies, const Batch& statuses) {
+                     with_type(copies.dtype, [&]<class T>() {
+                       const CholeskyProblem p = part(problem);
+                       const gpu::Grid grid = {part.length * p.a.rows, kThreads};
+                       gpu::launch(context, stage_kernel<T>, grid, p, copies.elements<T>());
+                       factor.template operator()<T>(copies, statuses.elements(), p.info);
+                       gpu::launch(context, unstage_kernel<T>, grid, p, copies.elements<T>());
+                     });
+                   });
+}
+
 }  // namespace
 
-bool cholesky_cusolver_available(Context& context) { return cusolver::has(context, "cusolverDnXpotrf"); }
-
-template <class T>
-void cholesky_gpu_staged(Context& context, const CholeskyProblem& p, bool by_cusolver) {
-  const int n = p.a.rows;
-  const Index chunk = chunk_length(context, p.a.count, Index{n} * n * Index{sizeof(T)});
-  const Temporary copies(context, kDtype<T>, chunk, n, n, Layout::column_major);
-  const Scratch statuses(context, chunk * Index{sizeof(std::int32_t)});
-  clear_info(context, p.info, p.a.count);
-  in_chunks(p.a.count, chunk, [&](Index first, Index length) {
-    const CholeskyProblem part = {p.a.slice(first, length), p.factor.slice(first, length), p.info + first,
-                                  p.keep_upper};
-    gpu::launch(context, stage_kernel<T>, {length * n, kThreads}, part, static_cast<T*>(copies.data));
-    if (by_cusolver) {
-      factor_by_cusolver<T>(context, copies.slice(0, length), statuses.get<std::int32_t>(), part.info);
-    } else {
-      factor_by_halves<T>(context, copies.slice(0, length), 0, statuses.get<std::int32_t>(), part.info);
-    }
-    gpu::launch(context, unstage_kernel<T>, {length * n, kThreads}, part, static_cast<T*>(copies.data));
+void cholesky_by_halves(Context& context, const CholeskyProblem& problem) {
+  on_staged_copies(context, problem, [&]<class T>(const Batch& a, std::int32_t* statuses, std::int32_t* info) {
+    factor_by_halves<T>(context, a, 0, statuses, info);
   });
 }
 
-SHOAL_FOR_EACH_TYPE(cholesky_gpu_staged, void, Context&, const CholeskyProblem&, bool);
+bool cusolver_fits(Context& context, const CholeskyProblem& /*problem*/) {
+  return cusolver::has(context, cusolver::Routine::potrf);
+}
+
+void cholesky_cusolver(Context& context, const CholeskyProblem& problem) {
+  on_staged_copies(context, problem, [&]<class T>(const Batch& a, std::int32_t* statuses, std::int32_t* info) {
+    cusolver::potrf(context, a, statuses);
+    gpu::launch(context, report_kernel<T>, {a.count, gpu::kWarp}, a, statuses, 0, true, info);
+  });
+}
 
 }  // namespace shoal::impl

@@ -1,8 +1,7 @@
 // cholesky by tiles, in terms of U = L^T, for which conj(A) = U^H U: a team of threads for a matrix of one tile, and
 // a block, whose warps share each row of tiles, for a larger one.
-#include "gpu/launch.hpp"
-#include "ops/cholesky/ways.hpp"
-#include "ops/solve_triangular/tile_solver.hpp"
+#include "ops/cholesky/tuning.hpp"
+#include "ops/common/gpu_tile_solver.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -117,26 +116,22 @@ __global__ void __launch_bounds__(kResidentWarps<T>* gpu::kWarp, 1)
 
 }  // namespace
 
-template <class T>
-void cholesky_gpu_team(Context& context, const CholeskyProblem& p) {
-  with_tile_width(p.a.rows, [&]<int W>() {
-    constexpr int kTeams = kTeamThreads / W;
-    gpu::launch(context, cholesky_team_kernel<T, W>,
-                {ceil_div(p.a.count, kTeams), kTeamThreads, std::size_t{kTeams} * kTeamBytes<T, W>}, p);
+void cholesky_team(Context& context, const CholeskyProblem& p) {
+  gpu::with_bucket<kCholeskyTeamBuckets>(p.a.dtype, p.a.rows, [&]<class T, Bucket kBucket>() {
+    constexpr int W = kBucket.order;
+    gpu::launch(context, cholesky_team_kernel<T, W>, gpu::Team<W>::grid(p.a.count, kTeamBytes<T, W>), p);
   });
 }
 
-template <class T>
-void cholesky_gpu_block(Context& context, const CholeskyProblem& p) {
-  // Warps of one block wait for one another, so a matrix gets no more of them than it takes to fill the GPU.
-  const int most = warps_that_fit<T, gpu::kWarp>(context, kResidentWarps<T>);
-  const Index matrices = ceil_div(p.a.count, context.device->multiprocessors);
-  const int warps = smaller(int(larger<Index>(most / matrices, 1)), ceil_div(p.a.rows, gpu::kWarp));
-  const std::size_t shared = std::size_t{TileSolver<T, gpu::kWarp>::kSharedBytes} * warps;
-  gpu::launch(context, cholesky_block_kernel<T>, {p.a.count, warps * gpu::kWarp, shared}, p);
+void cholesky_block(Context& context, const CholeskyProblem& p) {
+  with_type(p.a.dtype, [&]<class T>() {
+    // Warps of one block wait for one another, so a matrix gets no more of them than it takes to fill the GPU.
+    const int most = warps_that_fit<T, gpu::kWarp>(context, kResidentWarps<T>);
+    const Index matrices = ceil_div(p.a.count, context.device->multiprocessors);
+    const int warps = smaller(int(larger<Index>(most / matrices, 1)), ceil_div(p.a.rows, gpu::kWarp));
+    const std::size_t shared = std::size_t{TileSolver<T, gpu::kWarp>::kSharedBytes} * warps;
+    gpu::launch(context, cholesky_block_kernel<T>, {p.a.count, warps * gpu::kWarp, shared}, p);
+  });
 }
-
-SHOAL_FOR_EACH_TYPE(cholesky_gpu_team, void, Context&, const CholeskyProblem&);
-SHOAL_FOR_EACH_TYPE(cholesky_gpu_block, void, Context&, const CholeskyProblem&);
 
 }  // namespace shoal::impl

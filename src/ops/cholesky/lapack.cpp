@@ -1,7 +1,7 @@
 // cholesky through LAPACK: in the factor's own memory if that is dense, else on a copy that is laid out like it.
 #include "providers/lapack.hpp"
 
-#include "ops/cholesky/ways.hpp"
+#include "ops/cholesky/methods.hpp"
 #include "ops/common/one_matrix.hpp"
 
 namespace shoal::impl {
@@ -42,7 +42,7 @@ void factor(Context& context, const CholeskyProblem& p) {
 
 }  // namespace
 
-bool cholesky_lapack_available(Context& context) { return lapack::has<kPotrf>(context); }
+bool lapack_fits(Context& context, const CholeskyProblem& /*problem*/) { return lapack::has<kPotrf>(context); }
 
 void cholesky_lapack(Context& context, const CholeskyProblem& problem) {
   with_type(problem.a.dtype, [&]<class T>() { factor<T>(context, problem); });

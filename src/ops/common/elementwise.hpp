@@ -1,4 +1,4 @@
-// Copying, filling and flagging, on either device. Each does nothing for an absent batch.
+// Copying, filling, permuting and flagging, on either device. Each does nothing for an absent batch.
 #pragma once
 
 #include "core/batch.hpp"
@@ -11,6 +11,21 @@ void copy(Context& context, const Batch& from, const Batch& to, Part part = Part
 
 // Sets the diagonal to `diagonal` and the rest to `elsewhere`. It takes int32 batches as well.
 void fill(Context& context, const Batch& to, double elsewhere, double diagonal);
+
+// Writes the Hermitian matrices that the lower triangles of `from` define, and NaN for those that failed. `to` may be
+// `from`.
+void complete_hermitian(Context& context, const Batch& from, const Batch& to, const std::int32_t* info);
+
+// A factor for the matrices whose entry of the int32 batch `marks` is kAgain (crew.hpp), if there is such a batch.
+struct MarkedFactor {
+  Batch marks;
+  double factor = 1;
+};
+
+// Row i of `to` becomes row order[i] of `from`, or the other way round if `back`. An absent `from` is the identity.
+// An order of -1 gives NaN.
+void permute_rows(Context& context, const Batch& from, const Batch& to, const Batch& order, bool back = false,
+                  const MarkedFactor& scale = {});
 
 void clear_info(Context& context, std::int32_t* info, Index count);
 

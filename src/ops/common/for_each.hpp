@@ -1,5 +1,6 @@
 // Element-wise steps of composite operations, written once for both devices.
-// Only a file named portable.cu may include this: it is compiled in every build, by the GPU's compiler if there is one.
+// Only a .cu file may include this. One whose name does not start with gpu_ is compiled in every build, by the GPU's
+// compiler if there is one.
 #pragma once
 
 #include "core/batch.hpp"
@@ -66,6 +67,20 @@ void for_each_element(Context& context, const Batch& shape, const Step& step) {
                         }
                       }
                     });
+}
+
+template <class Step>
+struct OncePerMatrix {
+  Step step;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [this, m](int /*row*/, int /*col*/) { step(m); };
+  }
+};
+
+// Calls step(matrix) for each of `count` matrices.
+template <class Step>
+void for_each_matrix(Context& context, Index count, const Step& step) {
+  for_each_element(context, dense_batch(nullptr, SHOAL_INT32, count, 1, 1), OncePerMatrix<Step>{step});
 }
 
 SHOAL_INLINE bool in_part(Part part, int row, int col) {

@@ -17,24 +17,26 @@ void in_double_precision(Context& context, std::initializer_list<Batch> inputs, 
   for (const Batch& x : narrow) bytes += 2 * size_of(x.dtype) * x.rows * x.cols;
   const Index count = narrow[0].count, chunk = chunk_length(context, count, bytes);
   std::deque<Temporary> copies;
-  for (const Batch& x : narrow)
-    copies.emplace_back(context, is_floating(x.dtype) ? double_dtype(x.dtype) : 0, chunk, x.rows, x.cols,
-                        x.row_major() ? Layout::row_major : Layout::column_major);
+  for (const Batch& x : narrow) {
+    Room room = room_like(x);
+    room.dtype = is_floating(x.dtype) ? double_dtype(x.dtype) : 0;
+    copies.emplace_back(context, chunk, room);
+  }
 
   std::vector<Batch> wide(narrow.size());
-  in_chunks(count, chunk, [&](Index first, Index length) {
+  in_chunks(count, chunk, [&](Chunk part) {
     for (std::size_t k = 0; k < narrow.size(); ++k) {
-      wide[k] = copies[k] ? copies[k].slice(0, length) : narrow[k].slice(first, length);
-      if (copies[k] && k < inputs.size()) copy(context, narrow[k].slice(first, length), wide[k]);
+      wide[k] = copies[k] ? copies[k].slice(0, part.length) : part(narrow[k]);
+      if (copies[k] && k < inputs.size()) copy(context, part(narrow[k]), wide[k]);
     }
-    compute(wide, info + first);
+    compute(wide, part(info));
     for (std::size_t k = inputs.size(); k < narrow.size(); ++k) {
       if (!copies[k]) continue;
-      copy(context, wide[k], narrow[k].slice(first, length));
-      flag_non_finite(context, narrow[k].slice(first, length), Part::all, info + first, SHOAL_INFO_OVERFLOW);
+      copy(context, wide[k], part(narrow[k]));
+      flag_non_finite(context, part(narrow[k]), Part::all, part(info), SHOAL_INFO_OVERFLOW);
     }
     for (std::size_t k = inputs.size(); k < narrow.size(); ++k)
-      if (copies[k]) invalidate(context, narrow[k].slice(first, length), info + first, SHOAL_INFO_NO_CONVERGENCE);
+      if (copies[k]) invalidate(context, part(narrow[k]), part(info), SHOAL_INFO_NO_CONVERGENCE);
   });
 }
 

@@ -3,7 +3,7 @@
 #include "gpu/launch.hpp"
 #include "gpu/team.hpp"
 #include "ops/ldl/bunch_kaufman.hpp"
-#include "ops/ldl/ways.hpp"
+#include "ops/ldl/methods.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -217,35 +217,38 @@ __global__ void __launch_bounds__(kMostThreads<kShared>)
   matrix.store(p.ld.matrix<T>(m), finite);
 }
 
+Index work_bytes(const LdlProblem& p) { return work_elements(p.format.n) * size_of(p.a.dtype); }
+
+LdlProblem in_kernels_order(LdlProblem p) {
+  p.a = p.format.view(p.a), p.ld = p.format.view(p.ld);
+  return p;
+}
+
 }  // namespace
 
-template <class T>
-bool ldl_team_fits(const Context& context, int n) {
-  return work_elements(n) <= Index(context.device->shared_bytes / sizeof(T));
+bool team_fits(Context& context, const LdlProblem& p) {
+  return work_elements(p.format.n) <= Index(context.device->shared_bytes) / size_of(p.a.dtype);
 }
 
-template <class T>
-void ldl_gpu_block(Context& context, const LdlProblem& problem, bool in_shared_memory) {
-  LdlProblem p = problem;
-  p.a = p.format.view(p.a), p.ld = p.format.view(p.ld);
-  const Index count = p.a.count, bytes = work_elements(p.format.n) * Index{sizeof(T)};
-  if (in_shared_memory) {
-    // About 24 warps on a multiprocessor, from as many matrices as there are and as its shared memory holds.
-    const Index resident =
-        smaller(Index(context.device->shared_bytes) / bytes, ceil_div(count, context.device->multiprocessors));
-    const auto warps = int(smaller<Index>(ceil_div<Index>(24, resident), ceil_div(p.format.n, 8)));
-    const int threads = smaller(warps * gpu::kWarp, kMostThreads<true>);
-    return gpu::launch(context, ldl_block_kernel<T, true>, {count, threads, std::size_t(bytes)}, p, nullptr);
-  }
-  const Index chunk = items_that_fit(context, count, bytes);
-  const Scratch scratch(context, chunk * bytes);
-  in_chunks(count, chunk, [&](Index first, Index length) {
-    gpu::launch(context, ldl_block_kernel<T, false>, {length, kMostThreads<false>}, p.slice(first, length),
-                scratch.get<T>());
+void ldl_team(Context& context, const LdlProblem& p) {
+  // About 24 warps on a multiprocessor, from as many matrices as there are and as its shared memory holds.
+  const Index resident = smaller(Index(context.device->shared_bytes) / work_bytes(p),
+                                 ceil_div(p.a.count, context.device->multiprocessors));
+  const auto warps = int(smaller<Index>(ceil_div<Index>(24, resident), ceil_div(p.format.n, 8)));
+  const gpu::Grid grid = {p.a.count, smaller(warps * gpu::kWarp, kMostThreads<true>), std::size_t(work_bytes(p))};
+  with_type(p.a.dtype,
+            [&]<class T>() { gpu::launch(context, ldl_block_kernel<T, true>, grid, in_kernels_order(p), nullptr); });
+}
+
+void ldl_block(Context& context, const LdlProblem& p) {
+  const Index most = items_that_fit(context, p.a.count, work_bytes(p));
+  const Scratch scratch(context, most * work_bytes(p));
+  in_chunks(p.a.count, most, [&](Chunk part) {
+    with_type(p.a.dtype, [&]<class T>() {
+      gpu::launch(context, ldl_block_kernel<T, false>, {part.length, kMostThreads<false>}, in_kernels_order(part(p)),
+                  scratch.get<T>());
+    });
   });
 }
-
-SHOAL_FOR_EACH_TYPE(ldl_team_fits, bool, const Context&, int);
-SHOAL_FOR_EACH_TYPE(ldl_gpu_block, void, Context&, const LdlProblem&, bool);
 
 }  // namespace shoal::impl

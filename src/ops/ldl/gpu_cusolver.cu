@@ -3,16 +3,13 @@
 #include "core/scratch.hpp"
 #include "gpu/launch.hpp"
 #include "ops/common/elementwise.hpp"
-#include "ops/ldl/ways.hpp"
+#include "ops/ldl/methods.hpp"
 #include "providers/cusolver.hpp"
 
 namespace shoal::impl {
 namespace {
 
 constexpr int kThreads = 256;
-constexpr const char *kSytrf[] = {"cusolverDnSsytrf", "cusolverDnDsytrf", "cusolverDnCsytrf", "cusolverDnZsytrf"},
-                     *kWorkLength[] = {"cusolverDnSsytrf_bufferSize", "cusolverDnDsytrf_bufferSize",
-                                       "cusolverDnCsytrf_bufferSize", "cusolverDnZsytrf_bufferSize"};
 
 // In both kernels `p` is one matrix, as views in the kernels' order, and a block takes a column.
 template <class T>
@@ -40,38 +37,34 @@ __global__ void __launch_bounds__(kThreads)
 
 template <class T>
 void factor_each(Context& context, LdlProblem all) {
-  constexpr int kType = kDtype<T> - SHOAL_FLOAT32;
   for (Batch* batch : {&all.a, &all.ld, &all.pivots}) *batch = all.format.view(*batch);
   const int n = all.format.n;
-  const Temporary copy(context, kDtype<T>, 1, n, n, Layout::column_major), pivots(context, SHOAL_INT32, 1, n, 1),
-      status(context, SHOAL_INT32, 1, 1, 1);
-  int length = 0;
-  cusolver::call(context, kWorkLength[kType], n, copy.data, n, &length);
-  const Scratch work(context, length * Index{sizeof(T)});
+  const Temporary copy(context, 1, room_by_columns(all.a)), pivots(context, 1, {SHOAL_INT32, n}),
+      status(context, 1, kOneInteger);
   clear_info(context, all.info, all.a.count);
-  for (Index m = 0; m < all.a.count && !context.querying; ++m) {
-    const LdlProblem p = all.slice(m, 1);
-    gpu::launch(context, stage_kernel<T>, {n, kThreads}, p, copy.pointer<T>(0));
-    cusolver::call(context, kSytrf[kType], cusolver::kLower, n, copy.data, n, pivots.data, work.get(), length,
-                   status.data);
+  in_chunks(all.a.count, 1, [&](Chunk one) {
+    const LdlProblem p = one(all);
+    gpu::launch(context, stage_kernel<T>, {n, kThreads}, p, copy.elements<T>());
+    cusolver::sytrf(context, copy, pivots, status.elements());
     merge_info(context, status, p.info);
     flag_non_finite(context, copy, Part::lower, p.info, SHOAL_INFO_NOT_FINITE);
-    gpu::launch(context, unstage_kernel<T>, {n, kThreads}, p, copy.pointer<T>(0), pivots.pointer<std::int32_t>(0));
-  }
+    gpu::launch(context, unstage_kernel<T>, {n, kThreads}, p, copy.elements<T>(), pivots.elements());
+  });
 }
 
 }  // namespace
 
-bool ldl_cusolver_available(Context& context) { return cusolver::has(context, kSytrf[0]); }
-
-template <class T>
-void ldl_cusolver(Context& context, const LdlProblem& problem) {
-  factor_each<T>(context, problem);
-  LdlProblem failures = problem;
-  failures.only_flagged = true;
-  ldl_gpu_block<T>(context, failures, false);
+// cuSOLVER has no Hermitian form, and counts elements in 32 bits.
+bool cusolver_fits(Context& context, const LdlProblem& p) {
+  return !(is_complex(p.a.dtype) && p.format.hermitian) && p.format.n <= 46'000 &&
+         cusolver::has(context, cusolver::Routine::sytrf);
 }
 
-SHOAL_FOR_EACH_TYPE(ldl_cusolver, void, Context&, const LdlProblem&);
+void ldl_cusolver(Context& context, const LdlProblem& problem) {
+  with_type(problem.a.dtype, [&]<class T>() { factor_each<T>(context, problem); });
+  LdlProblem failures = problem;
+  failures.only_flagged = true;
+  ldl_block(context, failures);
+}
 
 }  // namespace shoal::impl

@@ -5,7 +5,7 @@
 
 #include "ops/common/one_matrix.hpp"
 #include "ops/ldl/lanes.hpp"
-#include "ops/ldl/ways.hpp"
+#include "ops/ldl/methods.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -61,7 +61,7 @@ void factor(Context& context, const LdlProblem& p) {
 
 }  // namespace
 
-bool ldl_lapack_available(Context& context) { return lapack::has<kSytrf, kHetrf>(context); }
+bool lapack_fits(Context& context, const LdlProblem& /*problem*/) { return lapack::has<kSytrf, kHetrf>(context); }
 
 void ldl_lapack(Context& context, const LdlProblem& problem) {
   with_type(problem.a.dtype, [&]<class T>() { factor<T>(context, problem); });

@@ -3,49 +3,37 @@
 #include <cinttypes>
 
 #include "core/call.hpp"
-#include "core/way.hpp"
+#include "core/method.hpp"
 #include "cpu/isa.hpp"
+#include "ops/common/chunks.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/common/pivots.hpp"
-#include "ops/ldl/ways.hpp"
-#include "ops/solve_triangular/solve_triangular.hpp"
+#include "ops/ldl/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
 
-void factor_on_cpu(Context& context, const LdlProblem& p) {
-  const Index n = p.format.n, count = p.a.count;
-  const bool lapack_is_faster = n > 64 || (n >= 8 && count <= 2 + n / 16);
-  const Way way =
-      choose_way(context, "ldl_factor", {{Way::provider, true, lapack_is_faster, ldl_lapack_available}, {Way::lane}});
-  if (way == Way::provider) return ldl_lapack(context, p);
-  cpu::with_isa(context, count, n * (n + 7) * size_of(p.a.dtype) / 4,
+void ldl_lanes(Context& context, const LdlProblem& p) {
+  const Index n = p.format.n;
+  cpu::with_isa(context, p.a.count, n * (n + 7) * size_of(p.a.dtype) / 4,
                 [&]<Isa kIsa>() { ldl_cpu_lanes<kIsa>(context, p); });
 }
 
+constexpr Method<LdlProblem> kMethods[] = {
+    {"lapack", on_cpu, lapack_fits, lapack_is_faster, ldl_lapack},
+    {"lanes", on_cpu, any_size, always, ldl_lanes},
 #if SHOAL_HAS_GPU
-template <class T>
-void factor_on_gpu(Context& context, const LdlProblem& p) {
-  const int n = p.format.n;
-  // cuSOLVER has no Hermitian form, and counts elements in 32 bits.
-  const bool cusolver_fits = !(kIsComplex<T> && p.format.hermitian) && n <= 46'000;
-  const bool cusolver_is_faster = p.a.count <= Index{n} * n / (400 * 400);
-  const Way way = choose_way(context, "ldl_factor",
-                             {{Way::lane, n <= kLargestLdlLane<T>},
-                              {Way::team, ldl_team_fits<T>(context, n)},
-                              {Way::provider, cusolver_fits, cusolver_is_faster, ldl_cusolver_available},
-                              {Way::block}});
-  if (way == Way::provider) return ldl_cusolver<T>(context, p);
-  way == Way::lane ? ldl_gpu_lanes<T>(context, p) : ldl_gpu_block<T>(context, p, way == Way::team);
-}
+    {"thread", on_gpu, fits_a_bucket<kLdlThreadBuckets>, always, ldl_thread},
+    {"team", on_gpu, team_fits, always, ldl_team},
+    {"cusolver", on_gpu, cusolver_fits, cusolver_is_faster, ldl_cusolver},
+    {"block", on_gpu, any_size, always, ldl_block},
 #endif
+};
+const MethodTable kTable("ldl_factor", kMethods);
 
 void ldl_factor(Context& context, const LdlProblem& problem) {
   if (problem.a.count == 0 || problem.format.n == 0) return clear_info(context, problem.info, problem.a.count);
-#if SHOAL_HAS_GPU
-  if (context.on_gpu()) return with_type(problem.a.dtype, [&]<class T>() { factor_on_gpu<T>(context, problem); });
-#endif
-  factor_on_cpu(context, problem);
+  kTable.run(context, problem);
 }
 
 LdlFormat read_format(const Operand& a, const Operand& pivots, const shoal_ldl_options* options) {
@@ -94,10 +82,10 @@ shoal_status shoal_ldl_solve(shoal_context* context, const shoal_batch* ld, cons
     solutions.expect(factors.dtype, format.n, sides.cols);
     check_host_pivots(c, steps, format);
     const LdlSystem all = {factors, steps, format.view(sides), format.view(solutions), info, format};
-    apart_from_output(c, factors, solutions, [&](const Batch& stored, Index first, Index length) {
-      LdlSystem part = all.slice(first, length);
-      part.ld = format.view(stored);
-      ldl_solve(c, part);
+    apart_from_output(c, factors, solutions, [&](Chunk part, const Batch& stored) {
+      LdlSystem some = part(all);
+      some.ld = format.view(stored);
+      ldl_solve(c, some);
     });
   };
   return call("ldl_solve", context, {input("ld", ld), input("pivots", pivots), input("b", b), output("x", x)}, info,

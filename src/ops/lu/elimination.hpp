@@ -3,8 +3,8 @@
 #pragma once
 
 #include "core/checkpoint.hpp"
+#include "ops/lu/methods.hpp"
 #include "ops/lu/pivot.hpp"
-#include "ops/lu/ways.hpp"
 
 namespace shoal::impl {
 

@@ -72,11 +72,9 @@ void launch_blocks(Context& context, const Elimination& p) {
 
 }  // namespace
 
-template <class T>
-void lu_gpu_block(Context& context, const Elimination& p) {
-  launch_blocks<Panel<T, sizeof(T) == 4 ? 2 : 1, sizeof(T) == 16 ? 16 : 32>>(context, p);
+void lu_block(Context& context, const Elimination& p) {
+  with_type(p.a.dtype,
+            [&]<class T>() { launch_blocks<Panel<T, sizeof(T) == 4 ? 2 : 1, sizeof(T) == 16 ? 16 : 32>>(context, p); });
 }
-
-SHOAL_FOR_EACH_TYPE(lu_gpu_block, void, Context&, const Elimination&);
 
 }  // namespace shoal::impl

@@ -1,6 +1,4 @@
 // LU through cuSOLVER's getrf, on a copy of one matrix after another, with our own checks around it.
-#include <string>
-
 #include "core/scratch.hpp"
 #include "gpu/launch.hpp"
 #include "ops/common/elementwise.hpp"
@@ -10,8 +8,6 @@
 
 namespace shoal::impl {
 namespace {
-
-constexpr const char* kGetrf[] = {"cusolverDnSgetrf", "cusolverDnDgetrf", "cusolverDnCgetrf", "cusolverDnZgetrf"};
 
 // Sets the copy p.lu to the matrix, or to zero.
 template <class T>
@@ -46,36 +42,33 @@ __global__ void __launch_bounds__(kPanelThreads)
   }
 }
 
-}  // namespace
-
-bool lu_cusolver_available(Context& context) { return cusolver::has(context, kGetrf[0]); }
-
 template <class T>
-void lu_cusolver(Context& context, const Elimination& problem) {
-  const std::string getrf = kGetrf[kDtype<T> - SHOAL_FLOAT32];
-  const int rows = problem.a.rows, cols = problem.a.cols, steps = problem.steps();
-  const Temporary columns(context, kDtype<T>, 1, rows, cols, Layout::column_major);
-  int length = 0;
-  cusolver::call(context, (getrf + "_bufferSize").c_str(), rows, cols, columns.data, rows, &length);
-  const Scratch work(context, length * Index{sizeof(T)}), results(context, (steps + 1) * Index{sizeof(int)});
-  if (context.querying) return;
-
+void factor_each(Context& context, const Elimination& problem) {
+  const int steps = problem.steps();
+  const Temporary columns(context, 1, room_by_columns(problem.a)), results(context, 1, {SHOAL_INT32, steps + 1});
   const gpu::Grid grid = {1, kPanelThreads, sizeof(PanelShared<T>)};
   clear_info(context, problem.info, problem.a.count);
   flag_non_finite(context, problem.a, Part::all, problem.info, SHOAL_INFO_NOT_FINITE);
-  for (Index m = 0; m < problem.a.count; ++m) {
-    Elimination p = problem.slice(m, 1);
+  in_chunks(problem.a.count, 1, [&](Chunk one) {
+    Elimination p = one(problem);
     p.lu = columns.slice(0, 1);
     copy(context, p.a, p.lu);
     gpu::launch(context, lu_screen_kernel<T>, grid, p);
-    cusolver::call(context, getrf.c_str(), rows, cols, columns.data, rows, work.get<T>(), results.get<int>(),
-                   results.get<int>() + steps);
-    gpu::launch(context, lu_review_kernel<T>, grid, p, results.get<int>());
-    copy(context, p.lu, problem.lu.slice(m, 1));
-  }
+    cusolver::getrf(context, columns, results, results.elements() + steps);
+    gpu::launch(context, lu_review_kernel<T>, grid, p, results.elements());
+    copy(context, p.lu, one(problem.lu));
+  });
   spoil_factors(context, problem);
 }
 
-SHOAL_FOR_EACH_TYPE(lu_cusolver, void, Context&, const Elimination&);
+}  // namespace
+
+bool cusolver_fits(Context& context, const Elimination& p) {
+  return p.pivoting && Index{p.a.rows} * p.a.cols <= INT32_MAX && cusolver::has(context, cusolver::Routine::getrf);
+}
+
+void lu_cusolver(Context& context, const Elimination& problem) {
+  with_type(problem.a.dtype, [&]<class T>() { factor_each<T>(context, problem); });
+}
 
 }  // namespace shoal::impl

@@ -1,7 +1,7 @@
 // Right-looking LU of matrices of any size, in global memory. For each panel of columns, one block factors it, a thread
 // for each other column exchanges the rows and solves for its part of U, and a matrix product updates the rest.
-#include "core/scratch.hpp"
 #include "gpu/launch.hpp"
+#include "ops/common/chunks.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/lu/memory_elimination.hpp"
 #include "ops/lu/steps.hpp"
@@ -65,21 +65,18 @@ void factor_in_place(Context& context, const Elimination& p) {
 
 }  // namespace
 
-template <class T>
-void lu_gpu_panels(Context& context, const Elimination& problem) {
+void lu_panels(Context& context, const Elimination& problem) {
+  const auto factor_in = [&](Elimination p, const Batch& columns) {
+    p.lu = columns;
+    copy(context, p.a, columns);
+    with_type(columns.dtype, [&]<class T>() { factor_in_place<T>(context, p); });
+  };
   const Batch& lu = problem.lu;
-  const bool direct = !lu.row_major() && !lu.conjugated;
-  const Index chunk = direct ? lu.count : chunk_length(context, lu.count, Index{sizeof(T)} * lu.rows * lu.cols);
-  const Temporary columns(context, direct ? 0 : lu.dtype, chunk, lu.rows, lu.cols, Layout::column_major);
-  in_chunks(lu.count, chunk, [&](Index first, Index length) {
-    Elimination p = problem.slice(first, length);
-    if (!direct) p.lu = columns.slice(0, length);
-    copy(context, p.a, p.lu);
-    factor_in_place<T>(context, p);
-    if (!direct) copy(context, p.lu, lu.slice(first, length));
+  if (!lu.row_major() && !lu.conjugated) return factor_in(problem, lu);
+  with_temporaries(context, lu.count, {room_by_columns(lu)}, [&](Chunk part, const Batch& columns) {
+    factor_in(part(problem), columns);
+    copy(context, columns, part(lu));
   });
 }
-
-SHOAL_FOR_EACH_TYPE(lu_gpu_panels, void, Context&, const Elimination&);
 
 }  // namespace shoal::impl

@@ -1,6 +1,6 @@
 // LU with the whole matrix in the registers of a team, between one read and one write and without scratch memory.
-#include "gpu/launch.hpp"
 #include "ops/lu/team_results.hpp"
+#include "ops/lu/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -61,57 +61,24 @@ __global__ void __launch_bounds__(Rows::Team::kBlockSize) lu_team_kernel(const S
   team_lu_results<Team::kBlockSize / Team::kPerBlock>(team, p, Team::matrix(), screened);
 }
 
-template <class T, int kThreads, int kOwned>
-using Square = RowTeam<T, kThreads, kOwned, kThreads * kOwned>;
-
-// Calls f.template operator()<Rows>() for the smallest bucket that holds the matrix. A thread's rows take at most 144
-// registers; within that, the shapes are the fastest on an H200.
-template <class T, class F>
-bool with_bucket(const Batch& a, F f) {
-  const int order = larger(a.rows, a.cols);
-  if constexpr (sizeof(T) == 16) {
-    if (order <= 8) return f.template operator()<Square<T, 8, 1>>();
-    if (order <= 16) return f.template operator()<Square<T, 16, 1>>();
-  } else {
-    if (order <= 8) return f.template operator()<Square<T, 4, 2>>();
-    if (order <= 12) return f.template operator()<Square<T, 4, 3>>();
-    if (order <= 16) return f.template operator()<Square<T, 8, 2>>();
-  }
-  if constexpr (!kIsComplex<T>) {
-    if (order <= 24) return f.template operator()<Square<T, 8, 3>>();
-  }
-  if (order <= 32) return f.template operator()<Square<T, 32, 1>>();
-  if constexpr (sizeof(T) == 4) {
-    if (order <= 48) return f.template operator()<Square<T, 16, 3>>();
-  }
-  if constexpr (sizeof(T) == 4) return order <= 64 && f.template operator()<Square<T, 32, 2>>();
-  if constexpr (sizeof(T) == 8) return order <= 64 && f.template operator()<Square<T, 64, 1>>();
-  return false;
-}
-
-template <class Rows>
-gpu::Grid grid_for(const Batch& a) {
-  using Team = typename Rows::Team;
-  return {ceil_div(a.count, Team::kPerBlock), Team::kBlockSize, std::size_t{Team::kPerBlock} * kTeamBytes<Rows>};
+// Returns f(kernel, grid) for the matrix's bucket.
+template <class Result, class F>
+Result with_kernel(const Batch& a, F f) {
+  return gpu::with_bucket<kLuTeamBuckets, Result>(a.dtype, larger(a.rows, a.cols), [&]<class T, Bucket kBucket>() {
+    using Rows = RowTeam<T, kBucket.threads, kBucket.order / kBucket.threads, kBucket.order>;
+    return f(lu_team_kernel<Rows>, Rows::Team::grid(a.count, kTeamBytes<Rows>));
+  });
 }
 
 }  // namespace
 
-template <class T>
-bool lu_team_fits(const Context& context, const Elimination& p) {
-  return with_bucket<T>(p.a,
-                        [&]<class Rows>() { return grid_for<Rows>(p.a).shared_bytes <= context.device->shared_bytes; });
+bool team_fits(Context& context, const Elimination& p) {
+  return fits_a_bucket<kLuTeamBuckets>(context, p) &&
+         with_kernel<bool>(p.a, [&](auto /*kernel*/, gpu::Grid grid) { return grid.fits(context); });
 }
 
-template <class T>
-void lu_gpu_team(Context& context, const Elimination& p) {
-  with_bucket<T>(p.a, [&]<class Rows>() {
-    gpu::launch(context, lu_team_kernel<Rows>, grid_for<Rows>(p.a), p);
-    return true;
-  });
+void lu_team(Context& context, const Elimination& p) {
+  with_kernel<void>(p.a, [&](auto kernel, gpu::Grid grid) { gpu::launch(context, kernel, grid, p); });
 }
-
-SHOAL_FOR_EACH_TYPE(lu_team_fits, bool, const Context&, const Elimination&);
-SHOAL_FOR_EACH_TYPE(lu_gpu_team, void, Context&, const Elimination&);
 
 }  // namespace shoal::impl

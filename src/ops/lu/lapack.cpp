@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "ops/lu/methods.hpp"
 #include "ops/lu/pivot.hpp"
-#include "ops/lu/ways.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -132,7 +132,7 @@ void eliminate_each(Context& context, const Elimination& p) {
 
 }  // namespace
 
-bool lu_lapack_available(Context& context) { return lapack::has<kGetrf, kGetrs>(context); }
+bool lapack_fits(Context& context, const Elimination& p) { return p.pivoting && lapack::has<kGetrf, kGetrs>(context); }
 
 void lu_lapack(Context& context, const Elimination& problem) {
   with_type(problem.a.dtype, [&]<class T>() { eliminate_each<T>(context, problem); });

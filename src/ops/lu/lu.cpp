@@ -1,52 +1,39 @@
-// Chooses the way to eliminate, and composes from simpler steps what no single pass serves.
+// The tables of LU's methods, and what is composed from simpler steps because no single pass serves it.
 #include "ops/lu/lu.hpp"
 
 #include <algorithm>
 
-#include "core/scratch.hpp"
-#include "core/way.hpp"
+#include "core/method.hpp"
 #include "cpu/isa.hpp"
+#include "ops/common/chunks.hpp"
 #include "ops/common/elementwise.hpp"
+#include "ops/lu/pivot.hpp"
 #include "ops/lu/steps.hpp"
-#include "ops/lu/ways.hpp"
+#include "ops/lu/tuning.hpp"
 #include "ops/solve_triangular/solve_triangular.hpp"
 
 namespace shoal::impl {
 namespace {
 
-// Scratch memory for the factors of `count` matrices like `a`.
-struct Factors {
-  Factors(Context& context, const Batch& a, Index count)
-      : lu(context, a.dtype, count, a.rows, a.cols, a.row_major() ? Layout::row_major : Layout::column_major),
-        pivots(context, SHOAL_INT32, count, smaller(a.rows, a.cols), 1) {}
-  static Index bytes_each(const Batch& a) { return Index{a.rows} * (a.cols * size_of(a.dtype) + 4) + 4; }
+Room room_for_pivots(const Batch& a) { return {SHOAL_INT32, smaller(a.rows, a.cols)}; }
+Index factor_bytes(const Batch& a) { return a.bytes_each() + Index{4} * a.rows + 4; }
 
-  Temporary lu, pivots;
-};
-
-// Factors `a` in chunks, and calls use(lu, pivots, first) on each. It may take `extra_bytes` of scratch for a matrix.
+// Factors `a` in chunks, and calls use(chunk, lu, pivots) on each. It may take `more_bytes` of scratch for a matrix.
 template <class Use>
-void with_factors(Context& context, const Batch& a, std::int32_t* info, bool pivoting, Index extra_bytes, Use use) {
-  const Index chunk = chunk_length(context, a.count, Factors::bytes_each(a) + extra_bytes);
-  const Factors factors(context, a, chunk);
-  in_chunks(a.count, chunk, [&](Index first, Index length) {
-    const Batch lu = factors.lu.slice(0, length), pivots = factors.pivots.slice(0, length);
-    lu_factor(context, a.slice(first, length), lu, pivots, info + first, pivoting);
-    use(lu, pivots, first);
-  });
+void with_factors(Context& context, const Batch& a, std::int32_t* info, bool pivoting, Index more_bytes, Use use) {
+  const auto step = [&](Chunk part, const Batch& lu, const Batch& pivots) {
+    lu_factor(context, part(a), lu, pivots, part(info), pivoting);
+    use(part, lu, pivots);
+  };
+  with_temporaries(context, a.count, {room_like(a), room_for_pivots(a)}, step, more_bytes);
 }
 
-const char* operation_name(const Elimination& p) { return p.factored ? "lu_solve" : (p.x ? "solve" : "lu_factor"); }
+void lu_lanes(Context& context, const Elimination& p) {
+  cpu::with_isa(context, p.a.count, 2 * (p.a.bytes_each() + p.x.bytes_each()),
+                [&]<Isa kIsa>() { lu_cpu_lanes<kIsa>(context, p); });
+}
 
-void eliminate_on_cpu(Context& context, const Elimination& p) {
-  const Index n = p.steps(), bytes = Index{p.a.rows} * (Index{p.a.cols} + p.x.cols) * size_of(p.a.dtype);
-  // Lanes are ahead while a group stays near the second-level cache in size, and is not mostly empty (Zen 5).
-  const Index reach = is_complex(p.a.dtype) ? 128 : 176, few = smaller<Index>(n / 4, is_single(p.a.dtype) ? 12 : 6);
-  const bool lapack_is_faster = n >= 12 && (bytes > reach * reach * size_of(p.a.dtype) || p.a.count <= few);
-  const Way way = choose_way(context, operation_name(p),
-                             {{Way::provider, p.pivoting, lapack_is_faster, lu_lapack_available}, {Way::lane}});
-  if (way == Way::lane)
-    return cpu::with_isa(context, p.a.count, 2 * bytes, [&]<Isa kIsa>() { lu_cpu_lanes<kIsa>(context, p); });
+void lapack_then_lanes(Context& context, const Elimination& p) {
   lu_lapack(context, p);
   for (Index m = 0; m < (context.querying ? 1 : p.a.count); ++m)
     if (context.querying || p.info[m] == kDeclined) lu_cpu_lanes<Isa::scalar>(context, p.slice(m, 1));
@@ -57,81 +44,91 @@ void eliminate(Context& context, const Elimination& p);
 // Factors `own`, which holds each matrix of p.a once. The factors of a matrix that fails hold NaN or a zero pivot,
 // which the solve reports again.
 void solve_through_factors(Context& context, const Batch& own, Elimination p) {
-  const Factors factors(context, own, own.count);
-  const Temporary marks(context, SHOAL_INT32, own.count, 1, 1);
-  auto* codes = static_cast<std::int32_t*>(marks.data);
-  lu_factor(context, own, factors.lu, factors.pivots, codes);
-  shrink_huge(context, own, factors.lu, factors.pivots, codes);
+  const Temporary factors(context, own.count, room_like(own)), pivots(context, own.count, room_for_pivots(own)),
+      marks(context, own.count, kOneInteger);
+  std::int32_t* codes = marks.elements();
+  lu_factor(context, own, factors, pivots, codes);
+  shrink_huge(context, own, factors, pivots, codes);
   if (context.on_gpu() || context.querying || std::count(codes, codes + own.count, kAgain) != 0)
     p.marks = p.a.repeat(marks);
-  p.pivots = p.a.repeat(factors.pivots), p.a = p.a.repeat(factors.lu), p.factored = true;
+  p.pivots = p.a.repeat(pivots), p.a = p.a.repeat(factors), p.factored = true;
   eliminate(context, p);
 }
 
 #if SHOAL_HAS_GPU
+bool thread_fits(Context& context, const Elimination& p) {
+  return fits_a_bucket<kLuThreadBuckets>(context, p) && p.x.cols <= most_lu_thread_columns(larger(p.a.rows, p.a.cols));
+}
+
+bool block_fits(Context& /*context*/, const Elimination& p) {
+  return p.a.rows <= kMostLuBlockRows && p.a.cols <= kMostLuBlockColumns;
+}
+
 // Permutes the right-hand sides, and solves with each triangle.
 void substitute_in_steps(Context& context, const Elimination& problem) {
-  const Batch& x = problem.x;
-  const Index chunk = chunk_length(context, x.count, Index{x.rows} * (x.cols * size_of(x.dtype) + 4) + 4);
-  const Temporary between(context, x.dtype, chunk, x.rows, x.cols,
-                          x.row_major() ? Layout::row_major : Layout::column_major);
-  const Temporary orders(context, SHOAL_INT32, chunk, x.rows, 1), first_info(context, SHOAL_INT32, chunk, 1, 1);
-  in_chunks(x.count, chunk, [&](Index first, Index length) {
-    const Elimination p = problem.slice(first, length);
-    const Batch y = between.slice(0, length), order = orders.slice(0, length);
+  const auto step = [&](Chunk part, const Batch& y, const Batch& order, const Batch& first_info) {
+    const Elimination p = part(problem);
     trace_pivots(context, p.pivots, order);
-    if (!p.transposed) permute_rows(context, p.b, y, order, false, p.marks);
-    solve_triangular(context, p.a, p.transposed ? p.b : y, y, static_cast<std::int32_t*>(first_info.data), Part::lower,
-                     !p.transposed);
+    if (!p.transposed) permute_rows(context, p.b, y, order, false, {p.marks, kShrink<double>});
+    solve_triangular(context, p.a, p.transposed ? p.b : y, y, first_info.elements(), Part::lower, !p.transposed);
     const bool direct = !p.transposed && p.x.data != p.a.data;
     solve_triangular(context, p.a, y, direct ? p.x : y, p.info, Part::upper, p.transposed);
     if (!direct) p.transposed ? permute_rows(context, y, p.x, order, true) : copy(context, y, p.x);
-    merge_info(context, first_info.slice(0, length), p.info);
+    merge_info(context, first_info, p.info);
     flag_bad_pivots(context, order, p.info);
-  });
+  };
+  const Batch& x = problem.x;
+  with_temporaries(context, x.count, {room_like(x), {SHOAL_INT32, x.rows}, kOneInteger}, step);
 }
 
 void factor_then_solve(Context& context, const Elimination& p) {
-  in_chunks(p.a.count, chunk_length(context, p.a.count, Factors::bytes_each(p.a)), [&](Index first, Index length) {
-    const Elimination part = p.slice(first, length);
-    solve_through_factors(context, part.a, part);
-  });
-}
-
-// It spreads one matrix over the card, where our kernels give each matrix one block (H200).
-bool cusolver_is_faster(const Batch& a) {
-  const int n = smaller(a.rows, a.cols);
-  return n >= 256 && a.count <= (n < 512 ? 1 : smaller(2 + n / 2048, 4));
-}
-
-template <class T>
-void eliminate_on_gpu(Context& context, const Elimination& p) {
-  const int order = larger(p.a.rows, p.a.cols), sides = p.x.cols;
-  const bool lanes_fit = order <= kLargestLuLaneOrder<T> && sides <= most_lu_lane_columns(order);
-  const bool lanes_are_faster = p.x || order <= kLargestLuLaneOrder<T> - 2;
-  // The team and block kernels solve for four columns at a time, so triangular solves overtake them on many.
-  const bool fused = !p.factored && (sides <= 8 || (order <= 32 && sides <= 32));
-  const bool provider_fits = !p.factored && p.pivoting && Index{p.a.rows} * p.a.cols <= INT32_MAX;
-  const Way way = choose_way(context, operation_name(p),
-                             {{Way::lane, lanes_fit, lanes_are_faster},
-                              {Way::team, fused && lu_team_fits<T>(context, p)},
-                              {Way::provider, provider_fits, cusolver_is_faster(p.a), lu_cusolver_available},
-                              {Way::block}});
-  if (way == Way::provider) return p.x ? factor_then_solve(context, p) : lu_cusolver<T>(context, p);
-  if (way == Way::lane) return lu_gpu_lanes<T>(context, p);
-  if (way == Way::team) return lu_gpu_team<T>(context, p);
-  if (fused && p.a.rows <= kMostLuBlockRows && p.a.cols <= kMostLuBlockColumns) return lu_gpu_block<T>(context, p);
-  if (p.factored) return substitute_in_steps(context, p);
-  p.x ? factor_then_solve(context, p) : lu_gpu_panels<T>(context, p);
+  in_chunks(p.a.count, chunk_length(context, p.a.count, factor_bytes(p.a)),
+            [&](Chunk part) { solve_through_factors(context, part(p.a), part(p)); });
 }
 #endif
+
+using Row = Method<Elimination>;
+constexpr Row kByLapack = {"lapack", on_cpu, lapack_fits, lapack_is_faster, lapack_then_lanes};
+constexpr Row kOnLanes = {"lanes", on_cpu, any_size, always, lu_lanes};
+
+constexpr Row kFactorMethods[] = {
+    kByLapack,
+    kOnLanes,
+#if SHOAL_HAS_GPU
+    {"thread", on_gpu, thread_fits, thread_factors_faster, lu_thread},
+    {"team", on_gpu, team_fits, always, lu_team},
+    {"cusolver", on_gpu, cusolver_fits, cusolver_is_faster, lu_cusolver},
+    {"block", on_gpu, block_fits, always, lu_block},
+    {"panels", on_gpu, any_size, always, lu_panels},
+#endif
+};
+
+constexpr Row kSolveMethods[] = {
+    kByLapack,
+    kOnLanes,
+#if SHOAL_HAS_GPU
+    {"thread", on_gpu, thread_fits, always, lu_thread},
+    {"team", on_gpu, team_fits, has_few_sides, lu_team},
+    {"block", on_gpu, block_fits, block_solves_faster, lu_block},
+    {"composite", on_gpu, any_size, always, factor_then_solve},
+#endif
+};
+
+constexpr Row kSubstitutionMethods[] = {
+    kByLapack,
+    kOnLanes,
+#if SHOAL_HAS_GPU
+    {"thread", on_gpu, thread_fits, always, lu_thread},
+    {"composite", on_gpu, any_size, always, substitute_in_steps},
+#endif
+};
+
+const MethodTable kFactorTable("lu_factor", kFactorMethods), kSolveTable("solve", kSolveMethods),
+    kSubstitutionTable("lu_solve", kSubstitutionMethods);
 
 void eliminate(Context& context, const Elimination& p) {
   if (p.a.count == 0 || p.steps() == 0) return clear_info(context, p.info, p.a.count);
-#if SHOAL_HAS_GPU
-  if (context.on_gpu()) return with_type(p.a.dtype, [&]<class T>() { eliminate_on_gpu<T>(context, p); });
-#endif
-  eliminate_on_cpu(context, p);
+  (p.factored ? kSubstitutionTable : (p.x ? kSolveTable : kFactorTable)).run(context, p);
 }
 
 }  // namespace
@@ -151,29 +148,27 @@ void lu_solve(Context& context, const Batch& lu, const Batch& pivots, const Batc
 void solve(Context& context, const Batch& a, const Batch& b, const Batch& x, std::int32_t* info) {
   const Batch own = a.distinct();
   const Elimination p = {.a = a, .info = info, .b = b, .x = x};
-  const bool once = own.count < a.count && items_that_fit(context, own.count, 2 * Factors::bytes_each(a)) == own.count;
+  const bool once = own.count < a.count && items_that_fit(context, own.count, 2 * factor_bytes(a)) == own.count;
   once ? solve_through_factors(context, own, p) : eliminate(context, p);
 }
 
 void lu(Context& context, const Batch& a, const Batch& p, const Batch& l, const Batch& u, std::int32_t* info,
         bool pivoting) {
-  with_factors(context, a, info, pivoting, Index{4} * a.rows, [&](const Batch& lu, const Batch& pivots, Index first) {
-    const Index length = lu.count;
-    split_factors(context, lu, l.slice(first, length), u.slice(first, length));
+  with_factors(context, a, info, pivoting, Index{4} * a.rows, [&](Chunk part, const Batch& lu, const Batch& pivots) {
+    split_factors(context, lu, part(l), part(u));
     if (p) {
-      const Temporary order(context, SHOAL_INT32, length, a.rows, 1);
+      const Temporary order(context, part.length, {SHOAL_INT32, a.rows});
       trace_pivots(context, pivots, order);
-      permute_rows(context, {}, p.slice(first, length), order, true);
+      permute_rows(context, {}, part(p), order, true);
     }
-    if (pivoting) accept_singular(context, info + first, length);
-    for (const Batch* factor : {&p, &l, &u}) invalidate(context, factor->slice(first, length), info + first);
+    if (pivoting) accept_singular(context, part(info), part.length);
+    for (const Batch& factor : {p, l, u}) invalidate(context, part(factor), part(info));
   });
 }
 
 void determinant(Context& context, const Batch& a, const Batch& value, const Batch& logarithm, std::int32_t* info) {
-  with_factors(context, a, info, true, 0, [&](const Batch& lu, const Batch& pivots, Index first) {
-    multiply_pivots(context, a.slice(first, lu.count), lu, pivots, value.slice(first, lu.count),
-                    logarithm.slice(first, lu.count), info + first);
+  with_factors(context, a, info, true, 0, [&](Chunk part, const Batch& lu, const Batch& pivots) {
+    multiply_pivots(context, part(a), lu, pivots, part(value), part(logarithm), part(info));
   });
 }
 

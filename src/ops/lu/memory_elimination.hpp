@@ -2,8 +2,8 @@
 #pragma once
 
 #include "gpu/team.hpp"
+#include "ops/lu/methods.hpp"
 #include "ops/lu/pivot.hpp"
-#include "ops/lu/ways.hpp"
 
 namespace shoal::impl {
 

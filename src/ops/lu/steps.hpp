@@ -1,17 +1,12 @@
 // The element-wise steps of the operations built on LU, on either device.
 #pragma once
 
-#include "ops/lu/ways.hpp"
+#include "ops/lu/methods.hpp"
 
 namespace shoal::impl {
 
 // Sets order[i] to the row of A that the exchanges make row i of L U, or all of it to -1 if a pivot is out of range.
 void trace_pivots(Context& context, const Batch& pivots, const Batch& order);
-
-// Row i of `to` becomes row order[i] of `from`, or the other way round if `back`. An absent `from` is the identity.
-// An order of -1 gives NaN. `marks` is that of an Elimination.
-void permute_rows(Context& context, const Batch& from, const Batch& to, const Batch& order, bool back,
-                  const Batch& marks = {});
 
 // Sets info to SHOAL_INFO_BAD_INDEX where the order is -1.
 void flag_bad_pivots(Context& context, const Batch& order, std::int32_t* info);

@@ -1,8 +1,8 @@
 // What a RowTeam does once the factors are in its work matrix: report, and then store them or solve with them.
 #pragma once
 
+#include "ops/lu/methods.hpp"
 #include "ops/lu/team_elimination.hpp"
-#include "ops/lu/ways.hpp"
 
 namespace shoal::impl {
 

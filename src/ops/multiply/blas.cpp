@@ -1,5 +1,5 @@
 // The matrix product through BLAS, which computes the column-major C^T = B^T A^T.
-#include "ops/multiply/ways.hpp"
+#include "ops/multiply/methods.hpp"
 #include "providers/lapack.hpp"
 
 namespace shoal::impl {
@@ -37,7 +37,8 @@ struct Access {
 
 }  // namespace
 
-bool multiply_blas_available(Context& context) { return lapack::has<kGemm>(context); }
+// BLAS refuses the leading dimension of an empty operand.
+bool blas_fits(Context& context, const Product& p) { return p.a.cols > 0 && lapack::has<kGemm>(context); }
 
 void multiply_blas(Context& context, const Product& p) {
   const lapack::Function gemm(context, kGemm, p.c.dtype);

@@ -1,7 +1,7 @@
 // solve_triangular through BLAS, on copies that keep the operands' layouts.
 #include "math/divisor.hpp"
 #include "ops/common/one_matrix.hpp"
-#include "ops/solve_triangular/ways.hpp"
+#include "ops/solve_triangular/methods.hpp"
 #include "providers/lapack.hpp"
 
 namespace shoal::impl {
@@ -67,7 +67,7 @@ void solve(Context& context, const TriangularSystem& s) {
 
 }  // namespace
 
-bool solve_triangular_blas_available(Context& context) { return lapack::has<kTrsm, kTrsv>(context); }
+bool blas_fits(Context& context, const TriangularSystem& /*system*/) { return lapack::has<kTrsm, kTrsv>(context); }
 
 void solve_triangular_blas(Context& context, const TriangularSystem& system) {
   with_type(system.a.dtype, [&]<class T>() { solve<T>(context, system); });

@@ -3,7 +3,7 @@
 
 #include "math/divisor.hpp"
 #include "math/scaling.hpp"
-#include "ops/solve_triangular/ways.hpp"
+#include "ops/solve_triangular/methods.hpp"
 
 namespace shoal::impl {
 

@@ -1,8 +1,7 @@
 // solve_triangular for any size, with a team of W threads for each strip of W right-hand sides. Teams never meet.
-#include "gpu/launch.hpp"
 #include "ops/common/elementwise.hpp"
-#include "ops/solve_triangular/tile_solver.hpp"
-#include "ops/solve_triangular/ways.hpp"
+#include "ops/common/gpu_tile_solver.hpp"
+#include "ops/solve_triangular/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -49,11 +48,11 @@ __global__ void __launch_bounds__(kWarpsPerBlock* gpu::kWarp, sizeof(T) == 4 ? 8
 
 }  // namespace
 
-template <class T>
-void solve_triangular_gpu_team(Context& context, const TriangularSystem& system) {
+void solve_triangular_team(Context& context, const TriangularSystem& system) {
   TriangularSystem s = system;
   if (s.upper) s.a = s.a.reversed(), s.b = s.b.reversed(), s.x = s.x.reversed();
-  with_tile_width(s.a.rows, [&]<int W>() {
+  gpu::with_bucket<kTriangularTeamBuckets>(s.a.dtype, s.a.rows, [&]<class T, Bucket kBucket>() {
+    constexpr int W = kBucket.order;
     const int strips = ceil_div(s.b.cols, W), teams = warps_that_fit<T, W>(context, kWarpsPerBlock) * gpu::kWarp / W;
     const bool shares_info = strips > 1 && s.info != nullptr;
     if (shares_info) clear_info(context, s.info, s.a.count);
@@ -63,7 +62,5 @@ void solve_triangular_gpu_team(Context& context, const TriangularSystem& system)
     if (shares_info) invalidate(context, system.x, s.info);
   });
 }
-
-SHOAL_FOR_EACH_TYPE(solve_triangular_gpu_team, void, Context&, const TriangularSystem&);
 
 }  // namespace shoal::impl

@@ -48,7 +48,7 @@ TEST_P(Streams, AGraphReplaysOnNewData) {
       const Results replayed = problem.results(), direct = problem.solve();
       EXPECT_TRUE(all_succeeded(replayed));
       // A capture keeps away from cuSOLVER, which may complete a basis with other columns.
-      if (operation.name == "svd_full" && c.way == SHOAL_WAY_PROVIDER) continue;
+      if (operation.name == "svd_full" && std::string_view(c.methods) == "cusolver") continue;
       EXPECT_TRUE(repeated(replayed, direct, c.dtype));
     }
     ASSERT_CUDA(cudaGraphExecDestroy(runnable));
@@ -73,7 +73,7 @@ TEST_P(Streams, OneContextServesSeveralAtOnce) {
 TEST_P(Streams, ACallReturnsWhileItsStreamIsHeld) {
   for_each_case([&](const Case&, Problem& problem) {
     ASSERT_OK(problem.run());  // loading a kernel for the first time may wait
-    if (std::strstr(shoal_testing_path(context.get()), "provider") != nullptr) return;
+    if (ran_a_vendor(context)) return;
     std::atomic<bool> held = true;
     const auto hold = [](void* flag) {
       auto& still = *static_cast<std::atomic<bool>*>(flag);

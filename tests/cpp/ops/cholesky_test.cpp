@@ -33,16 +33,9 @@ class Cholesky : public Fixture {
     }
   }
 
-  // Those of `sizes` that the forced way serves.
-  std::vector<int> served(std::initializer_list<int> sizes) {
-    std::vector<int> result;
-    for (const int n : sizes) {
-      const shoal_batch a = {nullptr, dtype, 0, n, n, n, 1};
-      context.scratch_needed([&] { check(shoal_cholesky(context.get(), &a, &a, nullptr, nullptr)); });
-      if (ran_as_forced("cholesky")) result.push_back(n);
-    }
-    EXPECT_FALSE(result.empty());
-    return result;
+  shoal_status dry_run(int n, int /*cols*/) override {
+    const shoal_batch a = described(dtype, n, n);
+    return shoal_cholesky(context.get(), &a, &a, nullptr, nullptr);
   }
 
   Mats definite(int count, int n) const {
@@ -53,7 +46,7 @@ class Cholesky : public Fixture {
 };
 
 TEST_P(Cholesky, FactorsBothSidesOfEveryBucket) {
-  for (const int n : served({1, 2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 48, 49, 64, 65, 97, 129, 193})) {
+  for (const int n : orders_at_bounds(gpu ? 257 : 70)) {
     SCOPED_TRACE(n);
     const Mats a = definite(n < 10 ? 70 : (n < 70 ? 9 : 1), n);
     expect_factored(a, factor(a));
@@ -61,7 +54,7 @@ TEST_P(Cholesky, FactorsBothSidesOfEveryBucket) {
 }
 
 TEST_P(Cholesky, FactorsHardMatrices) {
-  for (const int n : served({4, 13, 40})) {
+  for (const int n : served_orders({4, 13, 40})) {
     SCOPED_TRACE(n);
     const Mat base = definite(1, n)[0];
     const double least = 16 * n * epsilon(dtype), tiny = smallest_normal(dtype);
@@ -80,7 +73,7 @@ TEST_P(Cholesky, FactorsHardMatrices) {
 }
 
 TEST_P(Cholesky, ReadsOneTriangleInEveryLayout) {
-  for (const int n : served({3, 12, 35})) {
+  for (const int n : served_orders({3, 12, 35})) {
     const Mats a = definite(n < 10 ? 34 : 2, n);
     for (const Layout layout : kLayouts) {
       for (const bool upper : {false, true}) {
@@ -93,7 +86,7 @@ TEST_P(Cholesky, ReadsOneTriangleInEveryLayout) {
 }
 
 TEST_P(Cholesky, WorksInPlaceAndCanKeepTheOtherTriangle) {
-  for (const int n : served({3, 12, 67})) {
+  for (const int n : served_orders({3, 12, 67})) {
     for (const bool is_upper : {false, true}) {
       Mats a = definite(2, n);
       a[1](1, 1) = -1;
@@ -111,7 +104,7 @@ TEST_P(Cholesky, WorksInPlaceAndCanKeepTheOtherTriangle) {
 }
 
 TEST_P(Cholesky, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
-  for (const int n : served({3, 6, 20, 70})) {
+  for (const int n : served_orders({3, 6, 20, 70})) {
     Mats a = definite(8, n);
     const Results clean = factor(a);
     a[1](0, 0) = INFINITY, a[2](0, 0) = -1, a[2](n - 1, 0) = NAN, a[4](n - 1, n - 1) = 0;
@@ -127,7 +120,7 @@ TEST_P(Cholesky, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
 }
 
 TEST_P(Cholesky, SolvesAndInvertsWithEitherFactor) {
-  for (const int n : served({3, 10, 34})) {
+  for (const int n : served_orders({3, 10, 34})) {
     for (const bool upper : {false, true}) {
       const Mats a = definite(3, n), b = several(3, [&](int k) { return random_matrix(n, 2, dtype, k); });
       Mats factors = factor(a, {.upper = upper}).matrices;
@@ -153,27 +146,16 @@ TEST_P(Cholesky, SolvesAndInvertsWithEitherFactor) {
   }
 }
 
-// The fiber runner takes seconds for each.
-std::vector<Config> large_configs() {
-  std::vector<Config> configs = automatic_configs();
-  std::erase_if(configs, [](const Config& c) { return c.dtype != SHOAL_FLOAT32 && (!c.gpu || gpu_is_emulated()); });
-  return configs;
-}
-
-class FewLargeCholesky : public Cholesky {};
-
-TEST_P(FewLargeCholesky, AreFactoredByHalvesWhereThatFillsTheGpu) {
-  check(shoal_testing_force(context.get(), SHOAL_WAY_BLOCK, SHOAL_ISA_AUTO));
-  constexpr int kOrder = 520;
-  Mats a = definite(1, kOrder);
-  expect_factored(a, factor(a));
-  a[0](400, 400) = -1;
+TEST_P(Cholesky, CountsAFailedMinorFromTheStartOfALargeMatrix) {
+  const std::vector<int> orders = served_orders({4, 32, 64, gpu ? 270 : 140});
+  const int n = orders.back();
+  Mats a = definite(1, n);
+  a[0](n - 3, n - 3) = -1;
   const Results failed = factor(a, {.upper = true});
-  EXPECT_TRUE(failed.info[0] == 401 && all_nan(failed.matrices[0]));
+  EXPECT_TRUE(failed.info[0] == n - 2 && all_nan(failed.matrices[0]));
 }
 
-SHOAL_INSTANTIATE(FewLargeCholesky, large_configs());
-SHOAL_INSTANTIATE(Cholesky, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK, SHOAL_WAY_PROVIDER}));
+SHOAL_INSTANTIATE(Cholesky, every_method("cholesky"));
 
 TEST(CholeskyInCpp, FactorsSolvesAndInverts) {
   Context context = Context::cpu();

@@ -58,16 +58,9 @@ class Ldl : public Fixture {
     }
   }
 
-  // Those of `sizes` that the forced way serves.
-  std::vector<int> served(std::initializer_list<int> sizes) {
-    std::vector<int> result;
-    for (const int n : sizes) {
-      const shoal_batch a = {nullptr, dtype, 0, n, n, n, 1}, pivots = {nullptr, SHOAL_INT32, 0, n, 1, 1, 1};
-      context.scratch_needed([&] { check(shoal_ldl_factor(context.get(), &a, &a, &pivots, nullptr, nullptr)); });
-      if (ran_as_forced("ldl_factor")) result.push_back(n);
-    }
-    EXPECT_FALSE(result.empty());
-    return result;
+  shoal_status dry_run(int n, int /*cols*/) override {
+    const shoal_batch a = described(dtype, n, n), pivots = described(SHOAL_INT32, n);
+    return shoal_ldl_factor(context.get(), &a, &a, &pivots, nullptr, nullptr);
   }
 
   // Every other one has a zero diagonal, and so starts with a 2 x 2 pivot.
@@ -82,12 +75,14 @@ class Ldl : public Fixture {
     return several(count, [&](int k) { return random_matrix(rows, cols, dtype, 100 + k); });
   }
   // The fiber runner pays for each of a block's threads.
-  int enough(int wanted) const { return way == SHOAL_WAY_BLOCK ? 2 : wanted; }
+  int enough(int wanted) const { return method == "block" ? 2 : wanted; }
 };
 
 TEST_P(Ldl, FactorsAndSolvesBothSidesOfEveryBucket) {
   int variant = 0;
-  for (const int n : served({1, 2, 3, 4, 5, 8, 9, 16, 17, 33, 70})) {
+  std::vector<int> orders = orders_at_bounds(method == "team" && !emulated ? 400 : 70);
+  std::ranges::copy(served_orders({2, 3, 16, 17, 33}), std::back_inserter(orders));
+  for (const int n : orders) {
     SCOPED_TRACE(n);
     const LdlOptions options = kVariants[variant++ % 4];
     const Mats a = indefinite(enough(n < 9 ? 35 : 2), n, options), b = sides(int(a.size()), n, 1 + variant % 3);
@@ -99,7 +94,8 @@ TEST_P(Ldl, FactorsAndSolvesBothSidesOfEveryBucket) {
 }
 
 TEST_P(Ldl, FactorsLapacksFamilies) {
-  for (const int n : served({4, 7})) {
+  if (method == "cusolver" && is_complex(dtype)) GTEST_SKIP() << "cuSOLVER has no Hermitian form";
+  for (const int n : served_orders({4, 7})) {
     Family family = hermitian_family(n, dtype);
     const auto add = [&](const char* name, const std::function<Scalar(int, int)>& entry) {
       family.names.emplace_back(name), family.matrices.emplace_back(n, n, entry);
@@ -121,7 +117,7 @@ TEST_P(Ldl, FactorsLapacksFamilies) {
 
 TEST_P(Ldl, ReadsOneTriangleInEveryLayout) {
   int turn = 0;
-  for (const int n : served({4, 18})) {
+  for (const int n : served_orders({4, 18})) {
     for (const LdlOptions options : kVariants) {
       const Layout layout = kLayouts[turn++ % 5];
       const auto spoil = [&](Mats matrices) {
@@ -138,8 +134,8 @@ TEST_P(Ldl, ReadsOneTriangleInEveryLayout) {
 }
 
 TEST_P(Ldl, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
-  for (const int n : served({4, 17})) {
-    const LdlOptions options = {true, n == 4};
+  for (const int n : served_orders({4, 17})) {
+    const LdlOptions options = {method != "cusolver", n == 4};
     Mats a = indefinite(5, n, options), b = sides(5, n, 3);
     const Factors clean = factor(a, options);
     a[1](0, n - 1) = a[1](n - 1, 0) = INFINITY;
@@ -161,7 +157,33 @@ TEST_P(Ldl, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
   }
 }
 
-TEST_P(Ldl, NeverFollowsABadPivot) {
+TEST_P(Ldl, WorksInPlaceAndInChunksAndBroadcasts) {
+  context.set_scratch_cap(1);
+  for (const int n : served_orders({3, 19})) {
+    const Mats a = indefinite(2, n, {}), b = sides(2, n, n);
+    const Array both(context, dtype, a, Layout::padded), pivots(context, SHOAL_INT32, 2, n), given(context, dtype, b);
+    const Info info(context, 2);
+    ASSERT_OK(shoal_ldl_factor(context.get(), both, both, pivots, info, nullptr));
+    expect_solved({a[0]}, b, solve({{both.get()[0]}, {pivots.get()[0]}, {}}, b, {}));
+    ASSERT_OK(shoal_ldl_solve(context.get(), both, pivots, given, both, info, nullptr));
+    expect_solved(a, b, {both.get(), info.get()});
+  }
+}
+
+SHOAL_INSTANTIATE(Ldl, every_method("ldl_factor"));
+
+using LdlSolve = Ldl;
+
+TEST_P(LdlSolve, SolvesEveryVariant) {
+  for (const int n : {1, 2, 16, 17}) {
+    for (const LdlOptions& options : kVariants) {
+      const Mats a = indefinite(2, n, options), b = sides(2, n, 3);
+      expect_solved(a, b, solve(factor(a, options), b, options));
+    }
+  }
+}
+
+TEST_P(LdlSolve, NeverFollowsABadPivot) {
   constexpr int kOrder = 20;
   const Mats ones(2, identity(kOrder));
   for (const auto& [at, pivot] : {std::pair{0, 0}, {3, 21}, {3, INT32_MIN}, {3, 2}, {3, -9}, {19, -20}}) {
@@ -177,20 +199,7 @@ TEST_P(Ldl, NeverFollowsABadPivot) {
   }
 }
 
-TEST_P(Ldl, WorksInPlaceAndInChunksAndBroadcasts) {
-  context.set_scratch_cap(1);
-  for (const int n : served({3, 19})) {
-    const Mats a = indefinite(2, n, {}), b = sides(2, n, n);
-    const Array both(context, dtype, a, Layout::padded), pivots(context, SHOAL_INT32, 2, n), given(context, dtype, b);
-    const Info info(context, 2);
-    ASSERT_OK(shoal_ldl_factor(context.get(), both, both, pivots, info, nullptr));
-    expect_solved({a[0]}, b, solve({{both.get()[0]}, {pivots.get()[0]}, {}}, b, {}));
-    ASSERT_OK(shoal_ldl_solve(context.get(), both, pivots, given, both, info, nullptr));
-    expect_solved(a, b, {both.get(), info.get()});
-  }
-}
-
-SHOAL_INSTANTIATE(Ldl, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK, SHOAL_WAY_PROVIDER}));
+SHOAL_INSTANTIATE(LdlSolve, every_method("ldl_solve"));
 
 TEST(LdlInCpp, SolvesWithAPairAndNamesABadPivot) {
   Context context = Context::cpu();

@@ -14,7 +14,6 @@ struct Solutions {
   Mats x;
   std::vector<int> info;
 };
-using Shape = std::pair<int, int>;
 
 Mat unmoved(int steps) {
   return {steps, 1, [](int k, int) { return k + 1; }};
@@ -81,24 +80,11 @@ class Lu : public Fixture {
     }
   }
 
-  // Those of `shapes` that the forced way factors.
-  std::vector<Shape> served(std::initializer_list<Shape> shapes) {
-    std::vector<Shape> result;
-    for (const auto& [rows, cols] : shapes) {
-      const shoal_batch a = {nullptr, dtype, 0, rows, cols, cols, 1},
-                        pivots = {nullptr, SHOAL_INT32, 0, std::min(rows, cols), 1, 1, 1};
-      context.scratch_needed([&] { check(shoal_lu_factor(context.get(), &a, &a, &pivots, nullptr, nullptr)); });
-      if (ran_as_forced("lu_factor")) result.emplace_back(rows, cols);
-    }
-    return result;
+  shoal_status dry_run(int rows, int cols) override {
+    const shoal_batch a = described(dtype, rows, cols), pivots = described(SHOAL_INT32, std::min(rows, cols));
+    return shoal_lu_factor(context.get(), &a, &a, &pivots, nullptr, nullptr);
   }
-  std::vector<int> orders(std::initializer_list<int> sizes = {3, 6, 15, 37}) {
-    std::vector<int> result;
-    for (const int n : sizes)
-      if (!served({{n, n}}).empty()) result.push_back(n);
-    EXPECT_FALSE(result.empty());
-    return result;
-  }
+  std::vector<int> orders(std::initializer_list<int> sizes = {3, 6, 15, 37}) { return served_orders(sizes); }
 
   Mats random(int count, int rows, int cols, int seed = 0) const {
     return several(count, [&](int k) { return random_matrix(rows, cols, dtype, seed + k); });
@@ -112,17 +98,17 @@ TEST_P(Lu, FactorsLapacksFamilies) {
   }
 }
 
-TEST_P(Lu, FactorsAndSolvesOnBothSidesOfEveryBucket) {
-  for (const int n : orders({2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 17, 24, 25, 32, 33, 48, 49, 64, 65, 97})) {
-    const Mats a = random(2, n, n), b = random(2, n, 1, 5);
+TEST_P(Lu, FactorsBothSidesOfEveryBound) {
+  for (const int n : orders_at_bounds(97)) {
+    const Mats a = random(2, n, n);
     expect_factors(a, factor(a));
-    expect_solved(a, b, solve(a, b));
   }
 }
 
 TEST_P(Lu, FactorsLongAndLargeMatrices) {
-  const int large = gpu && !gpu_is_emulated() ? 530 : 20;
-  for (const auto& [rows, cols] : served({{512, 35}, {513, large}, {3, 200}, {19, 1025}})) {
+  if (method == "thread" || method == "team") GTEST_SKIP() << "registers hold none of them";
+  const int large = gpu && !emulated ? 530 : 20;
+  for (const auto& [rows, cols] : {Dimensions{512, 35}, {513, large}, {3, 200}, {3, 1024}, {19, 1025}}) {
     Mats a = random(3, rows, cols);
     for (int i = 0; i < rows; ++i) a[1](i, 1) = 0;
     a[2](rows - 1, cols - 1) = NAN;
@@ -160,6 +146,7 @@ TEST_P(Lu, DividesByPivotsAtBothEndsOfTheRange) {
 }
 
 TEST_P(Lu, FactorsWithoutPivoting) {
+  if (method == "lapack" || method == "cusolver") GTEST_SKIP() << "the vendors always pivot";
   for (const int n : orders()) {
     Mats a = several(2, [&](int k) { return random_definite(n, dtype, k); });
     for (int j = 0; j < n; ++j) a[0](n - 1, j) *= 64;
@@ -253,38 +240,12 @@ TEST_P(Lu, WorksInPlace) {
   }
 }
 
-// An inverse X can leave X A - I small and A X - I hundreds of times too large, as getri's does here.
-TEST_P(Lu, InvertsIllConditionedMatricesFromTheRight) {
-  for (const int n : orders()) {
-    const Mats a = {rounded(Mat(n, n, [](int i, int j) { return std::exp(-(i - j) * (i - j) / 9.0); }), dtype)};
-    const Array inverse(context, dtype, a);
-    const Info info(context, 1);
-    ASSERT_OK(shoal_inv(context.get(), inverse, inverse, info, nullptr));
-    expect_solved(a, {identity(n)}, {inverse.get(), info.get()});
-  }
-}
-
 TEST_P(Lu, FactorsABroadcastMatrixOnce) {
   for (const int n : orders({3, 15})) {
     const Mats a = random(3, n, n), b = random(6, n, 2, 5);
     expect_solved(a, b, solve(a, b));
-    EXPECT_TRUE(ran_as_forced("lu_factor"));
+    EXPECT_TRUE(ran_as_forced());
     EXPECT_EQ(solve({Mat(n, n)}, b).info, std::vector(6, 1));
-  }
-}
-
-TEST_P(Lu, SolvesSystemsWhoseEliminationOverflows) {
-  const double big = std::ldexp(1, std::ilogb(largest_number(dtype)));
-  for (const int n : orders()) {
-    // The second pivot is 3 big, and so is the second entry of L^-1 b.
-    const Mat a(n, n, [](int i, int j) { return i < 2 && j < 2 ? (i > j ? -1.5 : 1.5) : (i == j ? 1.5 : 0); });
-    for (const int sides : {1, 34}) {
-      const Mat b(n, sides, [](int, int) { return 1.5; }), x(n, sides, [](int i, int) { return i != 0; });
-      const Solutions each = solve({a, a * big, a}, {b, b * big, b * (sides == 1 ? big : 1)}),
-                      shared = solve({a * big}, Mats(3, b * big));
-      for (const Mat& result : {each.x[0], each.x[1], each.x[2] * (sides == 1 ? 1 / big : 1), shared.x[2]})
-        EXPECT_LT(ratio(result - x, 1, n, dtype), kLimit) << n << " x " << sides;
-    }
   }
 }
 
@@ -312,13 +273,79 @@ TEST_P(Lu, DeterminantsSurviveAnEliminationOutOfRange) {
   }
 }
 
-SHOAL_INSTANTIATE(Lu, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK, SHOAL_WAY_PROVIDER}));
+SHOAL_INSTANTIATE(Lu, every_method("lu_factor"));
+
+// Its shapes are an order and a number of right-hand sides.
+class Solve : public Lu {
+ protected:
+  shoal_status dry_run(int n, int sides) override {
+    const shoal_batch a = described(dtype, n, n), b = described(dtype, n, sides);
+    return shoal_solve(context.get(), &a, &b, &b, nullptr, nullptr);
+  }
+  std::vector<Dimensions> bounds() {
+    std::vector<Dimensions> shapes = at_bounds(70, [](int n) { return Dimensions(n, 1); });
+    for (const int n : {4, 5})
+      std::ranges::copy(at_bounds(9, [&](int sides) { return Dimensions(n, sides); }), std::back_inserter(shapes));
+    return shapes;
+  }
+};
+
+TEST_P(Solve, SolvesBothSidesOfEveryBound) {
+  for (const auto& [n, sides] : bounds()) {
+    const Mats a = random(2, n, n), b = random(2, n, sides, 5);
+    expect_solved(a, b, solve(a, b));
+  }
+}
+
+// An inverse X can leave X A - I small and A X - I hundreds of times too large, as getri's does here.
+TEST_P(Solve, InvertsIllConditionedMatricesFromTheRight) {
+  for (const int n : orders()) {
+    const Mats a = {rounded(Mat(n, n, [](int i, int j) { return std::exp(-(i - j) * (i - j) / 9.0); }), dtype)};
+    const Array inverse(context, dtype, a);
+    const Info info(context, 1);
+    ASSERT_OK(shoal_inv(context.get(), inverse, inverse, info, nullptr));
+    expect_solved(a, {identity(n)}, {inverse.get(), info.get()});
+  }
+}
+
+TEST_P(Solve, SolvesSystemsWhoseEliminationOverflows) {
+  const double big = std::ldexp(1, std::ilogb(largest_number(dtype)));
+  for (const int n : orders()) {
+    // The second pivot is 3 big, and so is the second entry of L^-1 b.
+    const Mat a(n, n, [](int i, int j) { return i < 2 && j < 2 ? (i > j ? -1.5 : 1.5) : (i == j ? 1.5 : 0); });
+    for (const int sides : {1, 34}) {
+      const Mat b(n, sides, [](int, int) { return 1.5; }), x(n, sides, [](int i, int) { return i != 0; });
+      const Solutions each = solve({a, a * big, a}, {b, b * big, b * (sides == 1 ? big : 1)}),
+                      shared = solve({a * big}, Mats(3, b * big));
+      for (const Mat& result : {each.x[0], each.x[1], each.x[2] * (sides == 1 ? 1 / big : 1), shared.x[2]})
+        EXPECT_LT(ratio(result - x, 1, n, dtype), kLimit) << n << " x " << sides;
+    }
+  }
+}
+
+SHOAL_INSTANTIATE(Solve, every_method("solve"));
+
+class LuSolve : public Solve {
+  shoal_status dry_run(int n, int sides) override {
+    const shoal_batch a = described(dtype, n, n), pivots = described(SHOAL_INT32, n), b = described(dtype, n, sides);
+    return shoal_lu_solve(context.get(), &a, &pivots, &b, &b, nullptr, nullptr);
+  }
+};
+
+TEST_P(LuSolve, SolvesBothSidesOfEveryBound) {
+  for (const auto& [n, sides] : bounds()) {
+    const Mats a = random(2, n, n), b = random(2, n, sides, 5);
+    expect_solved(a, b, solve(factor(a), b));
+  }
+}
+
+SHOAL_INSTANTIATE(LuSolve, every_method("lu_solve"));
 
 class BuiltOnLu : public Lu {};
 
 TEST_P(BuiltOnLu, SeparatesTheFactors) {
   context.set_scratch_cap(4096);
-  for (const auto& [rows, cols] : {Shape{5, 3}, {11, 20}}) {
+  for (const auto& [rows, cols] : {Dimensions{5, 3}, {11, 20}}) {
     const int steps = std::min(rows, cols);
     Mats a = random(3, rows, cols);
     a[1] = Mat(rows, cols, [](int i, int) { return i; }), a[2](1, 1) = NAN;

@@ -41,16 +41,9 @@ class SolveTriangular : public Fixture {
     }
   }
 
-  // Those of the pairs (order, right-hand sides) that the forced way serves.
-  std::vector<std::pair<int, int>> served(std::initializer_list<std::pair<int, int>> shapes) {
-    std::vector<std::pair<int, int>> result;
-    for (const auto& [n, k] : shapes) {
-      const shoal_batch a = {nullptr, dtype, 0, n, n, n, 1}, b = {nullptr, dtype, 0, n, k, k, 1};
-      context.scratch_needed([&] { check(shoal_solve_triangular(context.get(), &a, &b, &b, nullptr, nullptr)); });
-      if (ran_as_forced("solve_triangular")) result.emplace_back(n, k);
-    }
-    EXPECT_FALSE(result.empty());
-    return result;
+  shoal_status dry_run(int n, int sides) override {
+    const shoal_batch a = described(dtype, n, n), b = described(dtype, n, sides);
+    return shoal_solve_triangular(context.get(), &a, &b, &b, nullptr, nullptr);
   }
 
   // Both triangles are well conditioned, also with a unit diagonal.
@@ -65,22 +58,11 @@ class SolveTriangular : public Fixture {
 };
 
 TEST_P(SolveTriangular, SolvesBothSidesOfEveryBucket) {
-  for (const auto& [n, k] : served({{1, 1},
-                                    {2, 4},
-                                    {4, 3},
-                                    {4, 5},
-                                    {5, 1},
-                                    {8, 8},
-                                    {9, 17},
-                                    {16, 16},
-                                    {17, 2},
-                                    {32, 32},
-                                    {33, 33},
-                                    {64, 1},
-                                    {65, 7},
-                                    {100, 35},
-                                    {131, 2},
-                                    {260, 1}})) {
+  std::vector<Dimensions> shapes =
+      served({{2, 4}, {4, 5}, {8, 8}, {9, 17}, {16, 16}, {32, 32}, {33, 33}, {64, 1}, {65, 7}, {100, 35}, {260, 1}});
+  std::ranges::copy(at_bounds(131, [](int n) { return Dimensions(n, 2); }), std::back_inserter(shapes));
+  std::ranges::copy(at_bounds(6, [](int sides) { return Dimensions(3, sides); }), std::back_inserter(shapes));
+  for (const auto& [n, k] : shapes) {
     SCOPED_TRACE(testing::Message() << n << " x " << k);
     const Mats a = matrices(n < 20 ? 19 : 1, n), b = sides(int(a.size()), n, k);
     for (const bool upper : {false, true}) expect_solved(a, b, solve(a, b, {.upper = upper}), {.upper = upper});
@@ -148,7 +130,7 @@ TEST_P(SolveTriangular, BroadcastsAndOverwritesEitherInput) {
   }
 }
 
-SHOAL_INSTANTIATE(SolveTriangular, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK}));
+SHOAL_INSTANTIATE(SolveTriangular, every_method("solve_triangular"));
 
 TEST(SolveTriangularArguments, AreCheckedBeforeAnythingIsWritten) {
   Context context = Context::cpu();

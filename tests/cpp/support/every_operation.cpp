@@ -1,7 +1,5 @@
 #include "support/every_operation.hpp"
 
-#include <cstring>
-
 namespace shoal::test {
 namespace {
 
@@ -18,16 +16,17 @@ std::vector<Case> cases(bool gpu) {
     return {{SHOAL_FLOAT32, {3, 3}, 35},
             {SHOAL_COMPLEX128, {9, 7}, 5},
             {SHOAL_FLOAT64, {10, 12}, 3},
-            {SHOAL_COMPLEX64, {6, 5}, 2, SHOAL_WAY_BLOCK}};
+            {SHOAL_COMPLEX64, {6, 5}, 2, "block composite"},
+            {SHOAL_FLOAT32, {5, 4}, 2, "cusolver"}};
   std::vector<Case> all = {{SHOAL_FLOAT32, {3, 3}, 37},
                            {SHOAL_FLOAT64, {4, 2}, 37},
                            {SHOAL_COMPLEX64, {3, 4}, 37},
                            {SHOAL_COMPLEX128, {9, 7}, 21},
                            {SHOAL_FLOAT64, {10, 12}, 21},
                            {SHOAL_FLOAT32, {24, 18}, 19},
-                           {SHOAL_COMPLEX64, {8, 6}, 5, SHOAL_WAY_PROVIDER}};
+                           {SHOAL_COMPLEX64, {8, 6}, 5, vendors_methods(gpu)}};
   if (gpu)
-    all.insert(all.end(), {{SHOAL_COMPLEX64, {6, 5}, 5, SHOAL_WAY_BLOCK},
+    all.insert(all.end(), {{SHOAL_COMPLEX64, {6, 5}, 5, "block composite"},
                            {SHOAL_COMPLEX64, {32, 32}, 9},
                            {SHOAL_FLOAT64, {70, 50}, 5},
                            {SHOAL_FLOAT64, {130, 140}, 3}});
@@ -44,17 +43,17 @@ std::vector<Subject> on_every_device() { return subjects({false, true}); }
 
 void EveryOperation::for_each_case(const std::function<void(const Case&, Problem&)>& test) {
   for (const Case& c : cases(gpu)) {
-    SCOPED_TRACE(testing::Message() << "dtype " << c.dtype << ", " << c.shape.m << " x " << c.shape.n << ", way "
-                                    << c.way);
-    check(shoal_testing_force(context.get(), c.way, SHOAL_ISA_AUTO));
+    SCOPED_TRACE(testing::Message() << "dtype " << c.dtype << ", " << c.shape.m << " x " << c.shape.n << ", forcing "
+                                    << c.methods);
+    check(shoal_testing_force(context.get(), c.methods));
     Problem problem = problem_for(c);
     test(c, problem);
   }
 }
 
 testing::AssertionResult EveryOperation::repeated(const Results& a, const Results& b, shoal_dtype dtype) {
-  const char* path = shoal_testing_path(context.get());
-  return (std::strstr(path, "provider") != nullptr ? similar(a, b, dtype) : identical(a, b)) << " by " << path;
+  return (ran_a_vendor(context) ? similar(a, b, dtype) : identical(a, b))
+         << " by " << shoal_testing_path(context.get());
 }
 
 WatchedAllocator::WatchedAllocator(Context& context) : context_(context) {

@@ -18,11 +18,13 @@ std::vector<Subject> on_cpu();
 std::vector<Subject> on_gpu();
 std::vector<Subject> on_every_device();
 
+inline const char* vendors_methods(bool gpu) { return gpu ? "cusolver" : "lapack blas"; }
+
 struct Case {
   shoal_dtype dtype;
   Shape shape;
   int count;
-  int way = SHOAL_WAY_AUTO;
+  const char* methods = "";  // as for shoal_testing_force
 };
 
 class EveryOperation : public testing::TestWithParam<Subject> {
@@ -30,7 +32,7 @@ class EveryOperation : public testing::TestWithParam<Subject> {
   Context new_context() const { return gpu ? Context::gpu() : Context::cpu(); }
   Problem problem_for(const Case& c) { return {context, operation, c.dtype, c.shape, c.count}; }
 
-  // Calls test(case, problem) for types and shapes that between them take each way of the device.
+  // Calls test(case, problem) for types and shapes that between them take each kind of method of the device.
   void for_each_case(const std::function<void(const Case&, Problem&)>& test);
   // Identical, unless the latest call went to LAPACK or cuSOLVER, which promise no bits.
   testing::AssertionResult repeated(const Results& a, const Results& b, shoal_dtype dtype);

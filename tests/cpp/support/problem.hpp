@@ -19,7 +19,7 @@ struct Result {
 using Results = std::vector<Result>;
 
 testing::AssertionResult identical(const Results& a, const Results& b);
-// Different ways agree up to rounding, and up to the phases of vectors.
+// Different methods agree up to rounding, and up to the phases of vectors.
 testing::AssertionResult similar(const Results& a, const Results& b, shoal_dtype dtype);
 testing::AssertionResult all_succeeded(const Results& results);
 

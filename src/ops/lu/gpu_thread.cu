@@ -1,8 +1,8 @@
 // LU with a matrix in each GPU thread's registers.
-#include "gpu/launch.hpp"
 #include "gpu/staging.hpp"
 #include "ops/common/pivots.hpp"
 #include "ops/lu/elimination.hpp"
+#include "ops/lu/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 // A smaller matrix is padded with zeros, which no pivot search chooses. kSides is 0 for factoring alone.
 // p.pivots comes as a row.
 template <class T, int N, int kSides>
-__global__ void __launch_bounds__(gpu::kLaneBlockSize) lu_lane_kernel(const SHOAL_GRID_CONSTANT Elimination p) {
+__global__ void __launch_bounds__(gpu::kLaneBlockSize) lu_thread_kernel(const SHOAL_GRID_CONSTANT Elimination p) {
   constexpr Fixed<N> n;
   const gpu::Stage<T, N * larger(N, kSides)> stage(p.a.count);
   const int steps = p.steps();
@@ -62,29 +62,19 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize) lu_lane_kernel(const SHOA
 
 template <class T, int N, int kSides>
 void launch_kernel(Context& context, const Elimination& p) {
-  const gpu::Grid grid = {ceil_div(p.a.count, gpu::kLaneBlockSize), gpu::kLaneBlockSize,
-                          gpu::Stage<T, N * larger(N, kSides)>::kSharedBytes};
-  gpu::launch(context, lu_lane_kernel<T, N, kSides>, grid, p);
-}
-
-template <class T, int N, int... Larger>
-void launch_bucket(Context& context, const Elimination& p) {
-  if constexpr (N < kLargestLuLaneOrder<T>) {
-    if (larger(p.a.rows, p.a.cols) > N) return launch_bucket<T, Larger...>(context, p);
-  }
-  if (!p.x) return launch_kernel<T, N, 0>(context, p);
-  p.x.cols <= 1 ? launch_kernel<T, N, 1>(context, p) : launch_kernel<T, N, most_lu_lane_columns(N)>(context, p);
+  gpu::launch(context, lu_thread_kernel<T, N, kSides>, gpu::Stage<T, N * larger(N, kSides)>::grid(p.a.count), p);
 }
 
 }  // namespace
 
-template <class T>
-void lu_gpu_lanes(Context& context, const Elimination& problem) {
+void lu_thread(Context& context, const Elimination& problem) {
   Elimination p = problem;
   p.pivots = p.pivots.transposed();
-  launch_bucket<T, 3, 4, 6, 8>(context, p);
+  gpu::with_bucket<kLuThreadBuckets>(p.a.dtype, larger(p.a.rows, p.a.cols), [&]<class T, Bucket kBucket>() {
+    constexpr int N = kBucket.order;
+    if (!p.x) return launch_kernel<T, N, 0>(context, p);
+    p.x.cols <= 1 ? launch_kernel<T, N, 1>(context, p) : launch_kernel<T, N, most_lu_thread_columns(N)>(context, p);
+  });
 }
-
-SHOAL_FOR_EACH_TYPE(lu_gpu_lanes, void, Context&, const Elimination&);
 
 }  // namespace shoal::impl

@@ -1,4 +1,4 @@
-// The ways to eliminate, and the sizes that each serves.
+// The methods of elimination.
 #pragma once
 
 #include "ops/common/crew.hpp"
@@ -37,35 +37,24 @@ struct Elimination {
 // The info of a matrix that lu_lapack leaves untouched for our own kernel.
 inline constexpr std::int32_t kDeclined = std::numeric_limits<std::int32_t>::min();
 
+bool lapack_fits(Context& context, const Elimination& problem);
+void lu_lapack(Context& context, const Elimination& problem);
 template <Isa>
 void lu_cpu_lanes(Context& context, const Elimination& problem);
-bool lu_lapack_available(Context& context);
-void lu_lapack(Context& context, const Elimination& problem);
 
-// A thread keeps the matrix and the right-hand sides in its 255 registers.
-template <class T>
-inline constexpr int kLargestLuLaneOrder = sizeof(T) == 16 ? 6 : 8;
-constexpr int most_lu_lane_columns(int order) { return order <= 4 ? 4 : 1; }
-template <class T>
-void lu_gpu_lanes(Context& context, const Elimination& problem);
+void lu_thread(Context& context, const Elimination& problem);
 
 // The kernels below do not take given factors.
-template <class T>
-bool lu_team_fits(const Context& context, const Elimination& problem);
-template <class T>
-void lu_gpu_team(Context& context, const Elimination& problem);
+bool team_fits(Context& context, const Elimination& problem);
+void lu_team(Context& context, const Elimination& problem);
 
 // A block has a thread for each row, and walks along the columns.
 inline constexpr int kMostLuBlockRows = 512, kMostLuBlockColumns = 1024;
-template <class T>
-void lu_gpu_block(Context& context, const Elimination& problem);
+void lu_block(Context& context, const Elimination& problem);
 
-// Factors matrices of any size, and does not solve.
-template <class T>
-void lu_gpu_panels(Context& context, const Elimination& problem);
-// Likewise, with pivoting and fewer than 2^31 elements in a matrix.
-bool lu_cusolver_available(Context& context);
-template <class T>
+// These two factor, and do not solve.
+void lu_panels(Context& context, const Elimination& problem);
+bool cusolver_fits(Context& context, const Elimination& problem);
 void lu_cusolver(Context& context, const Elimination& problem);
 
 }  // namespace shoal::impl

@@ -1,7 +1,7 @@
 // solve_triangular with a system in the registers of each GPU thread.
-#include "gpu/launch.hpp"
 #include "gpu/staging.hpp"
 #include "ops/solve_triangular/diagonal.hpp"
+#include "ops/solve_triangular/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -23,7 +23,7 @@ SHOAL_DEVICE void substitute(const T (&a)[N][N], const Divisor<T>* divisors, T (
 
 template <class T, int N>
 __global__ void __launch_bounds__(gpu::kLaneBlockSize)
-    solve_triangular_lane_kernel(const SHOAL_GRID_CONSTANT TriangularSystem s) {
+    solve_triangular_thread_kernel(const SHOAL_GRID_CONSTANT TriangularSystem s) {
   using R = Real<T>;
   const gpu::Stage<T, N * N> stage(s.a.count);
   T a[N][N], x[N][N];
@@ -45,13 +45,11 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize)
 
 }  // namespace
 
-template <class T>
-void solve_triangular_gpu_lanes(Context& context, const TriangularSystem& s) {
-  constexpr int N = kLargestTriangularLane;
-  gpu::launch(context, solve_triangular_lane_kernel<T, N>,
-              {ceil_div(s.a.count, gpu::kLaneBlockSize), gpu::kLaneBlockSize, gpu::Stage<T, N * N>::kSharedBytes}, s);
+void solve_triangular_thread(Context& context, const TriangularSystem& s) {
+  gpu::with_bucket<kTriangularThreadBuckets>(s.a.dtype, larger(s.b.rows, s.b.cols), [&]<class T, Bucket kBucket>() {
+    constexpr int N = kBucket.order;
+    gpu::launch(context, solve_triangular_thread_kernel<T, N>, gpu::Stage<T, N * N>::grid(s.a.count), s);
+  });
 }
-
-SHOAL_FOR_EACH_TYPE(solve_triangular_gpu_lanes, void, Context&, const TriangularSystem&);
 
 }  // namespace shoal::impl

@@ -1,3 +1,4 @@
+#include "ops/common/crew.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/common/for_each.hpp"
 
@@ -29,6 +30,35 @@ struct Fill {
   }
 };
 
+// In place, only the upper triangle and the diagonal are written, which no other element reads.
+template <class T>
+struct CompleteHermitian {
+  Batch from, to;
+  const std::int32_t* info;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [x = from.matrix<T>(m), y = to.matrix<T>(m), failed = info[m] != 0](int row, int col) {
+      if (failed || row <= col || x.data != y.data)
+        y.set(row, col, failed ? filled<T>(kNaN<T>) : x.hermitian(row, col));
+    };
+  }
+};
+
+template <class T>
+struct PermuteRows {
+  Batch from, to, order;
+  bool back;
+  MarkedFactor scale;
+  SHOAL_INLINE auto operator()(Index m) const {
+    const bool marked = scale.marks && *scale.marks.pointer<std::int32_t>(m) == kAgain;
+    return [this, factor = Real<T>(marked ? scale.factor : 1), x = from ? from.matrix<T>(m) : Matrix<T>{},
+            y = to.matrix<T>(m), rows = order.matrix<std::int32_t>(m)](int row, int col) {
+      const int other = rows(row, 0), source = back ? row : other;
+      if (other < 0) return y.set(row, col, filled<T>(kNaN<T>));
+      y.set(back ? other : row, col, (from ? x.get(source, col) : T(Real<T>(source == col))) * factor);
+    };
+  }
+};
+
 template <class T>
 struct FlagNonFinite {
   Batch batch;
@@ -45,10 +75,8 @@ struct FlagNonFinite {
 struct MergeInfo {
   Batch earlier;
   std::int32_t* info;
-  SHOAL_INLINE auto operator()(Index m) const {
-    return [code = *earlier.pointer<std::int32_t>(m), to = info + m](int /*row*/, int /*col*/) {
-      if (code != 0) *to = code;
-    };
+  SHOAL_INLINE void operator()(Index m) const {
+    if (const std::int32_t code = *earlier.pointer<std::int32_t>(m); code != 0) info[m] = code;
   }
 };
 
@@ -82,6 +110,16 @@ void fill(Context& context, const Batch& to, double elsewhere, double diagonal) 
   to.dtype == SHOAL_INT32 ? run.operator()<std::int32_t>() : with_type(to.dtype, run);
 }
 
+void complete_hermitian(Context& context, const Batch& from, const Batch& to, const std::int32_t* info) {
+  with_type(to.dtype, [&]<class T>() { for_each_element(context, to, CompleteHermitian<T>{from, to, info}); });
+}
+
+void permute_rows(Context& context, const Batch& from, const Batch& to, const Batch& order, bool back,
+                  const MarkedFactor& scale) {
+  if (!to) return;
+  with_type(to.dtype, [&]<class T>() { for_each_element(context, to, PermuteRows<T>{from, to, order, back, scale}); });
+}
+
 void clear_info(Context& context, std::int32_t* info, Index count) {
   fill(context, dense_batch(info, SHOAL_INT32, count, 1, 1), 0, 0);
 }
@@ -93,7 +131,7 @@ void flag_non_finite(Context& context, const Batch& batch, Part part, std::int32
 }
 
 void merge_info(Context& context, const Batch& earlier, std::int32_t* info) {
-  for_each_element(context, earlier, MergeInfo{earlier, info});
+  for_each_matrix(context, earlier.count, MergeInfo{earlier, info});
 }
 
 void invalidate(Context& context, const Batch& batch, const std::int32_t* info, std::int32_t tolerated) {

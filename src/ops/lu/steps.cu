@@ -25,36 +25,17 @@ struct TracePivots {
   }
 };
 
-template <class T>
-struct PermuteRows {
-  Batch from, to, order, marks;
-  bool back;
-  SHOAL_INLINE auto operator()(Index m) const {
-    const bool marked = marks && *marks.pointer<std::int32_t>(m) == kAgain;
-    return [this, factor = marked ? kShrink<T> : 1, x = from ? from.matrix<T>(m) : Matrix<T>{}, y = to.matrix<T>(m),
-            rows = order.matrix<std::int32_t>(m)](int row, int col) {
-      const int other = rows(row, 0), source = back ? row : other;
-      if (other < 0) return y.set(row, col, filled<T>(kNaN<T>));
-      y.set(back ? other : row, col, (from ? x.get(source, col) : T(Real<T>(source == col))) * factor);
-    };
-  }
-};
-
 struct FlagBadPivots {
   Batch order;
   std::int32_t* info;
-  SHOAL_INLINE auto operator()(Index m) const {
-    return [this, m](int /*row*/, int /*col*/) {
-      if (*order.pointer<std::int32_t>(m) < 0) info[m] = SHOAL_INFO_BAD_INDEX;
-    };
+  SHOAL_INLINE void operator()(Index m) const {
+    if (*order.pointer<std::int32_t>(m) < 0) info[m] = SHOAL_INFO_BAD_INDEX;
   }
 };
 
 struct AcceptSingular {
   std::int32_t* info;
-  SHOAL_INLINE auto operator()(Index m) const {
-    return [code = info + m](int /*row*/, int /*col*/) { *code = smaller(*code, 0); };
-  }
+  SHOAL_INLINE void operator()(Index m) const { info[m] = smaller(info[m], 0); }
 };
 
 template <class T>
@@ -92,17 +73,12 @@ void trace_pivots(Context& context, const Batch& pivots, const Batch& order) {
   for_each_element(context, order, TracePivots{pivots, order});
 }
 
-void permute_rows(Context& context, const Batch& from, const Batch& to, const Batch& order, bool back,
-                  const Batch& marks) {
-  with_type(to.dtype, [&]<class T>() { for_each_element(context, to, PermuteRows<T>{from, to, order, marks, back}); });
-}
-
 void flag_bad_pivots(Context& context, const Batch& order, std::int32_t* info) {
-  for_each_element(context, order.block(0, 0, 1, 1), FlagBadPivots{order, info});
+  for_each_matrix(context, order.count, FlagBadPivots{order, info});
 }
 
 void accept_singular(Context& context, std::int32_t* info, Index count) {
-  for_each_element(context, dense_batch(info, SHOAL_INT32, count, 1, 1), AcceptSingular{info});
+  for_each_matrix(context, count, AcceptSingular{info});
 }
 
 void spoil_factors(Context& context, const Elimination& p) {

@@ -1,7 +1,7 @@
 // The checks of a triangular system, for the cases in which no kernel makes them on its way.
 #include "ops/common/elementwise.hpp"
 #include "ops/common/for_each.hpp"
-#include "ops/solve_triangular/ways.hpp"
+#include "ops/solve_triangular/methods.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -10,14 +10,12 @@ template <class T>
 struct FlagFirstZero {
   Batch diagonal;
   std::int32_t* info;
-  SHOAL_INLINE auto operator()(Index m) const {
-    return [this, m](int /*row*/, int /*col*/) {
-      const Matrix<T> d = diagonal.matrix<T>(m);
-      int first = 0;
-      SHOAL_UNROLL_BY(16)
-      for (int i = diagonal.rows; i > 0; --i) first = largest_part(d(i - 1, 0)) == 0 ? i : first;
-      if (info[m] == 0) info[m] = first;
-    };
+  SHOAL_INLINE void operator()(Index m) const {
+    const Matrix<T> d = diagonal.matrix<T>(m);
+    int first = 0;
+    SHOAL_UNROLL_BY(16)
+    for (int i = diagonal.rows; i > 0; --i) first = largest_part(d(i - 1, 0)) == 0 ? i : first;
+    if (info[m] == 0) info[m] = first;
   }
 };
 
@@ -31,9 +29,8 @@ void check_triangular_system(Context& context, const TriangularSystem& s) {
   const Batch read = s.upper ? s.a.block(0, skip, order, order) : s.a.block(skip, 0, order, order);
   flag_non_finite(context, read, s.triangle(), s.info, SHOAL_INFO_NOT_FINITE);
   if (!s.unit_diagonal) {
-    with_type(s.a.dtype, [&]<class T>() {
-      for_each_element(context, s.a.block(0, 0, 1, 1), FlagFirstZero<T>{s.a.diagonal(), s.info});
-    });
+    with_type(s.a.dtype,
+              [&]<class T>() { for_each_matrix(context, s.a.count, FlagFirstZero<T>{s.a.diagonal(), s.info}); });
   }
   flag_non_finite(context, s.b, Part::all, s.info, SHOAL_INFO_NOT_FINITE);
 }

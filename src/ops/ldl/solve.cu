@@ -1,13 +1,13 @@
 // ldl_solve, on either device. A small system is solved by a thread for each right-hand side. For a large one the
 // interchanges are first applied to all of L, which gives P A P^T = L D L^T and leaves the work to solve_triangular.
 #include "core/checkpoint.hpp"
-#include "core/scratch.hpp"
-#include "core/way.hpp"
+#include "core/method.hpp"
+#include "ops/common/chunks.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/common/for_each.hpp"
 #include "ops/common/one_matrix.hpp"
 #include "ops/ldl/bunch_kaufman.hpp"
-#include "ops/ldl/ways.hpp"
+#include "ops/ldl/tuning.hpp"
 #include "ops/solve_triangular/solve_triangular.hpp"
 
 namespace shoal::impl {
@@ -125,13 +125,12 @@ void run(Context& context, const LdlSystem& s, Task task, const Batch& columns) 
   });
 }
 
+void solve_by_columns(Context& context, const LdlSystem& s) { run(context, s, Task::solve, s.x); }
+
 void solve_unpacked(Context& context, const LdlSystem& system) {
-  const int n = system.format.n;
-  const Index chunk = chunk_length(context, system.ld.count, size_of(system.ld.dtype) * n * n);
-  const Temporary unpacked(context, system.ld.dtype, chunk, n, n);
-  in_chunks(system.ld.count, chunk, [&](Index first, Index length) {
-    const LdlSystem s = system.slice(first, length);
-    const Batch l = unpacked.slice(0, length);
+  const Room square = {system.ld.dtype, system.format.n, system.format.n};
+  with_temporaries(context, system.ld.count, {square}, [&](Chunk part, const Batch& l) {
+    const LdlSystem s = part(system);
     copy(context, s.ld, l, Part::lower);
     run(context, s, Task::unpack, l);
     run(context, s, Task::permute, s.x);
@@ -141,6 +140,13 @@ void solve_unpacked(Context& context, const LdlSystem& system) {
     run(context, s, Task::permute_back, s.x);
   });
 }
+
+// Each finds the right-hand sides in x.
+constexpr Method<LdlSystem> kMethods[] = {
+    {"columns", anywhere, any_size, columns_are_faster, solve_by_columns},
+    {"unpacked", anywhere, any_size, always, solve_unpacked},
+};
+const MethodTable kTable("ldl_solve", kMethods);
 
 }  // namespace
 
@@ -154,12 +160,7 @@ void ldl_solve(Context& context, const LdlSystem& s) {
   flag_non_finite(context, s.b, Part::all, s.info, SHOAL_INFO_NOT_FINITE);
 
   copy(context, s.b, s.x);
-  const bool small = n <= 16 || (!context.on_gpu() && s.b.cols <= 2);
-  if (choose_way(context, "ldl_solve", {{Way::lane, true, small}, {Way::block}}) == Way::lane) {
-    run(context, s, Task::solve, s.x);
-  } else {
-    solve_unpacked(context, s);
-  }
+  kTable.run(context, s);
   invalidate(context, s.x, s.info);
 }
 

@@ -1,4 +1,4 @@
-// The ways to run ldl_factor and ldl_solve.
+// The methods of ldl_factor and ldl_solve.
 #pragma once
 
 #include "core/context.hpp"
@@ -23,22 +23,17 @@ struct LdlProblem {
   }
 };
 
+bool lapack_fits(Context& context, const LdlProblem& problem);
+void ldl_lapack(Context& context, const LdlProblem& problem);
 template <Isa>
 void ldl_cpu_lanes(Context& context, const LdlProblem& problem);
-bool ldl_lapack_available(Context& context);
-void ldl_lapack(Context& context, const LdlProblem& problem);
 
-template <class T>
-inline constexpr int kLargestLdlLane = sizeof(T) == 16 ? 4 : 8;
-template <class T>
-void ldl_gpu_lanes(Context& context, const LdlProblem& problem);
+void ldl_thread(Context& context, const LdlProblem& problem);
 // A team keeps the triangle in shared memory; for larger matrices a block keeps it in scratch memory.
-template <class T>
-bool ldl_team_fits(const Context& context, int n);
-template <class T>
-void ldl_gpu_block(Context& context, const LdlProblem& problem, bool in_shared_memory);
-bool ldl_cusolver_available(Context& context);
-template <class T>
+bool team_fits(Context& context, const LdlProblem& problem);
+void ldl_team(Context& context, const LdlProblem& problem);
+void ldl_block(Context& context, const LdlProblem& problem);
+bool cusolver_fits(Context& context, const LdlProblem& problem);
 void ldl_cusolver(Context& context, const LdlProblem& problem);
 
 // Its matrices are views in the kernels' order. `x` may be `b`, but not `ld`.

@@ -1,9 +1,9 @@
 // solve_triangular with a system in each SIMD lane.
 #include "core/checkpoint.hpp"
 #include "cpu/lanes.hpp"
+#include "math/dots.hpp"
 #include "ops/common/one_matrix.hpp"
 #include "ops/solve_triangular/diagonal.hpp"
-#include "ops/solve_triangular/dots.hpp"
 
 namespace shoal::impl {
 namespace {

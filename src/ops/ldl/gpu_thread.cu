@@ -1,8 +1,7 @@
 // ldl_factor with a matrix in the registers of each GPU thread.
-#include "gpu/launch.hpp"
 #include "gpu/staging.hpp"
 #include "ops/ldl/lanes.hpp"
-#include "ops/ldl/ways.hpp"
+#include "ops/ldl/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -15,7 +14,7 @@ struct InRegisters {
 
 // The batches come as views in the kernels' order.
 template <class T, int N>
-__global__ void __launch_bounds__(gpu::kLaneBlockSize) ldl_lane_kernel(const SHOAL_GRID_CONSTANT LdlProblem p) {
+__global__ void __launch_bounds__(gpu::kLaneBlockSize) ldl_thread_kernel(const SHOAL_GRID_CONSTANT LdlProblem p) {
   using Factorization = LaneLdl<T, Fixed<N>, InRegisters<T, N>>;
   const gpu::Stage<T, N * N> stage(p.a.count);
   T a[N][N];
@@ -36,21 +35,15 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize) ldl_lane_kernel(const SHO
   stage.store(p.pivots, pivots);
 }
 
-template <class T, int N>
-void launch_bucket(Context& context, const LdlProblem& p) {
-  gpu::launch(context, ldl_lane_kernel<T, N>,
-              {ceil_div(p.a.count, gpu::kLaneBlockSize), gpu::kLaneBlockSize, gpu::Stage<T, N * N>::kSharedBytes}, p);
-}
-
 }  // namespace
 
-template <class T>
-void ldl_gpu_lanes(Context& context, const LdlProblem& problem) {
+void ldl_thread(Context& context, const LdlProblem& problem) {
   LdlProblem p = problem;
   for (Batch* batch : {&p.a, &p.ld, &p.pivots}) *batch = p.format.view(*batch);
-  p.format.n <= 4 ? launch_bucket<T, 4>(context, p) : launch_bucket<T, kLargestLdlLane<T>>(context, p);
+  gpu::with_bucket<kLdlThreadBuckets>(p.a.dtype, p.format.n, [&]<class T, Bucket kBucket>() {
+    constexpr int N = kBucket.order;
+    gpu::launch(context, ldl_thread_kernel<T, N>, gpu::Stage<T, N * N>::grid(p.a.count), p);
+  });
 }
-
-SHOAL_FOR_EACH_TYPE(ldl_gpu_lanes, void, Context&, const LdlProblem&);
 
 }  // namespace shoal::impl

@@ -3,7 +3,7 @@
 
 #include "cpu/lanes.hpp"
 #include "ops/ldl/lanes.hpp"
-#include "ops/ldl/ways.hpp"
+#include "ops/ldl/methods.hpp"
 
 namespace shoal::impl {
 namespace {

@@ -1,9 +1,10 @@
-// cholesky with a matrix in each SIMD lane.
+// cholesky with a matrix in each SIMD lane, in the interleaved layout of Kim et al., "Designing vector-friendly compact
+// BLAS and LAPACK kernels", SC 2017.
 #include "core/checkpoint.hpp"
 #include "cpu/lanes.hpp"
+#include "math/dots.hpp"
 #include "ops/cholesky/rows.hpp"
-#include "ops/cholesky/ways.hpp"
-#include "ops/solve_triangular/dots.hpp"
+#include "ops/cholesky/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -59,8 +60,7 @@ void factor(Context& context, const CholeskyProblem& p) {
 template <Isa>
 void cholesky_cpu_lanes(Context& context, const CholeskyProblem& p) {
   with_type(p.a.dtype, [&]<class T>() {
-    // In a small real matrix, a second register fills the waits for square roots and divisions.
-    if (p.a.rows <= 16) return factor<cpu::Lanes<T, kIsComplex<T> ? 1 : 2>>(context, p);
+    if (p.a.rows <= kLargestCholeskyInTwoRegisters) return factor<cpu::Lanes<T, kIsComplex<T> ? 1 : 2>>(context, p);
     factor<cpu::Lanes<T, 1>>(context, p);
   });
 }

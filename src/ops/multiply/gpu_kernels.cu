@@ -2,12 +2,12 @@
 #include "gpu/block_product.hpp"
 #include "gpu/launch.hpp"
 #include "ops/common/one_matrix.hpp"
-#include "ops/multiply/ways.hpp"
+#include "ops/multiply/methods.hpp"
 
 namespace shoal::impl {
 namespace {
 
-constexpr int kEntryThreads = 256;
+constexpr int kEntryThreads = kMostProductEntries;
 
 template <class T>
 __global__ void __launch_bounds__(kEntryThreads)
@@ -162,22 +162,27 @@ __global__ void __launch_bounds__(gpu::kProductThreads, gpu::BlockProduct<T>::kR
 
 }  // namespace
 
-template <class T>
-void multiply_gpu(Context& context, const Product& p) {
-  const Index m = p.c.rows, n = p.c.cols;
-  if (m * n <= 100) {
-    const int per_block = kEntryThreads / int(m * n);
-    return gpu::launch(context, multiply_entry_kernel<T>, {ceil_div(p.c.count, per_block), kEntryThreads}, p,
-                       per_block);
-  }
-  const auto covered = [&](Index tile) { return round_up(m, tile) * round_up(n, tile); };
-  if (2 * covered(16) <= covered(32)) return launch_tiles<T, Tiling<T, 4, 8, 4, 2>>(context, p);
-  if (smaller(m, n) <= 32) return launch_tiles<T, Tiling<T, 8, 8, 4, 4>>(context, p);
-  const Index tiles = covered(gpu::kProductSide) / gpu::kProductSide / gpu::kProductSide;
-  gpu::launch(context, multiply_block_kernel<T>,
-              {p.c.count * tiles, gpu::kProductThreads, gpu::BlockProduct<T>::kSharedBytes}, p);
+void multiply_entries(Context& context, const Product& p) {
+  const int per_block = kEntryThreads / (p.c.rows * p.c.cols);
+  with_type(p.c.dtype, [&]<class T>() {
+    gpu::launch(context, multiply_entry_kernel<T>, {ceil_div(p.c.count, per_block), kEntryThreads}, p, per_block);
+  });
 }
 
-SHOAL_FOR_EACH_TYPE(multiply_gpu, void, Context&, const Product&);
+void multiply_warp(Context& context, const Product& p) {
+  with_type(p.c.dtype, [&]<class T>() { launch_tiles<T, Tiling<T, 4, 8, 4, 2>>(context, p); });
+}
+
+void multiply_team(Context& context, const Product& p) {
+  with_type(p.c.dtype, [&]<class T>() { launch_tiles<T, Tiling<T, 8, 8, 4, 4>>(context, p); });
+}
+
+void multiply_block(Context& context, const Product& p) {
+  const Index tiles = Index{ceil_div(p.c.rows, gpu::kProductSide)} * ceil_div(p.c.cols, gpu::kProductSide);
+  with_type(p.c.dtype, [&]<class T>() {
+    gpu::launch(context, multiply_block_kernel<T>,
+                {p.c.count * tiles, gpu::kProductThreads, gpu::BlockProduct<T>::kSharedBytes}, p);
+  });
+}
 
 }  // namespace shoal::impl

@@ -110,14 +110,6 @@ struct TileSolver {
   }
 };
 
-// Calls f.template operator()<W>() with the narrowest tile that holds order n, or else the widest.
-template <class F>
-void with_tile_width(int n, F f) {
-  if (n <= 8) return f.template operator()<8>();
-  if (n <= 16) return f.template operator()<16>();
-  f.template operator()<gpu::kWarp>();
-}
-
 // The most warps of TileSolvers that a block's shared memory holds, up to `wanted`.
 template <class T, int W>
 int warps_that_fit(const Context& context, int wanted) {

@@ -1,4 +1,4 @@
-// The ways to run solve_triangular.
+// The methods of solve_triangular.
 #pragma once
 
 #include "ops/solve_triangular/solve_triangular.hpp"
@@ -22,16 +22,12 @@ SHOAL_INLINE R triangular_info(const R& info_of_a, const Mask<R>& b_finite) {
 // Writes info without solving.
 void check_triangular_system(Context& context, const TriangularSystem& system);
 
+bool blas_fits(Context& context, const TriangularSystem& system);
+void solve_triangular_blas(Context& context, const TriangularSystem& system);
 template <Isa>
 void solve_triangular_cpu_lanes(Context& context, const TriangularSystem& system);
-bool solve_triangular_blas_available(Context& context);
-void solve_triangular_blas(Context& context, const TriangularSystem& system);
 
-// For an order and a number of right-hand sides of at most kLargestTriangularLane.
-inline constexpr int kLargestTriangularLane = 4;
-template <class T>
-void solve_triangular_gpu_lanes(Context& context, const TriangularSystem& system);
-template <class T>
-void solve_triangular_gpu_team(Context& context, const TriangularSystem& system);
+void solve_triangular_thread(Context& context, const TriangularSystem& system);
+void solve_triangular_team(Context& context, const TriangularSystem& system);
 
 }  // namespace shoal::impl

@@ -1,7 +1,7 @@
 // The matrix product with a matrix in each SIMD lane.
 #include "core/checkpoint.hpp"
 #include "cpu/lanes.hpp"
-#include "ops/multiply/ways.hpp"
+#include "ops/multiply/methods.hpp"
 
 namespace shoal::impl {
 namespace {

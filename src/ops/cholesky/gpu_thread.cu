@@ -1,15 +1,14 @@
 // cholesky with a matrix in the registers of each GPU thread.
-#include "gpu/launch.hpp"
 #include "gpu/staging.hpp"
 #include "ops/cholesky/rows.hpp"
-#include "ops/cholesky/ways.hpp"
+#include "ops/cholesky/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
 
 template <class T, int N>
 __global__ void __launch_bounds__(gpu::kLaneBlockSize)
-    cholesky_lane_kernel(const SHOAL_GRID_CONSTANT CholeskyProblem p) {
+    cholesky_thread_kernel(const SHOAL_GRID_CONSTANT CholeskyProblem p) {
   const gpu::Stage<T, N * N> stage(p.a.count);
   const int n = p.a.rows;
   T a[N][N];
@@ -46,13 +45,11 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize)
 
 }  // namespace
 
-template <class T>
-void cholesky_gpu_lanes(Context& context, const CholeskyProblem& p) {
-  constexpr int N = kLargestCholeskyLane;
-  gpu::launch(context, cholesky_lane_kernel<T, N>,
-              {ceil_div(p.a.count, gpu::kLaneBlockSize), gpu::kLaneBlockSize, gpu::Stage<T, N * N>::kSharedBytes}, p);
+void cholesky_thread(Context& context, const CholeskyProblem& p) {
+  gpu::with_bucket<kCholeskyThreadBuckets>(p.a.dtype, p.a.rows, [&]<class T, Bucket kBucket>() {
+    constexpr int N = kBucket.order;
+    gpu::launch(context, cholesky_thread_kernel<T, N>, gpu::Stage<T, N * N>::grid(p.a.count), p);
+  });
 }
-
-SHOAL_FOR_EACH_TYPE(cholesky_gpu_lanes, void, Context&, const CholeskyProblem&);
 
 }  // namespace shoal::impl

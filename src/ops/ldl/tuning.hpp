@@ -1,0 +1,30 @@
+// The buckets and crossovers of ldl_factor and ldl_solve.
+#pragma once
+
+#include "gpu/buckets.hpp"
+#include "ops/ldl/methods.hpp"
+
+namespace shoal::impl {
+
+// ---- CPU (Zen 5) ----
+
+inline bool lapack_is_faster(Context& /*context*/, const LdlProblem& p) {
+  const int n = p.format.n;
+  return n > 64 || (n >= 8 && p.a.count <= 2 + n / 16);
+}
+
+// ---- GPU (H200) ----
+
+inline constexpr Bucket kLdlThreadBuckets[] = {{kEveryType, 4}, {kS | kD | kC, 8}};
+
+inline bool cusolver_is_faster(Context& /*context*/, const LdlProblem& p) {
+  return p.a.count <= Index{p.format.n} * p.format.n / (Index{400} * 400);
+}
+
+// ---- Both ----
+
+inline bool columns_are_faster(Context& context, const LdlSystem& s) {
+  return s.format.n <= 16 || (!context.on_gpu() && s.b.cols <= 2);
+}
+
+}  // namespace shoal::impl

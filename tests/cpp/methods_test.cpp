@@ -1,0 +1,56 @@
+// Every row of every table is reached through the C ABI, whether or not a suite names its operation.
+#include <regex>
+
+#include "support/every_operation.hpp"
+
+namespace shoal::test {
+namespace {
+
+struct Row {
+  bool gpu;
+  std::string name;
+};
+void PrintTo(const Row& row, std::ostream* out) { *out << row.name; }
+std::string name_of(const Row& row) {
+  return (row.gpu ? "gpu_" : "cpu_") + std::regex_replace(row.name, std::regex(":"), "_");
+}
+
+std::vector<Row> every_row() {
+  std::vector<Row> rows;
+  for (const bool gpu : {false, true})
+    for (const std::string& name : rows_of(gpu)) rows.push_back({gpu, name});
+  return rows;
+}
+
+using EveryRow = testing::TestWithParam<Row>;
+
+TEST_P(EveryRow, RunsAndAgreesWithTheCpusOwnChoice) {
+  Context context = GetParam().gpu ? Context::gpu() : Context::cpu(), cpu = Context::cpu();
+  check(shoal_testing_force(context.get(), GetParam().name.c_str()));
+  for (const Shape shape : {Shape{4, 3}, Shape{12, 10}, Shape{70, 7}, Shape{70, 66}, Shape{300, 5}, Shape{135, 130}}) {
+    for (const Operation& operation : all_operations()) {
+      context.scratch_needed([&] {
+        check(invoke(operation, context, describe(operation, SHOAL_FLOAT64, shape, 2), nullptr,
+                     operation.options.data()));
+      });
+      if (!ran(context, GetParam().name)) continue;
+      const Results found = Problem(context, operation, SHOAL_FLOAT64, shape, 2).solve();
+      EXPECT_EQ(shoal_testing_forced_runs(context.get()), GetParam().name);
+      EXPECT_TRUE(all_succeeded(found)) << operation.name;
+      EXPECT_TRUE(similar(found, Problem(cpu, operation, SHOAL_FLOAT64, shape, 2).solve(), SHOAL_FLOAT64))
+          << operation.name;
+      return;
+    }
+  }
+  FAIL() << "no operation reaches this method at any of the shapes";
+}
+
+SHOAL_INSTANTIATE(EveryRow, every_row());
+
+TEST(Forcing, RefusesAnUnknownName) {
+  const Context context = Context::cpu();
+  EXPECT_REFUSED(shoal_testing_force(context.get(), "lanes cholesky:jacobi"), SHOAL_INVALID_VALUE, "cholesky:jacobi");
+}
+
+}  // namespace
+}  // namespace shoal::test
