@@ -186,6 +186,7 @@ TEST_P(LdlSolve, SolvesEveryVariant) {
 TEST_P(LdlSolve, NeverFollowsABadPivot) {
   constexpr int kOrder = 20;
   const Mats ones(2, identity(kOrder));
+  expect_solved(ones, ones, solve({ones, Mats(2, counting(kOrder)), {}}, ones, {}));
   for (const auto& [at, pivot] : {std::pair{0, 0}, {3, 21}, {3, INT32_MIN}, {3, 2}, {3, -9}, {19, -20}}) {
     Factors factors = {ones, Mats(2, counting(kOrder)), {}};
     factors.pivots[1](at) = pivot;

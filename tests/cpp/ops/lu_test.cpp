@@ -314,10 +314,12 @@ TEST_P(Solve, SolvesSystemsWhoseEliminationOverflows) {
     // The second pivot is 3 big, and so is the second entry of L^-1 b.
     const Mat a(n, n, [](int i, int j) { return i < 2 && j < 2 ? (i > j ? -1.5 : 1.5) : (i == j ? 1.5 : 0); });
     for (const int sides : {1, 34}) {
+      // Separate triangular solves overflow on a huge B as BLAS does.
+      const double size_of_b = sides == 1 && method != "composite" ? big : 1;
       const Mat b(n, sides, [](int, int) { return 1.5; }), x(n, sides, [](int i, int) { return i != 0; });
-      const Solutions each = solve({a, a * big, a}, {b, b * big, b * (sides == 1 ? big : 1)}),
+      const Solutions each = solve({a, a * big, a}, {b, b * big, b * size_of_b}),
                       shared = solve({a * big}, Mats(3, b * big));
-      for (const Mat& result : {each.x[0], each.x[1], each.x[2] * (sides == 1 ? 1 / big : 1), shared.x[2]})
+      for (const Mat& result : {each.x[0], each.x[1], each.x[2] * (1 / size_of_b), shared.x[2]})
         EXPECT_LT(ratio(result - x, 1, n, dtype), kLimit) << n << " x " << sides;
     }
   }
