@@ -34,7 +34,8 @@ SHOAL_INLINE R scaled_rank_info(auto n, int order, double rcond, auto scaled, au
 template <class E, class R>
 SHOAL_INLINE E times_powers(const E& x, const R& p, const R& q) {
   const R both = p * q;
-  return select((both > R(0)) & is_finite(both), x * both, x * p * q);
+  const Mask<R> in_range = (both > R(0)) & (both < R(kInfinity<R>));
+  return any(!in_range) ? select(in_range, x * both, x * p * q) : x * both;
 }
 
 template <class R>

@@ -69,20 +69,25 @@ void with_short_columns(Context& context, const Batch& x, const Use& use) {
   with_short_columns<T, Measure>(context, parts, use);
 }
 
+// It scales the columns too, if `scaled` is present.
 template <class T>
 struct ChoosePowers {
   using R = Real<T>;
-  Batch b, leading, of_b;
+  Batch b, leading, of_b, scaled;
   std::int32_t* info;
   SHOAL_INLINE auto operator()(Index m) const {
     return [this, m](int /*row*/, int col) {
-      const R extent = LargestPart::of(b.matrix<T>(m), 0, b.rows, col), step = kEps<R> * kEps<R>;
+      const Matrix<T> from = b.matrix<T>(m);
+      const R extent = LargestPart::of(from, 0, b.rows, col), step = kEps<R> * kEps<R>;
       if (!is_finite(extent)) info[m] = SHOAL_INFO_NOT_FINITE;
       // The solution may be 1 / eps times as large as b over the norm of A.
       const R size = leading.rows == 0 ? 0 : abs(*leading_entry(m));
       const R most = (size > 0 ? smaller(size * kEps<R>, R(1)) : 1) / kUnderflow<R>;
       const R above = extent > most ? smaller(power_of_two_below(extent / most), 1 / step) : 1;
-      of_b.matrix<R>(m)(0, col) = extent < kUnderflow<R> ? step : above;
+      const R power = of_b.pointer<R>(m)[col] = extent < kUnderflow<R> ? step : above;
+      if (!scaled) return;
+      const Matrix<T> to = scaled.matrix<T>(m);
+      for (int i = 0; i < b.rows; ++i) to(i, col) = from.get(i, col) * reciprocal(power);
     };
   }
   // A singular value, or the real part of an entry of R.
@@ -169,8 +174,10 @@ struct Report {
 void scale_sides(Context& context, const LeastSquares& p, const Batch& leading, const Batch& scaled,
                  const Batch& of_b) {
   with_type(p.a.dtype, [&]<class T>() {
+    // The shortest columns are not worth a pass of their own.
+    if (p.b.rows <= 16) return for_each_element(context, of_b, ChoosePowers<T>{p.b, leading, of_b, scaled, p.info});
     with_short_columns<T, LargestPart>(context, p.b, [&](const Batch& columns) {
-      for_each_element(context, of_b, ChoosePowers<T>{columns, leading, of_b, p.info});
+      for_each_element(context, of_b, ChoosePowers<T>{columns, leading, of_b, {}, p.info});
     });
     for_each_element(context, scaled, ScaleSides<T>{p.b, scaled, of_b});
   });

@@ -1,6 +1,7 @@
 // Gaussian elimination by a crew, for the rare matrices that must be scaled and factored again.
 #pragma once
 
+#include "core/checkpoint.hpp"
 #include "ops/common/crew.hpp"
 #include "ops/common/one_matrix.hpp"
 #include "ops/lu/pivot.hpp"
@@ -10,6 +11,7 @@ namespace shoal::impl {
 // Step k on the square matrix `a`. Returns the row that it exchanged with row k, counted from 0.
 template <class T>
 SHOAL_INLINE int eliminate_column(const auto& crew, const Matrix<T>& a, int n, int k) {
+  checkpoint(Index{n - k} * (n - k));
   Real<T> own = -1;
   int row = k;
   crew.for_each(k, n, [&](int i) {

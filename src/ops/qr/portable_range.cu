@@ -39,6 +39,7 @@ struct FactorAgain {
 
   // Applies reflector k to the columns after it.
   SHOAL_INLINE void reflect(const auto& crew, const Matrix<T>& x, int k, T tau) const {
+    checkpoint(Index{a.rows} * a.cols);
     const auto v = [&](int i) { return i == k ? T(1) : x(i, k); };
     for (int j = k + 1; j < a.cols; ++j) {
       const T factor = -tau * crew_sum(crew, k, a.rows, [&](int i) { return conj(v(i)) * x(i, j); });
