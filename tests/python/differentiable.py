@@ -101,3 +101,37 @@ CASES = {
 
 def as_tuple(results):
     return tuple(results) if isinstance(results, tuple) else (results,)
+
+
+def nest(f, modes, transforms):
+    """Differentiates once for each letter, the last one first."""
+    for mode in reversed(modes):
+        f = transforms[mode](f)
+    return f
+
+
+def run_nested_in_jax(jax, f, nestings, t):
+    """The derivatives of f(t).sum(), for t whose entries act separately. Optimizing would take most of the time."""
+    transforms = {
+        "f": lambda g: lambda t: jax.jvp(g, (t,), (jax.numpy.ones_like(t),))[1],
+        "r": lambda g: jax.grad(lambda t: g(t).sum()),
+    }
+    quickly = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+    with jax.enable_x64(True):
+        return jax.jit(
+            lambda t: {modes: nest(f, modes, transforms)(t) for modes in nestings}, compiler_options=quickly
+        )(t)
+
+
+def run_nested_in_torch(torch, f, modes, t):
+    """The same for one nesting. "b" is `backward`, whose last pass is not recorded and takes other paths."""
+    if modes[0] == "b":
+        y = f(t := t.clone().requires_grad_())
+        for later in reversed(range(len(modes))):
+            (y,) = torch.autograd.grad(y.sum(), t, create_graph=later > 0)
+        return y
+    transforms = {
+        "f": lambda g: lambda t: torch.func.jvp(g, (t,), (torch.ones_like(t),))[1],
+        "r": lambda g: torch.func.grad(lambda t: g(t).sum()),
+    }
+    return nest(f, modes, transforms)(t)

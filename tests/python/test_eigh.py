@@ -167,3 +167,10 @@ def test_matrix_function_names_the_eigenvalue_outside_its_domain():
     with pytest.raises(shoal.LinAlgError, match="logmh: the matrix has eigenvalue 1"):
         shoal.logmh(a)
     assert_close(shoal.logmh(a, floor=np.exp(-3)), np.diag([0.0, -3.0]))
+
+
+@pytest.mark.parametrize("function", [shoal.eigh, shoal.eigh_ex, shoal.eigvalsh, shoal.eigvalsh_ex])
+@pytest.mark.parametrize("b", [np.eye(2), [[1, 0], [0, 1]]], ids=["array", "list"])
+def test_a_second_matrix_is_told_its_keyword(function, b):
+    with pytest.raises(TypeError, match=r"UPLO must be .* write eig\w+\(a, b=b\)"):
+        function(np.eye(2), b)

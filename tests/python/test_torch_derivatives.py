@@ -56,7 +56,7 @@ DEGENERATE = {
     "eigvalsh": (lambda a: shoal.eigvalsh(halved(a)).exp().sum(-1), [0, 0, 2, 2]),
     "eigh values": (lambda a: shoal.eigh(halved(a)).eigenvalues.exp().sum(-1), [0, 0, 2, 2]),
     "generalized": (lambda a: shoal.eigh(halved(a), b=a @ a.mH).eigenvalues.exp().sum(-1), [1, 1, 2, 2]),
-    "projector": (lambda a: (v := shoal.eigh(halved(a), subset_by_index=(0, 1))[1]) @ v.mH, [1, 1, 2, 2]),
+    "projector": (lambda a: (v := shoal.eigh(halved(a), subset_by_index=(0, 1), ties="hold")[1]) @ v.mH, [1, 1, 2, 2]),
     "svdvals": (lambda a: shoal.svdvals(a).cosh().sum(-1), [0, 0, 2, 2]),
     "svd values": (lambda a: shoal.svd(a[..., :3], False).S.cosh().sum(-1), [0, 2, 2, 0]),
     "polar": (lambda a: shoal.polar(a), [1, 1, 2, 2]),

@@ -6,11 +6,21 @@ is its adjoint, and higher derivatives are its own.
 """
 
 from .._operation import Operation
-from . import eigen, factorizations, hermitian_functions, lstsq, singular, solves  # noqa: F401  (they fill RULES)
-from .algebra import Algebra
+from . import (  # noqa: F401  (they fill RULES)
+    determinants,
+    eigen,
+    factorizations,
+    hermitian_functions,
+    polar,
+    pseudo_inverse,
+    singular,
+    solves,
+)
+from .algebra import Algebra, spread
+from .failures import around_failures, failed_matrices
 from .rule import RULES, Call, Rule
 
-__all__ = ["Algebra", "Call", "rule_for"]
+__all__ = ["Algebra", "Call", "around_failures", "failed_matrices", "rule_for", "spread"]
 
 
 def rule_for(operation: Operation) -> Rule:

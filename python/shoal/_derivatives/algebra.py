@@ -1,7 +1,9 @@
 """Matrix algebra in the words that `torch` and `jax.numpy` share."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from math import inf
+from typing import Any
 
 from .._operation import Array
 
@@ -32,13 +34,18 @@ def column(x: Array) -> Array:
     return x[..., :, None]
 
 
-def left(x: Array, count: int) -> Array:
-    """The first columns. A slice of all of them would be an alias, which PyTorch's batched gradients cannot take."""
-    return x if count >= x.shape[-1] else x[..., :count]
+def left(x: Array, count: int, start: int = 0) -> Array:
+    """Some columns. A slice of all of them would be an alias, which PyTorch's batched gradients cannot take."""
+    return x if count >= x.shape[-1] else x[..., start : start + count]
 
 
 def top(x: Array, count: int) -> Array:
     return left(x.mT, count).mT
+
+
+def spread(x: Array, ndim: int) -> Array:
+    """Appends axes of length 1, so that a value for each matrix broadcasts over the matrix."""
+    return x if x.ndim == ndim else x[(..., *[None] * (ndim - x.ndim))]
 
 
 def is_complex(x: Array) -> bool:
@@ -51,14 +58,48 @@ def total(*terms: Array) -> Array:
     return sum(others, first)
 
 
-class Algebra(NamedTuple):
+class Algebra(ABC):
     """An array library, as the rules use it."""
 
     xp: Any  # `torch` or `jax.numpy`
     eye: Callable[..., Array]  # its function of that name, for the call's device
-    join: Callable[..., Array]  # concatenates a list of arrays along an axis
-    constant: Callable[[Array], Array]  # the same values, without a derivative
-    final: bool = False  # it is known that what is computed now will not be differentiated in turn
+    final = False  # it is known that what is computed now will not be differentiated in turn
+    cholesky_symmetrizes = True  # the gradient of its input is Hermitian, and not that of the triangle which is read
+
+    @abstractmethod
+    def constant(self, x: Array) -> Array:
+        """The same values, without a derivative."""
+
+    @abstractmethod
+    def may_move(self, cotangent: Array) -> bool:
+        """False if it is known to have no derivative."""
+
+    @abstractmethod
+    def known_to_be_empty(self, mask: Array) -> bool:
+        """Whether it is false everywhere, if that can be told without waiting."""
+
+    @abstractmethod
+    def entering(self, failed: Array, x: Array) -> Array:
+        """An argument of a rule, which gets no cotangent where `failed`, whatever NaN the rule makes of it."""
+
+    @abstractmethod
+    def leaving(self, failed: Array, gradient: Array, cotangents: Sequence[Array]) -> Array:
+        """A result of a rule, with what is `undefined` for the cotangents where `failed`."""
+
+    @abstractmethod
+    def with_derivative(self, value: Array, x: Array, derivative: Callable[["Algebra", Array, Array], Array]) -> Array:
+        """The constant `value`, as a holomorphic function of x whose symmetric derivative(algebra, x, dx) is given."""
+
+    @abstractmethod
+    def undefined(self, cotangents: Sequence[Array], depth: int, like: Array, mask: Array = None) -> Array:
+        """An infinite slope times the cotangents, which have `depth` batch axes, as a term that can be added to `like`.
+
+        It is NaN for a matrix with a cotangent that is neither zero nor NaN, and 0 for the others. So is its adjoint,
+        at least for the matrices in `mask`, outside which the cotangents must be zero.
+        """
+
+    @abstractmethod
+    def join(self, parts: Sequence[Array], axis: int) -> Array: ...
 
     def identity(self, like: Array) -> Array:
         """Of the order of the last axis of `like`."""
@@ -85,19 +126,22 @@ class Algebra(NamedTuple):
         return self.join([before, x, behind], -1)
 
     def reciprocal(self, x: Array, void: Array = None) -> Array:
-        """1 / x, but 0 where `void`, by default where 1 / x would overflow. Its derivatives are finite too."""
+        """1 / x for real x, but 0 where `void`, by default where 1 / x would overflow. Its derivatives are finite."""
         if void is None:
             void = abs(x) < self.xp.finfo(x.dtype).tiny
-        return self.xp.where(void, 0, 1 / self.xp.where(void, 1, x))
+        return self.xp.reciprocal(self.xp.where(void, inf, x))
 
-    def gaps(self, values: Array, normwise: bool = False) -> tuple[Array, Array]:
-        """1 / (values[j] - values[i]), with 0 for a pair that only rounding tells apart; and the mask of those.
+    def largest(self, x: Array) -> Array:
+        """The largest modulus along the last axis, which is kept."""
+        return self.xp.amax(abs(x), axis=-1)[..., None] if x.shape[-1] else abs(x)
 
-        Rounding is relative to the pair, so that small values of a graded matrix stay apart, or else to the norm.
+    def positions(self, like: Array) -> Array:
+        """1, 2, ... along the last axis."""
+        return self.xp.cumsum(self.xp.ones_like(like), axis=-1)
+
+    def kink(self, x: Array, mask: Array, order: int = 1) -> Array:
+        """A factor of 1 whose derivatives with respect to real x, from this order on, are non-finite within `mask`.
+
+        A formula is multiplied by it where its value is right and its derivatives would not be.
         """
-        limits = self.xp.finfo(values.dtype)
-        gap = row(values) - column(values)
-        size = self.xp.amax(abs(values), axis=-1)[..., None] if normwise and values.shape[-1] else abs(values)
-        reach = size * (2 * limits.eps * values.shape[-1]) + limits.tiny
-        tied = abs(gap) <= row(reach) + column(reach)
-        return self.reciprocal(gap, tied), tied
+        return self.xp.where(mask, 0 * x, 1) ** (order - 0.5) + mask

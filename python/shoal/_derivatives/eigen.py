@@ -6,8 +6,9 @@ from .._dispatch import run
 from .._functions.eigh import EIGH, EIGH_GENERALIZED
 from .._functions.lu import inv_ex
 from .._operation import Array, Options
-from .algebra import Algebra, adjoint, column, hermitian_part, is_complex, row, total
+from .algebra import Algebra, adjoint, column, hermitian_part, is_complex, left, row, total
 from .rule import Call, rule, without
+from .ties import Ties, without_second_derivative
 
 
 def _all_pairs(_: Algebra, inputs: Sequence[Array], options: Options) -> Sequence[Array]:
@@ -56,19 +57,26 @@ def _eigh(call: Call) -> Sequence[Array]:
     algebra, (gw, gv) = call.algebra, call.cotangents
     w, v = (call.factors or call.outputs)[:2]
     n, first = w.shape[-1], int(call.options.get("first", 0))
-    if gw is not None:
-        gw = algebra.widen(gw, n, first)
-    generalized = len(call.inputs) > 1 and call.inputs[1] is not None
+    b, sizes = call.inputs[1:] or (None, None)
+    generalized = b is not None
+    if gv is not None or not algebra.final:
+        ties = Ties(algebra, w, call.options, gv is not None, sizes)
+    if gw is not None and not algebra.final:
+        count = gw.shape[-1]
+        gw = without_second_derivative(algebra, left(w, count, first), left(ties.repeated, count, first), gw)
     if gv is None and not generalized:
+        v = left(v, gw.shape[-1], first)
         return hermitian_part((v * row(gw)) @ adjoint(v)), None, None
 
     gx: Array
-    gx, within = None if gw is None else algebra.diagonal_matrix(gw), None
+    gx, within = None if gw is None else algebra.diagonal_matrix(algebra.widen(gw, n, first)), None
     if gv is not None:
         gv = algebra.widen(gv, n, first)
         gc = adjoint(v) @ (_through_phase(algebra, v, gv) if is_complex(v) and n else gv)
-        inverse_gaps, tied = algebra.gaps(w, "_normwise_ties" in call.options)
-        gx, within = total(gx, gc * inverse_gaps), call.xp.where(tied, gc, 0) / 2 if generalized else None
+        gx = total(gx, gc * ties.inverse_gaps())
+        within = call.xp.where(ties.pairs, gc, 0) / 2 if generalized else None
+        if "_hold_ties" not in call.options:
+            gx = ties.unless_used(ties.repeated, gv, gx)
 
     def congruence(basis: Array, x: Array) -> Array:
         return hermitian_part(basis @ (x + 0j if is_complex(basis) and not is_complex(x) else x) @ adjoint(basis))

@@ -23,11 +23,14 @@ def _right_divide(x: Array, t: Array, upper: bool) -> Array:
 @rule("cholesky", reads_input=False)
 def _cholesky(call: Call) -> Sequence[Array]:
     """dL = L tril'(L^-1 dA L^-H), where tril' halves the diagonal."""
-    factor, g = call.outputs[0], call.cotangents[0]
-    if call.options.get("upper"):
+    algebra, factor, g, upper = call.algebra, call.outputs[0], call.cotangents[0], call.options.get("upper", False)
+    if upper:
         factor, g = adjoint(factor), adjoint(g)
-    middle = call.algebra.mirrored(adjoint(factor) @ call.xp.tril(g)) / 2
-    return (hermitian_part(_right_divide(_left_divide(factor, middle, False), adjoint(factor), True)),)
+    middle = algebra.mirrored(adjoint(factor) @ call.xp.tril(g)) / 2
+    gradient = hermitian_part(_right_divide(_left_divide(factor, middle, False), adjoint(factor), True))
+    if algebra.cholesky_symmetrizes:
+        return (gradient,)
+    return (algebra.triangle(gradient, upper) * (2 - algebra.identity(factor)),)  # an entry stands for its mirror too
 
 
 def _through_elimination(algebra: Algebra, lower: Array, upper: Array, gl: Array, gu: Array) -> Array:

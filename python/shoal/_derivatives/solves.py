@@ -1,4 +1,4 @@
-"""Solves, inverses and determinants.
+"""Solves and inverses.
 
 For A X = B, the gradient of B solves A^H Y = G, and that of A is -Y X^H. JAX transposes a solve by asking its rule for
 the gradient of B alone, and then gives it no X.
@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 from .._functions.cholesky import cholesky_solve_ex
 from .._functions.ldl import ldl_solve_ex
-from .._functions.lu import inv_ex, lu_factor_ex, lu_solve_ex, solve_ex
+from .._functions.lu import lu_solve_ex, solve_ex
 from .._functions.solve_triangular import solve_triangular_ex
 from .._operation import Array
-from .algebra import Algebra, adjoint, diagonal, hermitian_part, is_complex, total
+from .algebra import Algebra, adjoint, hermitian_part
 from .rule import Call, rule
 
 
@@ -81,32 +81,3 @@ def _ldl_solve(call: Call) -> Sequence[Array]:
 def _inv(call: Call) -> Sequence[Array]:
     x = adjoint(call.outputs[0])
     return (-x @ call.cotangents[0] @ x,)
-
-
-@rule("det")
-def _det(call: Call) -> Sequence[Array]:
-    """The gradient is g adj(A)^H, and adj(A) = det(A) A^-1 is accurate however ill-conditioned A is (Stewart, 1998).
-
-    So a zero pivot can be replaced by one of the size of the rounding errors.
-    """
-    xp, (a,) = call.xp, call.inputs
-    if a.shape[-1] == 0:
-        return (a * call.cotangents[0][..., None, None],)
-    lu, pivots, _ = lu_factor_ex(a)
-    limits, largest = xp.finfo(a.dtype), xp.amax(abs(a), axis=(-2, -1))[..., None]
-    small = xp.where(largest == 0, limits.tiny**0.5, limits.eps * largest)
-    lu = lu + call.algebra.diagonal_matrix(xp.where(diagonal(lu) == 0, small, 0))
-    swapped = pivots != xp.cumsum(xp.ones_like(pivots), axis=-1)
-    determinant = xp.where(swapped, -diagonal(lu), diagonal(lu)).prod(axis=-1)
-    inverse = lu_solve_ex(lu, pivots, call.algebra.identity(a)).solution
-    return (adjoint(inverse * determinant[..., None, None]) * call.cotangents[0][..., None, None],)
-
-
-@rule("slogdet")
-def _slogdet(call: Call) -> Sequence[Array]:
-    """With t = tr(A^-1 dA): d logabsdet = Re t, and d sign = i Im(t) sign."""
-    (a,), sign, turn = call.inputs, call.outputs[0], None
-    if is_complex(a):
-        relative = sign.conj() * call.cotangent(0)
-        turn = (relative - relative.conj()) / 2
-    return (adjoint(inv_ex(a).inverse) * total(call.cotangent(1), turn)[..., None, None],)

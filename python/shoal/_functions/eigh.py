@@ -10,6 +10,7 @@ from .arguments import Precision, choice, integer, iteration_options, precision_
 __all__ = ["EighExResult", "EighResult", "EigvalshExResult", "eigh", "eigh_ex", "eigvalsh", "eigvalsh_ex"]
 
 Method = Literal["auto", "tridiagonal", "jacobi"]
+Ties = Literal["hold"] | None
 
 
 class EighResult(NamedTuple):
@@ -53,6 +54,11 @@ def _subset_options(name: str, a: Array, subset: Any) -> Options:
     return {"first": first, "_count": last - first + 1}
 
 
+def tie_options(name: str, ties: Ties) -> Options:
+    choice(name, "ties", ties, (None, "hold"))
+    return {"_hold_ties": 1} if ties else {}
+
+
 def _solve(
     name: str,
     check: bool,
@@ -67,13 +73,18 @@ def _solve(
     max_sweeps: int | None,
     sort: bool,
     precision: Precision,
+    ties: Ties = None,
 ) -> list[Array]:
     options = iteration_options(name, "tridiagonal", method, tol, max_sweeps)
+    if not isinstance(uplo, str) and (hasattr(uplo, "shape") or isinstance(uplo, Sequence)):
+        raise TypeError(f"{name}: UPLO must be 'L' or 'U', got an array; for a second matrix, write {name}(a, b=b)")
     if uplo != "L":
         choice(name, "UPLO", uplo, ("L", "U", "l", "u"))
         options["upper"] = int(uplo in "Uu")
     if precision is not None:
         options |= precision_options(name, precision)
+    if ties is not None:
+        options |= tie_options(name, ties)
     if not sort:
         options["unsorted"] = 1
     if subset is not None:
@@ -100,6 +111,7 @@ def eigh(
     max_sweeps: int | None = None,
     sort: bool = True,
     precision: Precision = None,
+    ties: Ties = None,
 ) -> EighResult:
     """Eigenvalues and eigenvectors of Hermitian matrices: a = v @ diag(w) @ v.conj().T.
 
@@ -119,11 +131,15 @@ def eigh(
         max_sweeps: A matrix that this stops fails with info -2, and `eigh_ex` returns its last iterate.
         sort: False leaves Jacobi's eigenvalues in the order of the diagonal.
         precision: "double" computes single-precision input in double precision and rounds, as NumPy does.
+        ties: For derivatives. Those through the vectors of eigenvalues within 16 * eps * norm(a) of each other are NaN.
+            "hold" holds such vectors still instead, which is right if the loss does not depend on the basis among them.
 
     Raises:
         LinAlgError: A matrix holds NaN or Inf, does not converge, or has a `b` that is not positive definite.
     """
-    w, v, _ = _solve("eigh", True, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision)
+    w, v, _ = _solve(
+        "eigh", True, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision, ties
+    )
     return EighResult(w, v)
 
 
@@ -140,10 +156,13 @@ def eigh_ex(
     max_sweeps: int | None = None,
     sort: bool = True,
     precision: Precision = None,
+    ties: Ties = None,
 ) -> EighExResult:
     """`eigh` with `info` for each matrix. A failed matrix's results are NaN."""
     return EighExResult(
-        *_solve("eigh", False, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision)
+        *_solve(
+            "eigh", False, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision, ties
+        )
     )
 
 

@@ -1,12 +1,15 @@
 """The singular value decomposition, and the matrices made from it."""
 
-import math
 import numbers
+import sys
 from typing import Any, Literal, NamedTuple
+
+import numpy as np
 
 from .._dispatch import as_array, run
 from .._operation import Array, Operand, Operation, Options, Shape
 from .arguments import Precision, integer, iteration_options, precision_options
+from .eigh import Ties, tie_options
 
 __all__ = [
     "NearestRotationExResult",
@@ -101,10 +104,13 @@ def _decompose(
     tol: float | None,
     max_sweeps: int | None,
     precision: Precision,
+    ties: Ties = None,
 ) -> list[Array]:
     options = iteration_options(name, "bidiagonal", method, tol, max_sweeps) | precision_options(name, precision)
     if hermitian:
         options["hermitian"] = 1
+    if ties is not None:
+        options |= tie_options(name, ties)
     if rank is not None:
         a, options["_rank"] = as_array(a), integer(name, "rank", rank, 0)
         if a.ndim >= 2 and rank > min(a.shape[-2:]):
@@ -127,6 +133,7 @@ def svd(
     tol: float | None = None,
     max_sweeps: int | None = None,
     precision: Precision = None,
+    ties: Ties = None,
 ) -> SVDResult | Array:
     """The singular value decomposition: a = U[..., :k] * S[..., None, :] @ Vh[..., :k, :], with k = min(m, n).
 
@@ -143,12 +150,13 @@ def svd(
         tol: Jacobi stops once no cosine between two columns of a @ V exceeds it.
         max_sweeps: A matrix that this stops fails with info -2, and `svd_ex` returns its last iterate.
         precision: "double" computes single-precision input in double precision and rounds, as NumPy does.
+        ties: As for `eigh`. A singular value of zero is also tied with the null space of a matrix that is not square.
 
     Raises:
         LinAlgError: A matrix holds NaN or Inf, does not converge, or has a singular value that overflows.
     """
     u, s, vh, _ = _decompose(
-        "svd", True, a, full_matrices, compute_uv, hermitian, rank, method, tol, max_sweeps, precision
+        "svd", True, a, full_matrices, compute_uv, hermitian, rank, method, tol, max_sweeps, precision, ties
     )
     return SVDResult(u, s, vh) if compute_uv else s
 
@@ -164,10 +172,11 @@ def svd_ex(
     tol: float | None = None,
     max_sweeps: int | None = None,
     precision: Precision = None,
+    ties: Ties = None,
 ) -> SVDExResult | SvdvalsExResult:
     """`svd` with `info` for each matrix. A failed matrix's results are NaN."""
     u, s, vh, info = _decompose(
-        "svd", False, a, full_matrices, compute_uv, hermitian, rank, method, tol, max_sweeps, precision
+        "svd", False, a, full_matrices, compute_uv, hermitian, rank, method, tol, max_sweeps, precision, ties
     )
     return SVDExResult(u, s, vh, info) if compute_uv else SvdvalsExResult(s, info)
 
@@ -201,6 +210,16 @@ def svdvals_ex(
     return SvdvalsExResult(s, info)
 
 
+def _without_promotion(a: Array, rcond: Any) -> Any:
+    """The cutoffs in a type that leaves the choice of precision to `a`."""
+    cutoffs, single = as_array(rcond), str(a.dtype).endswith(("float16", "float32", "f2", "f4", "complex64", "c8"))
+    if not (single and any(kind in str(cutoffs.dtype) for kind in ("float", "int", "bool", ">f", ">i"))):
+        return rcond
+    if isinstance(rcond, list | tuple):
+        return list(cutoffs.astype(np.float32))  # still a list, which follows `a` to its device
+    return cutoffs.astype(np.float32) if hasattr(cutoffs, "astype") else cutoffs.float()
+
+
 def _invert(check: bool, a: Any, rcond: Any, hermitian: bool, rtol: Any, precision: Precision) -> list[Array]:
     options = precision_options("pinv", precision)
     if hermitian:
@@ -215,7 +234,9 @@ def _invert(check: bool, a: Any, rcond: Any, hermitian: bool, rtol: Any, precisi
         cutoff, rcond = float(rcond), None
         if not cutoff >= 0:
             raise ValueError(f"pinv: {'rcond' if rtol is ... else 'rtol'} must be at least 0, got {cutoff}")
-        options["rcond"] = cutoff or math.ulp(0)  # in C, 0 means that none was given
+        options["rcond"] = max(cutoff, sys.float_info.min)  # which C takes for zero; 0 means that none was given
+    elif rcond is not None:
+        rcond = _without_promotion(a := as_array(a), rcond)
     return run("pinv", PINV, (a, rcond), options, check)
 
 
@@ -225,10 +246,9 @@ def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ...,
     Args:
         a: Shape (..., m, n).
         rcond: Singular values of at most this times the largest count as zero: a number, or an array that broadcasts
-            with the batch. The default is NumPy's 1e-15 in double precision. In single precision, where that would
-            invert rounding errors, it is max(m, n) * eps.
+            with the batch. The default is max(m, n) * eps, but at least 5 * eps and at most 100 * eps.
         hermitian: Reads the lower triangle only, and works through `eigh`.
-        rtol: The same as `rcond`, except that None means max(m, n) * eps in every precision.
+        rtol: The same as `rcond`, except that None means max(m, n) * eps at every size.
         precision: As for `svd`.
 
     Raises:

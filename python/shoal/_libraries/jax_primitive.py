@@ -18,12 +18,12 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from .. import _lapack, _shoal  # noqa: F401  (_lapack is loaded now, so that none of XLA's threads has to import it)
-from .._derivatives import Algebra, Call, rule_for
+from .._derivatives import Call, around_failures, failed_matrices, rule_for
 from .._operation import OPERATIONS, Array, decode
+from .jax_algebra import ALGEBRA, batching_rule
 
 _TARGET = "shoal"
 _PLATFORMS = {"cuda": "CUDA", "hip": "ROCM"}
-_ALGEBRA = Algebra(jnp, jnp.eye, jnp.concatenate, jax.lax.stop_gradient)
 
 PRIMITIVE = Primitive("shoal")
 PRIMITIVE.multiple_results = True
@@ -89,41 +89,49 @@ def _lower(gpu: bool, context: Any, *operands: Any, present: tuple[bool, ...], *
     return lowering(context, *operands, present=bits, gpu=gpu, **parameters)
 
 
-def _batch(axis: Any, operands: Sequence[Array], axes: Sequence[int | None], **parameters: Any) -> tuple[Any, Any]:
-    if all(k is None for k in axes):
-        results = PRIMITIVE.bind(*operands, **parameters)
-        return results, [None] * len(results)
-    moved = [
-        batching.bdim_at_front(x, k, axis.size, mesh_axis=axis.explicit_mesh_axis)
-        for x, k in zip(operands, axes, strict=True)
-    ]
-    results = PRIMITIVE.bind(*moved, **parameters)
-    return results, [0] * len(results)
-
-
 def _conjugates(arrays: Iterable[Array]) -> list[Array]:
     """The rules give adjoints, as PyTorch wants them; JAX works with transposes."""
     return [x.conj() for x in arrays]
 
 
-def _jvp(primals: Sequence[Array], tangents: Sequence[Any], **parameters: Any) -> tuple[Any, Any]:
-    """A rule is linear in the cotangents, and its adjoint is the derivative."""
-    operation, options = OPERATIONS[parameters["entry"]], decode(parameters["options"])
-    rule, count, present = rule_for(operation), len(operation.inputs), parameters["present"]
-    results = PRIMITIVE.bind(*primals, **parameters)
+@functools.partial(jax.jit, static_argnames=("name", "entry", "options", "present"))
+def _push_forward(
+    primals: Sequence[Array],
+    factors: Sequence[Array],
+    results: Sequence[Array],
+    tangents: Sequence[Array],
+    *,
+    name: str,
+    entry: str,
+    options: str,
+    present: tuple[bool, ...],
+) -> list[Array]:
+    """A rule is linear in the cotangents, and its adjoint is the derivative. An input at rest has the tangent None."""
+    operation, settings = OPERATIONS[entry], decode(options)
+    rule, count = rule_for(operation), len(operation.inputs)
     inputs, outputs = fill(present[:count], primals), fill(present[count:], results)
-    moving = [not isinstance(t, ad.Zero) and t.dtype != jax.dtypes.float0 for t in tangents]
-    wanted = [bool(want) for want in fill(present[:count], moving)]
+    wanted = [t is not None for t in fill(present[:count], tangents)]
     inexact = [x is not None and jnp.issubdtype(x.dtype, jnp.inexact) for x in outputs]
 
     def linear(*cotangents: Array) -> list[Array]:
-        call = Call(_ALGEBRA, parameters["name"], inputs, options, factors, outputs, fill(inexact, cotangents), wanted)
-        return list(itertools.compress(rule.gradients(call), wanted))
+        call = Call(ALGEBRA, name, inputs, settings, factors, outputs, fill(inexact, cotangents), wanted)
+        gradients = around_failures(rule.gradients, operation, call, failed_matrices(settings, results[-1]))
+        return list(itertools.compress(gradients, wanted))
 
     with jax.default_matmul_precision("highest"):
-        factors = rule.factors(_ALGEBRA, inputs, options)
-        transpose = jax.linear_transpose(linear, *(x for x, here in zip(outputs, inexact, strict=True) if here))
-        found = iter(_conjugates(transpose(_conjugates(t for t, on in zip(tangents, moving, strict=True) if on))))
+        transpose = jax.linear_transpose(linear, *itertools.compress(outputs, inexact))
+        return _conjugates(transpose(_conjugates(t for t in tangents if t is not None)))
+
+
+def _jvp(primals: Sequence[Array], tangents: Sequence[Any], **parameters: Any) -> tuple[Any, Any]:
+    operation, options = OPERATIONS[parameters["entry"]], decode(parameters["options"])
+    rule, inputs = rule_for(operation), fill(parameters["present"][: len(operation.inputs)], primals)
+    if factors := rule.factors(ALGEBRA, inputs, options):
+        results = [x for x in rule.results(ALGEBRA, factors, options) if x is not None]
+    else:
+        results = PRIMITIVE.bind(*primals, **parameters)
+    moving = [None if isinstance(t, ad.Zero) or t.dtype == jax.dtypes.float0 else t for t in tangents]
+    found = iter(_push_forward(primals, factors, results, moving, **parameters))
     return results, [
         next(found) if jnp.issubdtype(x.dtype, jnp.inexact) else ad.Zero(jax.typeof(x).to_tangent_aval())
         for x in results
@@ -131,12 +139,12 @@ def _jvp(primals: Sequence[Array], tangents: Sequence[Any], **parameters: Any) -
 
 
 def _transpose(cotangents: Sequence[Any], *operands: Any, name: str, entry: str, options: str, present: Any) -> Any:
-    """The rules solve systems with cotangents as right-hand sides, in which a solve is linear."""
+    """The rules pass cotangents to operations that are linear in them, such as solves."""
     wanted = [ad.is_undefined_primal(x) for x in operands]
     if isinstance(cotangents[0], ad.Zero):
         return [None] * len(operands)
     inputs = [None if want else x for x, want in zip(operands, wanted, strict=True)]
-    call = Call(_ALGEBRA, name, inputs, decode(options), (), [None], _conjugates(cotangents[:1]), wanted)
+    call = Call(ALGEBRA, name, inputs, decode(options), (), [None], _conjugates(cotangents[:1]), wanted)
     gradients = rule_for(OPERATIONS[entry]).gradients(call)
     return [g.conj() if want else None for g, want in zip(gradients, wanted, strict=True)]
 
@@ -159,7 +167,7 @@ def _register() -> None:
     jax.ffi.register_ffi_target_as_batch_partitionable(_TARGET)
     PRIMITIVE.def_impl(_run)
     PRIMITIVE.def_abstract_eval(_result_types)
-    batching.fancy_primitive_batchers[PRIMITIVE] = _batch
+    batching.fancy_primitive_batchers[PRIMITIVE] = functools.partial(batching_rule, PRIMITIVE)
     ad.primitive_jvps[PRIMITIVE] = _jvp
     ad.primitive_transposes[PRIMITIVE] = _transpose
 

@@ -10,29 +10,10 @@ from torch._C import _functorch
 from torch.autograd import forward_ad
 
 from .._operation import Array, DType, Operation, Options
+from .torch_algebra import is_inexact
 from .torch_autograd import differentiate
-from .torch_memory import Tensors
+from .torch_memory import Tensors, holds_values, is_observed, is_plain, readable
 from .torch_operators import Site, call_operator
-
-_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
-
-
-def is_observed() -> bool:
-    """Whether a transform, a tracer or a dispatch mode must see this call."""
-    return bool(
-        torch._C._are_functorch_transforms_active() or torch._C._len_torch_dispatch_stack() or torch._C._is_tracing()
-    )
-
-
-def is_plain(x: torch.Tensor) -> bool:
-    """Whether x is dense memory and nothing more."""
-    return type(x) in _PLAIN_TYPES and torch._C._has_storage(x) and not x.is_meta and not x._is_zerotensor()
-
-
-def _holds_values(info: torch.Tensor) -> bool:
-    """Not so for meta and fake tensors, and other subclasses that compute in their own way."""
-    ordinary = type(info).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
-    return ordinary and torch._C._has_storage(info) and not info.is_meta
 
 
 def _requires_grad(x: torch.Tensor) -> bool:
@@ -43,9 +24,11 @@ def _requires_grad(x: torch.Tensor) -> bool:
 
 
 def _has_tangent(x: torch.Tensor) -> bool:
-    if not (x.is_floating_point() or x.is_complex()):
+    """Or may have one: a tensor that is being mapped cannot be asked."""
+    if not is_inexact(x):
         return False
-    return torch._C._are_functorch_transforms_active() or forward_ad.unpack_dual(x).tangent is not None
+    mapped = torch._C._are_functorch_transforms_active() or _functorch.is_legacy_batchedtensor(x)
+    return mapped or forward_ad.unpack_dual(x).tangent is not None
 
 
 class PyTorch(Tensors):
@@ -72,13 +55,8 @@ class PyTorch(Tensors):
 
     def failures(self, info: Array) -> NDArray[np.int32] | None:
         if not is_observed():
-            return super().failures(info) if _holds_values(info) else None
-        inner = info
-        while _functorch.is_gradtrackingtensor(inner):
-            inner = _functorch.get_unwrapped(inner)
-        mapped = _functorch.is_functorch_wrapped_tensor(inner)
-        traced = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) or torch._C._is_tracing()
-        if mapped or traced or not _holds_values(inner):
+            return super().failures(info) if holds_values(info) else None
+        if (inner := readable(info)) is None:
             return None
         with torch._C._DisableFuncTorch():
             return super().failures(inner)

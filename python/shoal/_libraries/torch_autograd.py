@@ -2,25 +2,21 @@
 """The derivative rules as PyTorch's backward and forward modes."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import torch
 from torch.autograd import forward_ad
 
-from .._derivatives import Algebra, Call, rule_for
+from .._derivatives import Call, around_failures, failed_matrices, rule_for, spread
 from .._operation import OPERATIONS, Array, Operation, decode
+from .torch_algebra import TorchAlgebra, is_inexact, without_tangent
+from .torch_memory import known_to_be_zero
 from .torch_operators import NAMESPACE, Site, call_operator, mapped_axis_first, pack
 
 
 def differentiate(site: Site, inputs: Sequence[Array]) -> list[Array]:
-    factors = rule_for(site.operation).factors(_algebra(inputs[0]), inputs, site.options)
+    factors = rule_for(site.operation).factors(TorchAlgebra(inputs[0]), inputs, site.options)
     return site.unpack(_Function.apply(site, *inputs, *factors))
-
-
-def _algebra(like: torch.Tensor) -> Algebra:
-    final = not torch.is_grad_enabled() and forward_ad._current_level < 0
-    return Algebra(torch, partial(torch.eye, device=like.device), torch.cat, torch.Tensor.detach, final)
 
 
 def _pull_back(site: Site, saved: Sequence[Array], wanted: Sequence[bool], cotangents: Sequence[Array]) -> list[Array]:
@@ -29,9 +25,13 @@ def _pull_back(site: Site, saved: Sequence[Array], wanted: Sequence[bool], cotan
     inputs, factors, outputs = saved[:count], saved[count:first_result], site.unpack(saved[first_result:])[:-1]
     if all(g is None for g in cotangents):
         return [None] * count
-    call = Call(_algebra(saved[-1]), site.name, inputs, site.options, factors, outputs, cotangents, wanted)
-    with torch.autocast(saved[-1].device.type, enabled=False):
-        gradients = rule_for(site.operation).gradients(call)
+    call = Call(TorchAlgebra(saved[-1]), site.name, inputs, site.options, factors, outputs, cotangents, wanted)
+    rule, info = rule_for(site.operation).gradients, saved[-1]
+    with torch.autocast(info.device.type, enabled=False):
+        if known_to_be_zero(info):
+            gradients = rule(call)
+        else:
+            gradients = around_failures(rule, site.operation, call, failed_matrices(site.options, info))
     if count == 1:
         return [gradients[0]]
     return [gradients[k].sum_to_size(x.shape) if wanted[k] else None for k, x in enumerate(inputs)]
@@ -49,7 +49,7 @@ class _Function(torch.autograd.Function):
         if len(tensors) == count:
             return call_operator(site, tensors)
         with torch.autocast(tensors[0].device.type, enabled=False):
-            results = rule_for(site.operation).results(_algebra(tensors[0]), tensors[count:], site.options)
+            results = rule_for(site.operation).results(TorchAlgebra(tensors[0]), tensors[count:], site.options)
         return pack([x if x is None else x.clone(memory_format=torch.contiguous_format) for x in results])
 
     @staticmethod
@@ -82,10 +82,10 @@ class _Function(torch.autograd.Function):
         tangents = tangents[: len(site.operation.inputs)]
         # PyTorch turns forward mode off in here, which would make a second forward derivative zero.
         with forward_ad._set_fwd_grad_enabled(True):
-            saved = [_without_tangent(x) for x in ctx.saved_tensors]
-            wanted = [t is not None and _is_inexact(t) for t in tangents]
+            saved = [without_tangent(x) for x in ctx.saved_tensors]
+            wanted = [t is not None and is_inexact(t) for t in tangents]
             results = saved[-len(site.present) :]
-            zeros = {k: torch.zeros_like(x) for k, x in enumerate(results) if _is_inexact(x)}
+            zeros = {k: torch.zeros_like(x) for k, x in enumerate(results) if is_inexact(x)}
 
             def linear(cotangents: dict[int, Array]) -> list[Array]:
                 given = [cotangents.get(k) for k in range(len(results) - 1)]
@@ -93,16 +93,10 @@ class _Function(torch.autograd.Function):
 
             adjoint = torch.func.vjp(linear, zeros)[1]
             (derivatives,) = adjoint([t for t, want in zip(tangents, wanted, strict=True) if want])
+            if not known_to_be_zero(results[-1]):
+                failed = failed_matrices(site.options, results[-1])
+                derivatives = {k: d.masked_fill(spread(failed, d.ndim), torch.nan) for k, d in derivatives.items()}
         return tuple(derivatives.get(k) for k in range(len(results)))
-
-
-def _is_inexact(x: torch.Tensor) -> bool:
-    return x.is_floating_point() or x.is_complex()
-
-
-def _without_tangent(x: Array) -> Array:
-    """Drops the tangent of the level that is being computed, and keeps those of outer levels."""
-    return forward_ad.unpack_dual(x).primal if x is not None and _is_inexact(x) else x
 
 
 def _register_backward(operation: Operation) -> None:
@@ -116,7 +110,7 @@ def _register_backward(operation: Operation) -> None:
 
     def backward(ctx: Any, *cotangents: Array) -> Any:
         count, saved = len(operation.inputs), ctx.saved_tensors
-        factors = rule_for(operation).factors(_algebra(saved[0]), saved[:count], ctx.site.options)
+        factors = rule_for(operation).factors(TorchAlgebra(saved[0]), saved[:count], ctx.site.options)
         saved = (*saved[:count], *factors, *saved[count:])
         return *_pull_back(ctx.site, saved, ctx.needs_input_grad[:count], cotangents[:-1]), None, None
 

@@ -1,3 +1,4 @@
+# mypy: allow-untyped-calls
 """PyTorch's tensors as plain memory: what the operators, and calls that nothing observes, run on."""
 
 from collections.abc import Callable
@@ -6,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch._C import _functorch
 from torch.utils.dlpack import to_dlpack  # type: ignore[attr-defined]
 
 from .._operation import COMPLEX64, FLOAT32, FLOATING, INT32, Array, DType, Shape
@@ -14,6 +16,45 @@ from .base import CPU, INT32_RANGE, EagerLibrary
 TO_TORCH: dict[DType, torch.dtype] = {dtype: getattr(torch, dtype.name) for dtype in (*FLOATING, INT32)}
 _FROM_TORCH = {theirs: ours for ours, theirs in TO_TORCH.items()}
 _MOST_CODES_TO_FETCH = 16384  # copying this many from a GPU is quicker than reducing them there
+_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+_SUCCEEDED = "_shoal_succeeded"  # an attribute of an info on a GPU that has been waited for, and held only zeros
+
+
+def is_observed() -> bool:
+    """Whether a transform, a tracer or a dispatch mode must see this call."""
+    return bool(
+        torch._C._are_functorch_transforms_active() or torch._C._len_torch_dispatch_stack() or torch._C._is_tracing()
+    )
+
+
+def is_plain(x: torch.Tensor) -> bool:
+    """Whether x is dense memory and nothing more."""
+    return type(x) in _PLAIN_TYPES and torch._C._has_storage(x) and not x.is_meta and not x._is_zerotensor()
+
+
+def holds_values(info: torch.Tensor) -> bool:
+    """Not so for meta and fake tensors, and other subclasses that compute in their own way."""
+    ordinary = type(info).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
+    return ordinary and torch._C._has_storage(info) and not info.is_meta
+
+
+def readable(info: torch.Tensor) -> torch.Tensor | None:
+    """The tensor beneath torch.func's gradient transforms. None if it is mapped or traced, or holds no values."""
+    while _functorch.is_gradtrackingtensor(info):
+        info = _functorch.get_unwrapped(info)
+    mapped = _functorch.is_functorch_wrapped_tensor(info)
+    traced = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) or torch._C._is_tracing()
+    return None if mapped or traced or not holds_values(info) else info
+
+
+def known_to_be_zero(info: torch.Tensor) -> bool:
+    """Whether that can be told of an info or a mask without waiting for a GPU."""
+    if not is_observed() and is_plain(info):
+        return not np.count_nonzero(info.numpy()) if info.is_cpu else hasattr(info, _SUCCEEDED)
+    if (plain := readable(info)) is None or not plain.is_cpu:
+        return hasattr(plain, _SUCCEEDED)
+    with torch._C._DisableFuncTorch(), torch._C._DisableTorchDispatch():
+        return not plain.any()
 
 
 class Tensors(EagerLibrary):
@@ -42,10 +83,13 @@ class Tensors(EagerLibrary):
     def failures(self, info: Array) -> NDArray[np.int32] | None:
         if info.is_cuda and torch.cuda.is_current_stream_capturing():
             return None
-        if info.is_cuda and info.numel() > _MOST_CODES_TO_FETCH and not info.any():
-            return None
-        codes = info.cpu().numpy()
-        return codes if np.count_nonzero(codes) else None
+        if not (info.is_cuda and info.numel() > _MOST_CODES_TO_FETCH and not info.any()):
+            codes: NDArray[np.int32] = info.cpu().numpy()
+            if np.count_nonzero(codes):
+                return codes
+        if info.is_cuda:
+            setattr(info, _SUCCEEDED, True)
+        return None
 
     def empty(self, shape: Shape, dtype: DType, like: Array) -> Array:
         return like.new_empty(shape, dtype=TO_TORCH[dtype])

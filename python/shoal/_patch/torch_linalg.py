@@ -8,17 +8,21 @@ from typing import Any
 import torch
 
 from .. import _shoal
+from .._dispatch import run
 from .._functions.cholesky import cholesky_ex
-from .._functions.eigh import eigh_ex, eigvalsh_ex
+from .._functions.eigh import EIGH
 from .._functions.lu import det_ex, inv_ex, lu_ex, lu_factor_ex, lu_solve_ex, slogdet_ex, solve_ex
 from .._functions.qr import qr_ex
 from .._functions.solve_triangular import solve_triangular_ex
-from .._functions.svd import pinv_ex, svd_ex, svdvals_ex
-from .._libraries.torch import LIBRARY, is_observed, is_plain
-from .._operation import Array
+from .._functions.svd import SVD, pinv_ex
+from .._libraries.torch import LIBRARY
+from .._libraries.torch_memory import is_observed, is_plain
+from .._operation import Array, Options
 
 Results = Sequence[Array]
 _TYPES = (torch.float32, torch.float64, torch.complex64, torch.complex128)
+_GAPS: Options = {"_exact_ties": 1}  # in PyTorch's derivatives, every gap that is not zero counts in full
+_VALUES = _GAPS | {"_values_only": 1}
 
 
 def _expect(covered: bool) -> None:
@@ -31,10 +35,15 @@ def _with_info(results: Results) -> Results:
     return *results, results[-1]
 
 
+def _eigh(A: Array, UPLO: str, options: Options) -> Results:
+    _expect(isinstance(UPLO, str) and UPLO in ("L", "U", "l", "u"))
+    return [x for x in run("eigh", EIGH, (A,), options | {"upper": UPLO in "Uu"}, False) if x is not None]
+
+
 def _svd(A: Array, full_matrices: bool = True, *, driver: None = None) -> Results:
     # PyTorch ignores the gradient of the extra vectors, where Shoal refuses it.
     _expect(driver is None and not (full_matrices and A.requires_grad and A.shape[-2:] != A.shape[-1:] * 2))
-    return svd_ex(A, full_matrices)
+    return run("svd", SVD, (A,), _GAPS | {"_full": 1} if full_matrices else _GAPS, False)
 
 
 def _pinv(A: Array, *, rtol: float | None = None, hermitian: bool = False) -> Results:
@@ -66,10 +75,10 @@ def _lu_solve(LU: Array, pivots: Array, B: Array, *, left: bool = True, adjoint:
 
 
 _FUNCTIONS: dict[str, Callable[..., Results]] = {
-    "eigh": lambda A, UPLO="L": eigh_ex(A, UPLO),
-    "eigvalsh": lambda A, UPLO="L": eigvalsh_ex(A, UPLO),
+    "eigh": lambda A, UPLO="L": _eigh(A, UPLO, _GAPS),
+    "eigvalsh": lambda A, UPLO="L": _eigh(A, UPLO, _VALUES),
     "svd": _svd,
-    "svdvals": lambda A: svdvals_ex(A),
+    "svdvals": lambda A: run("svdvals", SVD, (A,), _VALUES, False)[1::2],
     "pinv": _pinv,
     "cholesky": cholesky_ex,
     "cholesky_ex": lambda A, *, upper=False, check_errors=False: _with_info(cholesky_ex(A, upper=upper)),

@@ -36,4 +36,22 @@ SHOAL_INLINE R floored_difference(const ScalarFunction& f, R w, R z) {
   return divided_difference(f, x, y) * (raised(w) || raised(z) ? (x - y) / (w - z) : R(1));
 }
 
+// Sets to zero the eigenvalues that rounding alone has lifted above it, where a root's slope is infinite. Rounding
+// moves one by a few eps times |A|, and times (sum_i |v_i| sqrt(a_ii))^2, which spares the small ones of a graded
+// matrix.
+template <class T, class R = Real<T>>
+struct FindNullSpace {
+  Eigenproblem eigen;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [n = eigen.a.rows, w = eigen.w.pointer<R>(m), a = eigen.a.matrix<T>(m), v = eigen.v.matrix<T>(m)](
+               int k, int /*col*/) {
+      constexpr R kReach = 8 * kEps<R>;
+      if (k == n - 1 || w[k] > kReach * w[n - 1]) return;
+      R root = 0;
+      for (int i = 0; i < n; ++i) root += sqrt(abs_squared(v(i, k)) * abs(real(a.get(i, i))));
+      if (w[k] <= kReach * root * root) w[k] = 0;
+    };
+  }
+};
+
 }  // namespace shoal::impl

@@ -91,6 +91,8 @@ void derivative_by_products(Context& context, const Eigenproblem& eigen, const S
   with_type(result.dtype, [&]<class T>() {
     flag_non_finite(context, direction, Part::all, eigen.info, SHOAL_INFO_NOT_FINITE);
     for_each_element(context, eigen.w.block(0, 0, 1, 1), MapSpectrum<T>{eigen, f, spare});
+    if (f.allows_zero && !f.allows_negative && f.floor <= 0)
+      for_each_element(context, eigen.w, FindNullSpace<T>{eigen});
     multiply(context, direction, eigen.v, spare);
     multiply(context, eigen.v.adjoint(), spare, result);
     for_each_element(context, spare, Weigh<T>{eigen.w, result, spare, f});

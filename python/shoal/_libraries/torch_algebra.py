@@ -1,0 +1,93 @@
+# mypy: allow-untyped-calls
+"""PyTorch, as the derivative rules use it."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+from .._derivatives import Algebra, spread
+from .._operation import Array
+from .torch_memory import known_to_be_zero
+
+
+def is_inexact(x: torch.Tensor) -> bool:
+    return x.is_floating_point() or x.is_complex()
+
+
+def without_tangent(x: Array) -> Array:
+    """Drops the tangent of the level that is being computed, and keeps those of outer levels."""
+    return forward_ad.unpack_dual(x).primal if x is not None and is_inexact(x) else x
+
+
+class _WithDerivative(torch.autograd.Function):
+    @staticmethod
+    def forward(_derivative: Callable[..., Array], value: Array, _x: Array) -> Array:
+        return value.clone()
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        ctx.derivative, _, x = inputs
+        ctx.save_for_backward(x)
+        ctx.save_for_forward(x)
+
+    @staticmethod
+    def backward(ctx: Any, g: Array) -> Any:
+        (x,) = ctx.saved_tensors
+        with torch.autocast(x.device.type, enabled=False):
+            return None, None, ctx.derivative(TorchAlgebra(x), x, g.conj()).conj()
+
+    @staticmethod
+    def vmap(info: Any, axes: Sequence[Any], derivative: Callable[..., Array], *tensors: Array) -> Any:
+        moved = (
+            x.expand(info.batch_size, *x.shape) if axis is None else x.movedim(axis, 0)
+            for x, axis in zip(tensors, axes[1:], strict=True)
+        )
+        return _WithDerivative.apply(derivative, *moved), 0
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Array) -> Array:
+        (x,) = ctx.saved_tensors
+        with forward_ad._set_fwd_grad_enabled(True), torch.autocast(x.device.type, enabled=False):
+            return ctx.derivative(TorchAlgebra(x), without_tangent(x), tangents[-1])
+
+
+class TorchAlgebra(Algebra):
+    xp = torch
+
+    def __init__(self, like: torch.Tensor) -> None:
+        self.eye = partial(torch.eye, device=like.device)
+        self.final = not torch.is_grad_enabled() and forward_ad._current_level < 0
+
+    def join(self, parts: Sequence[Array], axis: int) -> Array:
+        return torch.cat([*parts], axis)
+
+    def constant(self, x: Array) -> Array:
+        return x.detach()
+
+    def may_move(self, cotangent: Array) -> bool:
+        transformed = forward_ad._current_level >= 0 or torch._C._are_functorch_transforms_active()
+        return bool(transformed or cotangent.requires_grad)
+
+    def known_to_be_empty(self, mask: Array) -> bool:
+        return known_to_be_zero(mask)
+
+    def entering(self, failed: Array, x: Array) -> Array:
+        """Every rule is finite at the identity, so inputs that failed matrices share with others get no NaN either."""
+        harmless = self.eye(*x.shape[-2:], dtype=x.dtype) if x.ndim - failed.ndim == 2 else 1
+        return torch.where(spread(failed, x.ndim), harmless, x)
+
+    def leaving(self, failed: Array, gradient: Array, cotangents: Sequence[Array]) -> Array:
+        return torch.where(spread(failed, gradient.ndim), self.undefined(cotangents, failed.ndim, gradient), gradient)
+
+    def with_derivative(self, value: Array, x: Array, derivative: Callable[[Algebra, Array, Array], Array]) -> Array:
+        return _WithDerivative.apply(derivative, value, x)
+
+    def undefined(self, cotangents: Sequence[Array], depth: int, like: Array, mask: Array = None) -> Array:
+        sizes = [spread(g, g.ndim + (g.ndim == depth)).abs() for g in cotangents]
+        first, *others = (size.nansum(tuple(range(depth, size.ndim))) for size in sizes)
+        size = sum(others, first)
+        term = torch.where(size > 0, torch.nan, 0).to(size.dtype)
+        return spread(term if mask is None else term + (self.kink(size, mask) - 1), like.ndim)
