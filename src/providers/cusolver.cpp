@@ -157,6 +157,11 @@ void syev_batched(Context& context, const Batch& a, const Batch& w, bool vectors
   call_wide(context, "cusolverDnXsyevBatched", 1, statuses, eigen_arguments(a, w, vectors), a.count);
 }
 
+Index syevd_bytes(Context& context, const Batch& a, bool vectors) {
+  const Batch shape = dense_batch(nullptr, a.dtype, 1, a.rows, a.cols);
+  return Index(work_bytes(context, "cusolverDnXsyevd", eigen_arguments(shape, {}, vectors)(0)).device);
+}
+
 Index syev_batched_bytes(Context& context, const Batch& a, Index count, bool vectors) {
   const Batch shape = dense_batch(nullptr, a.dtype, count, a.rows, a.cols);
   return Index(work_bytes(context, "cusolverDnXsyevBatched", eigen_arguments(shape, {}, vectors)(0), count).device);

@@ -17,8 +17,10 @@ bool has(Context& context, Routine routine);
 
 // From the lower triangle. The vectors replace `a`.
 void syevd(Context& context, const Batch& a, const Batch& w, bool vectors, std::int32_t* statuses);
-// The same in one call for the whole batch, and the scratch that it takes for `count` matrices like `a`.
+// The same in one call for the whole batch.
 void syev_batched(Context& context, const Batch& a, const Batch& w, bool vectors, std::int32_t* statuses);
+// The scratch that each takes for matrices like `a`.
+Index syevd_bytes(Context& context, const Batch& a, bool vectors);
 Index syev_batched_bytes(Context& context, const Batch& a, Index count, bool vectors);
 
 // `a` is at least as tall as it is wide. `u` and `vh` may be absent.

@@ -1,4 +1,5 @@
-// Eigenvalues of a tridiagonal matrix by bisection, one in each GPU thread.
+// Eigenvalues of a tridiagonal matrix by bisection, one in each GPU thread (Barth, Martin and Wilkinson, "Calculation
+// of the eigenvalues of a symmetric tridiagonal matrix by the method of bisection", Numer. Math. 9, 1967).
 #pragma once
 
 #include "gpu/team.hpp"

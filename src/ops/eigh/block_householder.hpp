@@ -3,8 +3,8 @@
 
 #include "core/batch.hpp"
 #include "gpu/scattered_sum.hpp"
+#include "math/grading.hpp"
 #include "math/reflector.hpp"
-#include "ops/eigh/grading.hpp"
 
 namespace shoal::impl {
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "gpu/team.hpp"
-#include "ops/eigh/conventions.hpp"
+#include "math/conventions.hpp"
 #include "ops/eigh/diagonal.hpp"
-#include "ops/eigh/ways.hpp"
+#include "ops/eigh/methods.hpp"
 
 namespace shoal::impl {
 
@@ -43,11 +43,11 @@ template <class R>
 struct Survey {
   R extent;
   bool graded;
-  bool set_aside;  // it is not for the calling way to solve
+  bool set_aside;  // it is not for the calling method to solve
 };
 
-// The first look at matrix m in the ways that neither leave a diagonal matrix untouched nor have QL. A diagonal one
-// gets its results at once, and a graded one of a problem that `defers` is marked for eigh_gpu_rows. Otherwise `list`
+// The first look at matrix m in the methods that neither leave a diagonal matrix untouched nor have QL. A diagonal one
+// gets its results at once, and a graded one of a problem that `defers` is marked for solve_deferred. Otherwise `list`
 // receives the sizes of the n rows.
 template <class T, class R = Real<T>>
 SHOAL_DEVICE Survey<R> survey_matrix(const Eigenproblem& p, Index m, int n, bool defers, R* list, R* partial) {

@@ -55,16 +55,14 @@ struct Reductions : Tridiagonals<Real<T>> {
 };
 
 // The bytes of `work` for one matrix, which are 0 while shared memory has room for it.
-template <class T>
-Index reduction_work_bytes(const Context& context, int n);
+Index reduction_work_bytes(const Context& context, const Batch& a);
 
 // Scales each matrix, sorts it where `sorted` says so, and reduces it to d and e.
 template <class T>
 void reduce_to_tridiagonal(Context& context, const Eigenproblem& problem, const Reductions<T>& reductions);
 
 // The second half of that: the leading triangle of this order in `reflectors`, which is 0 on a card too small for it.
-template <class T>
-int order_in_registers(const Context& context);
+int order_in_registers(const Context& context, shoal_dtype dtype);
 template <class T>
 void reduce_in_registers(Context& context, const Eigenproblem& problem, const Reductions<T>& reductions);
 

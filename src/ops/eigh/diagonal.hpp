@@ -1,8 +1,8 @@
-// The exact results for a diagonal matrix, in the ways whose methods would round them.
+// The exact results for a diagonal matrix, in the methods that would round them.
 #pragma once
 
+#include "math/grading.hpp"
 #include "ops/eigh/eigh.hpp"
-#include "ops/eigh/grading.hpp"
 
 namespace shoal::impl {
 

@@ -1,59 +1,53 @@
 #include "ops/eigh/eigh.hpp"
 
-#include "core/scratch.hpp"
-#include "core/way.hpp"
+#include "core/method.hpp"
 #include "cpu/isa.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/common/precision.hpp"
-#include "ops/eigh/ways.hpp"
+#include "ops/eigh/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
 
-#if SHOAL_HAS_GPU
-template <class T>
-void eigh_on_gpu(Context& context, const Eigenproblem& p) {
-  const int n = p.a.rows;
-  const bool lanes_fit = n <= kLargestLaneOrder<T> && suits_gpu_lanes(p);
-  // A block has one multiprocessor, and scratch for five copies of its matrix. cuSOLVER spreads a matrix over the card,
-  // which is faster unless the blocks at work outnumber the matrix's mebibytes (H200).
-  const Index bytes = smaller(Index{n} * n, Index{1} << 40) * Index{sizeof(T)};
-  const bool cusolver_is_faster = items_that_fit(context, p.a.count, 5 * bytes) <= bytes >> 20;
-  // It loses small eigenvalues, and beyond QL's orders only our bisection finds them.
-  const bool cusolver_fits =
-      !p.jacobi() && !p.sizes && (p.v || n <= kLargestGradedEighOrder || n > kLargestGradedEigvalshOrder);
-  const Way way = choose_way(context, "eigh",
-                             {{Way::lane, lanes_fit, p.jacobi() || n <= kLargestFastJacobiOrder<T>},
-                              {Way::team, !p.jacobi() && eigh_team_fits<T>(context, n)},
-                              {Way::provider, cusolver_fits, cusolver_is_faster, eigh_cusolver_available},
-                              {Way::block}});
-  switch (way) {
-    case Way::lane: return eigh_gpu_lanes<T>(context, p);
-    case Way::team: return eigh_gpu_team<T>(context, p);
-    case Way::provider: return eigh_cusolver<T>(context, p);
-    default: return p.jacobi() ? eigh_gpu_block_jacobi<T>(context, p) : eigh_gpu_block<T>(context, p);
-  }
+void eigh_lanes(Context& context, const Eigenproblem& p) {
+  cpu::with_isa(context, p.a.count, 2 * p.a.bytes_each(), [&]<Isa kIsa>() { eigh_cpu_lanes<kIsa>(context, p); });
 }
+
+#if SHOAL_HAS_GPU
+bool thread_fits(Context& context, const Eigenproblem& p) {
+  return p.suits_a_thread() && fits_a_bucket<kEighThreadBuckets>(context, p);
+}
+bool rows_fit(Context& context, const Eigenproblem& p) {
+  return !p.jacobi() && fits_a_bucket<kEighRowsBuckets>(context, p);
+}
+bool block_fits(Context& /*context*/, const Eigenproblem& p) { return !p.jacobi(); }
+bool jacobi_fits(Context& /*context*/, const Eigenproblem& p) { return p.iteration.method != SHOAL_METHOD_TRIDIAGONAL; }
 #endif
+
+constexpr Method<Eigenproblem> kMethods[] = {
+    {"lapack", on_cpu, lapack_fits, lapack_is_faster, eigh_lapack},
+    {"lanes", on_cpu, any_size, always, eigh_lanes},
+#if SHOAL_HAS_GPU
+    {"thread", on_gpu, thread_fits, thread_is_faster, eigh_thread},
+    {"rows", on_gpu, rows_fit, rows_are_faster, eigh_rows},
+    {"team", on_gpu, team_fits, always, eigh_team},
+    {"cusolver_batched", on_gpu, cusolver_batched_fits, cusolver_is_faster, eigh_cusolver_batched},
+    {"cusolver", on_gpu, cusolver_fits, cusolver_is_faster, eigh_cusolver},
+    {"block", on_gpu, block_fits, always, eigh_block},
+    {"jacobi", on_gpu, jacobi_fits, always, eigh_jacobi},
+#endif
+};
+const MethodTable kTable("eigh", kMethods);
 
 }  // namespace
 
-Way choose_cpu_eigh_way(Context& context, const char* operation, const Eigenproblem& p) {
-  constexpr int kLargestLapackOrder = 32'000;  // its work space is counted in 32 bits
-  const bool lapack_fits = !p.jacobi() && p.a.rows <= kLargestLapackOrder,
-             faster = eigh_lapack_is_faster(p.a.dtype, p.a.rows, p.a.count);
-  return choose_way(context, operation, {{Way::provider, lapack_fits, faster, eigh_lapack_available}, {Way::lane}});
-}
-
 void eigh(Context& context, const Eigenproblem& problem) {
   if (problem.a.count == 0 || problem.a.rows == 0) return clear_info(context, problem.info, problem.a.count);
-#if SHOAL_HAS_GPU
-  if (context.on_gpu()) return with_type(problem.a.dtype, [&]<class T>() { eigh_on_gpu<T>(context, problem); });
-#endif
-  if (choose_cpu_eigh_way(context, "eigh", problem) == Way::provider) return eigh_lapack(context, problem);
-  const Batch& a = problem.a;
-  cpu::with_isa(context, a.count, 2 * size_of(a.dtype) * a.rows * a.rows,
-                [&]<Isa kIsa>() { eigh_cpu_lanes<kIsa>(context, problem); });
+  kTable.run(context, problem);
+}
+
+bool eigh_takes_lapack(Context& context, const Eigenproblem& problem, Index count) {
+  return lapack_is_faster(context, problem.slice(0, count)) && lapack_fits(context, problem);
 }
 
 Eigenproblem read_eigenproblem(const Operand& a, const Operand& w, const Operand& v, std::int32_t* info,

@@ -5,8 +5,8 @@
 #include "ops/eigh/bisection.hpp"
 #include "ops/eigh/block_io.hpp"
 #include "ops/eigh/block_stages.hpp"
+#include "ops/eigh/methods.hpp"
 #include "ops/eigh/secular.hpp"
-#include "ops/eigh/ways.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -26,7 +26,7 @@ Index lay_out(const Context& context, const Eigenproblem& p, Index count, std::b
   place(1, r.scaling, r.sorted);
   place(pitch, r.d, r.e, r.tau, r.poles, r.ranks);
   place(pitch * pitch, r.reflectors);
-  place(reduction_work_bytes<T>(context, p.a.rows), r.work);
+  place(reduction_work_bytes(context, p.a), r.work);
   if (!p.v) return used;
   place(pitch, r.roots, r.children, r.numbers);
   place(n * pitch, r.vectors, r.spare, r.duals);
@@ -78,34 +78,35 @@ __global__ void __launch_bounds__(kMostThreads)
   block_finish(p, m, n, t.d[m], Rows<R>{}, *scaling[m], true, solved);
 }
 
-}  // namespace
-
 template <class T>
-void eigh_gpu_block(Context& context, const Eigenproblem& problem) {
+void solve(Context& context, const Eigenproblem& problem) {
   using R = Real<T>;
   Reductions<T> r = {};
   const Index chunk = items_that_fit(context, problem.a.count, lay_out(context, problem, 1, nullptr, r) + 4);
-  const Temporary orders(context, SHOAL_INT32, chunk, 1, 1);
+  const Temporary orders(context, chunk, kOneInteger);
   const Scratch scratch(context, lay_out(context, problem, chunk, nullptr, r));
   lay_out(context, problem, chunk, scratch.get(), r);
   const bool defers = problem.v && problem.a.rows <= kLargestGradedEighOrder;
   const int threads = smaller(round_up(problem.a.rows, gpu::kWarp), kMostThreads);
   constexpr std::size_t kPartialBytes = sizeof(R) * kMostThreads / gpu::kWarp;
-  in_chunks(problem.a.count, chunk, [&](Index first, Index length) {
-    Eigenproblem p = problem.slice(first, length);
-    gpu::launch(context, survey_kernel<T>, {length, kMostThreads, kPartialBytes}, p, r, defers,
-                static_cast<std::int32_t*>(orders.data));
-    p.sizes = orders.slice(0, length);
+  in_chunks(problem.a.count, chunk, [&](Chunk part) {
+    Eigenproblem p = part(problem);
+    gpu::launch(context, survey_kernel<T>, {part.length, kMostThreads, kPartialBytes}, p, r, defers, orders.elements());
+    p.sizes = orders.slice(0, part.length);
     Eigenproblem values = p;
     values.v = {};
     reduce_to_tridiagonal(context, p, r);
     if (p.v) divide_and_conquer<R>(context, p, r);
-    gpu::launch(context, values_kernel<R>, {length, threads, kPartialBytes}, values, r, r.scaling, bool(p.v));
+    gpu::launch(context, values_kernel<R>, {part.length, threads, kPartialBytes}, values, r, r.scaling, bool(p.v));
     if (p.v) transform_back(context, p, r);
   });
-  if (defers) eigh_gpu_rows<T>(context, problem, true);
+  if (defers) solve_deferred(context, problem);
 }
 
-SHOAL_FOR_EACH_TYPE(eigh_gpu_block, void, Context&, const Eigenproblem&);
+}  // namespace
+
+void eigh_block(Context& context, const Eigenproblem& problem) {
+  with_type(problem.a.dtype, [&]<class T>() { solve<T>(context, problem); });
+}
 
 }  // namespace shoal::impl

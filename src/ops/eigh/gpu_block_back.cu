@@ -1,5 +1,6 @@
 // The transformation back, x <- H[n-2] ... H[0] x, as matrix products. A panel of reflectors is I - sum of u y^T, where
-// the dual y of a reflector allows for those before it in the panel.
+// the dual y of a reflector allows for those before it in the panel (Bischof and Van Loan, "The WY representation for
+// products of Householder matrices", SIAM J. Sci. Stat. Comput. 8, 1987).
 #include "gpu/launch.hpp"
 #include "ops/common/one_matrix.hpp"
 #include "ops/eigh/block_io.hpp"

@@ -25,7 +25,7 @@ Plan plan_reduction(const Context& context, Index n) {
   constexpr int kTile = SplitTriangle<T>::kTile;
   const auto triangle = [](Index rows) { return SplitTriangle<T>::elements(round_up(rows, kTile)) * Index{sizeof(T)}; };
   Plan plan = {};
-  plan.rest = order_in_registers<T>(context);
+  plan.rest = order_in_registers(context, kDtype<T>);
 
   plan.work_bytes = round_up(BlockHouseholder<T>::work_bytes(n, kThreads / gpu::kWarp), 16);
   plan.near = kSumsBytes + (plan.work_bytes <= limit / 2 ? plan.work_bytes : 0);
@@ -83,9 +83,8 @@ __global__ void __launch_bounds__(kThreads)
 
 }  // namespace
 
-template <class T>
-Index reduction_work_bytes(const Context& context, int n) {
-  const Plan plan = plan_reduction<T>(context, n);
+Index reduction_work_bytes(const Context& context, const Batch& a) {
+  const Plan plan = with_type(a.dtype, [&]<class T>() { return plan_reduction<T>(context, a.rows); });
   return plan.work_on_chip() ? 0 : plan.work_bytes;
 }
 
@@ -100,7 +99,6 @@ void reduce_to_tridiagonal(Context& context, const Eigenproblem& p, const Reduct
   if (plan.rest > 0) reduce_in_registers(context, p, r);
 }
 
-SHOAL_FOR_EACH_TYPE(reduction_work_bytes, Index, const Context&, int);
 template void reduce_to_tridiagonal(Context&, const Eigenproblem&, const Reductions<float>&);
 template void reduce_to_tridiagonal(Context&, const Eigenproblem&, const Reductions<double>&);
 template void reduce_to_tridiagonal(Context&, const Eigenproblem&, const Reductions<Complex<float>>&);

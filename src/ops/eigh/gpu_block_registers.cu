@@ -1,9 +1,10 @@
 // The end of the reduction, from the order at which the triangle fits the registers of a block.
 #include "gpu/cyclic.hpp"
 #include "gpu/launch.hpp"
+#include "math/grading.hpp"
 #include "math/reflector.hpp"
 #include "ops/eigh/block_stages.hpp"
-#include "ops/eigh/grading.hpp"
+#include "ops/eigh/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -157,11 +158,8 @@ class CyclicHouseholder {
   T a_[kTiles][kTiles];
 };
 
-// As many tiles as leave a thread room for two vectors in its 255 registers; float32 has a smaller kernel too, of which
-// a multiprocessor holds two.
 template <class T>
-constexpr int kMostTiles = sizeof(T) == 4 ? 16 : (sizeof(T) == 8 ? 12 : 8);
-constexpr int kPairedTiles = 10;
+constexpr int kMostTiles = largest_order(kEighRegisterBuckets, kDtype<T>) / kSide;
 
 template <class T, int kTiles>
 __global__ void __launch_bounds__(kThreads, kTiles < kMostTiles<T> ? 2 : 1)
@@ -175,23 +173,20 @@ constexpr std::size_t kSharedBytes = sizeof(typename CyclicHouseholder<T, kTiles
 
 }  // namespace
 
-template <class T>
-int order_in_registers(const Context& context) {
-  return kSharedBytes<T, kMostTiles<T>> <= context.device->shared_bytes ? kSide * kMostTiles<T> : 0;
+int order_in_registers(const Context& context, shoal_dtype dtype) {
+  return with_type(dtype, [&]<class T>() {
+    return kSharedBytes<T, kMostTiles<T>> <= context.device->shared_bytes ? kSide * kMostTiles<T> : 0;
+  });
 }
 
 template <class T>
 void reduce_in_registers(Context& context, const Eigenproblem& p, const Reductions<T>& r) {
-  const auto launch = [&]<int kTiles>() {
+  gpu::with_bucket_of<kEighRegisterBuckets, T>(p.a.rows, [&]<class, Bucket kBucket>() {
+    constexpr int kTiles = kBucket.order / kSide;
     gpu::launch(context, registers_kernel<T, kTiles>, {p.a.count, kThreads, kSharedBytes<T, kTiles>}, p, r);
-  };
-  if constexpr (sizeof(T) == 4) {
-    if (p.a.rows <= kSide * kPairedTiles) return launch.template operator()<kPairedTiles>();
-  }
-  launch.template operator()<kMostTiles<T>>();
+  });
 }
 
-SHOAL_FOR_EACH_TYPE(order_in_registers, int, const Context&);
 template void reduce_in_registers(Context&, const Eigenproblem&, const Reductions<float>&);
 template void reduce_in_registers(Context&, const Eigenproblem&, const Reductions<double>&);
 template void reduce_in_registers(Context&, const Eigenproblem&, const Reductions<Complex<float>>&);

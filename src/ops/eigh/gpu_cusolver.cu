@@ -1,11 +1,8 @@
 // eigh through cuSOLVER, on a scaled copy, with our own checks and conventions around it.
-#include <vector>
-
 #include "core/scratch.hpp"
 #include "gpu/launch.hpp"
-#include "ops/common/elementwise.hpp"
 #include "ops/eigh/block_io.hpp"
-#include "ops/eigh/ways.hpp"
+#include "ops/eigh/methods.hpp"
 #include "providers/cusolver.hpp"
 
 namespace shoal::impl {
@@ -62,82 +59,62 @@ __global__ void __launch_bounds__(kThreads)
                staged.statuses[m] == 0, true, int(gpu::block_index() % parts), parts);
 }
 
-// XsyevBatched, or Xsyevd on one matrix after another. They differ by the last argument.
+// XsyevBatched fails at 65,536 matrices and at 2^31 elements.
+Index longest_call(const Batch& a) {
+  return smaller<Index>(32768, std::numeric_limits<std::int32_t>::max() / (Index{a.rows} * a.rows));
+}
+
 template <class T>
-class Solver {
- public:
-  Solver(Context& context, const Eigenproblem& p, bool batched)
-      : context_(context),
-        n_(p.a.rows),
-        job_(p.v ? cusolver::kWithVectors : cusolver::kValuesOnly),
-        batched_(batched) {}
+void solve(Context& context, const Eigenproblem& problem, bool batched) {
+  using R = Real<T>;
+  const Batch& a = problem.a;
+  const bool vectors = bool(problem.v);
+  const Room list = {kDtype<R>, a.rows};
+  const Index bytes = a.bytes_each() + list.bytes() + Index(sizeof(Scaling<R>) + sizeof(int) + 1);
+  const auto work_bytes = [&](Index count) {
+    return batched ? cusolver::syev_batched_bytes(context, a, count, vectors)
+                   : cusolver::syevd_bytes(context, a, vectors);
+  };
+  // A refusal comes with the first question, before any result is written.
+  Index chunk = items_that_fit(context, smaller(a.count, larger<Index>(longest_call(a), 1)), bytes);
+  while (chunk * bytes + round_up(work_bytes(chunk), 1024) > scratch_room(context) && chunk > 1) chunk = chunk * 3 / 4;
 
-  Index work_bytes(Index count) {
-    const Staged<T> none = {};
-    batched_ ? call("cusolverDnXsyevBatched_bufferSize", none, 0, &device_bytes_, &host_bytes_, count)
-             : call("cusolverDnXsyevd_bufferSize", none, 0, &device_bytes_, &host_bytes_);
-    return round_up(Index(device_bytes_), 1024);
-  }
-
-  void solve(const Staged<T>& staged, Index count) {
-    const Index bytes = work_bytes(count);
-    const Temporary work(context_, SHOAL_INT32, bytes / 1024, 256, 1);
-    if (context_.querying) return;
-    std::vector<std::byte> host(host_bytes_);
-    if (batched_) {
-      fill(context_, work, 0, 0);  // one release reads its work space before writing it
-      return call("cusolverDnXsyevBatched", staged, 0, work.data, device_bytes_, host.data(), host_bytes_,
-                  staged.statuses, count);
-    }
-    for (Index m = 0; m < count; ++m)
-      call("cusolverDnXsyevd", staged, m, work.data, device_bytes_, host.data(), host_bytes_, staged.statuses + m);
-  }
-
- private:
-  void call(const char* name, const Staged<T>& staged, Index m, auto... rest) {
-    constexpr int kType = cusolver::data_type(kDtype<T>), kRealType = cusolver::data_type(kDtype<Real<T>>);
-    cusolver::call(context_, name, static_cast<void*>(nullptr), job_, cusolver::kLower, n_, kType,
-                   staged.matrices + m * n_ * n_, n_, kRealType, staged.values + m * n_, kType, rest...);
-  }
-
-  Context& context_;
-  Index n_;
-  int job_;
-  bool batched_;
-  std::size_t device_bytes_ = 0, host_bytes_ = 0;
-};
+  const Temporary matrices(context, chunk, room_by_columns(a)), values(context, chunk, list),
+      statuses(context, chunk, kOneInteger);
+  const Scratch scalings(context, chunk * Index{sizeof(Scaling<R>)}), set_aside(context, chunk);
+  const Staged<T> staged = {matrices.elements<T>(), values.elements<R>(), scalings.get<Scaling<R>>(),
+                            statuses.elements(), set_aside.get<bool>()};
+  in_chunks(a.count, chunk, [&](Chunk part) {
+    const Eigenproblem p = part(problem);
+    const int parts = ceil_div(a.rows, kThreads / gpu::kWarp);
+    gpu::launch(context, prepare_kernel<T>, {part.length, kThreads, kThreads / gpu::kWarp * sizeof(R)}, p, staged);
+    (batched ? cusolver::syev_batched : cusolver::syevd)(context, matrices.slice(0, part.length), values, vectors,
+                                                         staged.statuses);
+    gpu::launch(context, finish_kernel<T>, {part.length * parts, kThreads}, p, staged, parts);
+  });
+  if (a.rows <= kLargestGradedEighOrder) solve_deferred(context, problem);
+}
 
 }  // namespace
 
-bool eigh_cusolver_available(Context& context) { return cusolver::has(context, "cusolverDnXsyevd"); }
-
-template <class T>
-void eigh_cusolver(Context& context, const Eigenproblem& p) {
-  using R = Real<T>;
-  const Index n = p.a.rows;
-  // XsyevBatched fails at 65,536 matrices and at 2^31 elements.
-  const Index most = smaller<Index>(32768, std::numeric_limits<std::int32_t>::max() / (n * n));
-  Solver<T> solver(context, p, p.a.count > 1 && most > 1 && cusolver::has(context, "cusolverDnXsyevBatched"));
-  const Index bytes = n * n * Index{sizeof(T)} + n * Index{sizeof(R)} + Index(sizeof(Scaling<R>) + sizeof(int) + 1);
-  Index chunk = items_that_fit(context, smaller(p.a.count, larger<Index>(most, 1)), bytes);
-  while (chunk > 1 && chunk * bytes + solver.work_bytes(chunk) > scratch_room(context)) chunk = chunk * 3 / 4;
-
-  const Temporary matrices(context, kDtype<T>, chunk, p.a.rows, p.a.rows),
-      values(context, kDtype<R>, chunk, p.a.rows, 1);
-  const Scratch scalings(context, chunk * Index{sizeof(Scaling<R>)}), statuses(context, chunk * Index{sizeof(int)}),
-      set_aside(context, chunk);
-  const Staged<T> staged = {static_cast<T*>(matrices.data), static_cast<R*>(values.data), scalings.get<Scaling<R>>(),
-                            statuses.get<int>(), set_aside.get<bool>()};
-  in_chunks(p.a.count, chunk, [&](Index first, Index length) {
-    const Eigenproblem part = p.slice(first, length);
-    const auto parts = static_cast<int>(ceil_div(n, kThreads / gpu::kWarp));
-    gpu::launch(context, prepare_kernel<T>, {length, kThreads, kThreads / gpu::kWarp * sizeof(R)}, part, staged);
-    solver.solve(staged, length);
-    gpu::launch(context, finish_kernel<T>, {length * parts, kThreads}, part, staged, parts);
-  });
-  if (n <= kLargestGradedEighOrder) eigh_gpu_rows<T>(context, p, true);
+// It loses small eigenvalues, and beyond QL's orders only our bisection finds them.
+bool cusolver_fits(Context& context, const Eigenproblem& p) {
+  const int n = p.a.rows;
+  return !p.jacobi() && !p.sizes && (p.v || n <= kLargestGradedEighOrder || n > kLargestGradedEigvalshOrder) &&
+         cusolver::has(context, cusolver::Routine::syevd);
 }
 
-SHOAL_FOR_EACH_TYPE(eigh_cusolver, void, Context&, const Eigenproblem&);
+bool cusolver_batched_fits(Context& context, const Eigenproblem& p) {
+  return p.a.count > 1 && longest_call(p.a) > 1 && cusolver_fits(context, p) &&
+         cusolver::has(context, cusolver::Routine::syev_batched);
+}
+
+void eigh_cusolver(Context& context, const Eigenproblem& problem) {
+  with_type(problem.a.dtype, [&]<class T>() { solve<T>(context, problem, false); });
+}
+
+void eigh_cusolver_batched(Context& context, const Eigenproblem& problem) {
+  with_type(problem.a.dtype, [&]<class T>() { solve<T>(context, problem, true); });
+}
 
 }  // namespace shoal::impl

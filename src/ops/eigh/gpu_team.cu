@@ -1,13 +1,13 @@
 // eigh with a team of threads for each matrix, in one kernel and without scratch memory: Householder reduction, then
-// divide and conquer and the transformation back, or bisection for eigenvalues alone. The smallest orders, and the
-// graded matrices whose small eigenvalues divide and conquer would lose, go to gpu_rows.cu.
+// divide and conquer and the transformation back, or bisection for eigenvalues alone. The graded matrices whose small
+// eigenvalues divide and conquer would lose, go to gpu_rows.cu.
 #include "gpu/launch.hpp"
+#include "math/conventions.hpp"
 #include "ops/eigh/bisection.hpp"
-#include "ops/eigh/conventions.hpp"
 #include "ops/eigh/diagonal.hpp"
 #include "ops/eigh/team_divide_conquer.hpp"
 #include "ops/eigh/team_householder.hpp"
-#include "ops/eigh/ways.hpp"
+#include "ops/eigh/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -203,40 +203,22 @@ __global__ void __launch_bounds__(L::Team::kBlockSize, L::kBlocks)
   store_vectors<L>(s, p.v.matrix<T>(m), x, n, p.first, count);
 }
 
-// Calls f.template operator()<Layout>() for the smallest bucket that holds order n; QL has the orders below the first.
-// A thread's part of a row takes at most 128 registers, and the register file holds a complex128 matrix only to
-// order 96.
-template <class T, class F, int N = sizeof(T) == 4 ? 24 : 16>
-bool with_layout(int n, F f) {
-  constexpr int kSplit = int(std::bit_ceil(ceil_div<unsigned>(N * sizeof(T), 512)));
-  if (n <= N) return f.template operator()<TeamLayout<T, N, kSplit>>();
-  constexpr int kNext = N + (N < 32 ? 8 : (N < 64 ? 16 : 32));
-  if constexpr (kNext <= (sizeof(T) == 16 ? 96 : 128)) return with_layout<T, F, kNext>(n, f);
-  return false;
-}
-
 }  // namespace
 
-template <class T>
-bool eigh_team_fits(const Context& context, int n) {
-  return with_layout<T>(n, [&]<class L>() {
-    return std::size_t{L::Team::kPerBlock} * L::shared_bytes(true) <= context.device->shared_bytes;
-  });
+bool team_fits(Context& context, const Eigenproblem& p) {
+  return !p.jacobi() && fits_a_bucket<kEighTeamBuckets>(context, p) &&
+         gpu::with_bucket<kEighTeamBuckets, bool>(p.a.dtype, p.a.rows, [&]<class T, Bucket kBucket>() {
+           using L = TeamLayout<T, kBucket.order, kBucket.threads>;
+           return L::Team::grid(p.a.count, L::shared_bytes(true)).fits(context);
+         });
 }
 
-template <class T>
-void eigh_gpu_team(Context& context, const Eigenproblem& p) {
-  if (p.a.rows <= largest_rows_order<T>(bool(p.v))) return eigh_gpu_rows<T>(context, p, false);
-  with_layout<T>(p.a.rows, [&]<class L>() {
-    using Team = typename L::Team;
-    const std::size_t shared = std::size_t{Team::kPerBlock} * L::shared_bytes(bool(p.v));
-    gpu::launch(context, eigh_team_kernel<L>, {ceil_div(p.a.count, Team::kPerBlock), Team::kBlockSize, shared}, p);
-    return true;
+void eigh_team(Context& context, const Eigenproblem& p) {
+  gpu::with_bucket<kEighTeamBuckets>(p.a.dtype, p.a.rows, [&]<class T, Bucket kBucket>() {
+    using L = TeamLayout<T, kBucket.order, kBucket.threads>;
+    gpu::launch(context, eigh_team_kernel<L>, L::Team::grid(p.a.count, L::shared_bytes(bool(p.v))), p);
   });
-  if (p.v && p.a.rows <= kLargestGradedEighOrder) eigh_gpu_rows<T>(context, p, true);
+  if (p.v && p.a.rows <= kLargestGradedEighOrder) solve_deferred(context, p);
 }
-
-SHOAL_FOR_EACH_TYPE(eigh_team_fits, bool, const Context&, int);
-SHOAL_FOR_EACH_TYPE(eigh_gpu_team, void, Context&, const Eigenproblem&);
 
 }  // namespace shoal::impl

@@ -1,11 +1,12 @@
-// Householder reduction for CPU lanes. a[i][j], j < i, is the strict lower triangle and d the diagonal.
+// Householder reduction for CPU lanes. a[i][j], j < i, is the strict lower triangle and d the diagonal. Martin,
+// Reinsch and Wilkinson, "Householder's tridiagonalization of a symmetric matrix", Numer. Math. 11, 1968.
 #pragma once
 
 #include "core/batch.hpp"
 #include "core/checkpoint.hpp"
 #include "cpu/target.hpp"
+#include "math/grading.hpp"
 #include "math/reflector.hpp"
-#include "ops/eigh/grading.hpp"
 
 namespace shoal::impl {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/batch.hpp"
+#include "math/grading.hpp"
 #include "math/sort.hpp"
-#include "ops/eigh/grading.hpp"
 
 namespace shoal::impl {
 

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ops/eigh/conventions.hpp"
+#include "math/conventions.hpp"
 #include "ops/eigh/diagonal.hpp"
-#include "ops/eigh/ways.hpp"
+#include "ops/eigh/methods.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -82,7 +82,10 @@ void solve(Context& context, const Eigenproblem& p) {
 
 }  // namespace
 
-bool eigh_lapack_available(Context& context) { return lapack::has<kEvd>(context); }
+bool lapack_fits(Context& context, const Eigenproblem& p) {
+  constexpr int kLargestOrder = 32'000;  // the work space is counted in 32 bits
+  return !p.jacobi() && p.a.rows <= kLargestOrder && lapack::has<kEvd>(context);
+}
 
 void eigh_lapack(Context& context, const Eigenproblem& problem) {
   with_type(problem.a.dtype, [&]<class T>() { solve<T>(context, problem); });

@@ -2,8 +2,8 @@
 // thread reads the whole of a reflector from shared memory, and uses an entry for all of its rows.
 #pragma once
 
+#include "math/grading.hpp"
 #include "math/reflector.hpp"
-#include "ops/eigh/grading.hpp"
 #include "ops/eigh/rows_layout.hpp"
 
 namespace shoal::impl {

@@ -1,4 +1,6 @@
-// The merge step of divide and conquer: the eigenpairs of diag(poles) + rho z z^T.
+// The merge step of divide and conquer: the eigenpairs of diag(poles) + rho z z^T (Cuppen, "A divide and conquer
+// method for the symmetric tridiagonal eigenproblem", Numer. Math. 36, 1981; Gu and Eisenstat, "A divide-and-conquer
+// algorithm for the symmetric tridiagonal eigenproblem", SIAM J. Matrix Anal. Appl. 16, 1995).
 //
 // Instead of deflating, the poles are moved slightly apart and the weights rho z^2 kept above a floor, so that every
 // thread takes the same path. Both changes are of the size of rounding errors in the scaled matrix.

@@ -2,8 +2,8 @@
 // Steps stay rolled inside a chunk, so register indices are static and the code is small.
 #pragma once
 
+#include "math/grading.hpp"
 #include "math/reflector.hpp"
-#include "ops/eigh/grading.hpp"
 #include "ops/eigh/team_layout.hpp"
 
 namespace shoal::impl {

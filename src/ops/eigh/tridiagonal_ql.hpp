@@ -1,11 +1,12 @@
-// QL with explicit shifts, on the diagonal d and the couplings e, for CPU lanes and GPU threads.
+// QL with explicit shifts, on the diagonal d and the couplings e, for CPU lanes and GPU threads (Bowdler, Martin,
+// Reinsch and Wilkinson, "The QR and QL algorithms for symmetric matrices", Numer. Math. 11, 1968).
 //
 // A sweep starts afresh at each zero coupling and leaves a decoupled entry as it is, so matrices at different stages
 // can share it. And unlike a chased bulge, its angles do not cancel where neighbours differ by more than 1 / eps.
 #pragma once
 
 #include "core/checkpoint.hpp"
-#include "ops/eigh/grading.hpp"
+#include "math/grading.hpp"
 
 namespace shoal::impl {
 
@@ -52,7 +53,7 @@ struct QlSweep {
 
 inline constexpr int kSweepsPerRow = 30;
 
-// For CPU lanes. `rotations` is one of row_rotations.hpp. Returns where it converged.
+// For CPU lanes. `rotations` is one of cpu/row_rotations.hpp. Returns where it converged.
 template <class R>
 SHOAL_INLINE Mask<R> diagonalize(auto n, auto rotations, R* __restrict d, R* __restrict e, const Mask<R>& graded) {
   R norm = 0;

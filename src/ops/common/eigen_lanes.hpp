@@ -1,14 +1,14 @@
-// The eigensolver on matrices that are in lanes already, for eigh and for the kernels that fuse more around it.
+// The work space of the eigensolver in CPU lanes, for eigh and for the kernels that fuse more around it.
 #pragma once
 
 #include "cpu/lanes.hpp"
-#include "ops/eigh/eigh.hpp"
-#include "ops/eigh/row_rotations.hpp"
+#include "cpu/row_rotations.hpp"
+#include "ops/common/eigenproblem.hpp"
 
 namespace shoal::impl {
 
 template <class E>
-struct LaneSolver {
+struct EigenLanes {
   using R = Real<E>;
   static constexpr int kLists = 5;
 
@@ -23,15 +23,11 @@ struct LaneSolver {
     const Index rotations = defers(p.a.rows, bool(p.v)) ? n * DeferredRotations<E>::kLists : 0;
     return n * kLists + square + (p.jacobi() && p.v ? square : rotations);
   }
-  LaneSolver(const Eigenproblem& p, E* work)
+  EigenLanes(const Eigenproblem& p, E* work)
       : n(p.a.rows),
         d(reinterpret_cast<R*>(work)),
         a{work + Index{kLists} * n, cpu::padded(n)},
         z{a[p.jacobi() ? n : 0], a.stride} {}
-
-  // From the lower triangle of a to the eigenvalues d and, if p has a v, the vectors z[k], whose phase is left as it
-  // comes unless `fix_phase`. Returns info.
-  R solve(const Eigenproblem& p, bool fix_phase) const;
 
   void store(const Eigenproblem& p, cpu::Group group) const {
     cpu::store(p.w, Rows<R>{d + p.first, 1}, group);
@@ -50,14 +46,14 @@ using SingleLanes = std::conditional_t<cpu::kIsa == Isa::avx512, cpu::Lanes<T, 1
 // Only the builds for current processors have both.
 constexpr bool kHasWideLanes = cpu::kIsa == Isa::avx2 || cpu::kIsa == Isa::avx512;
 
-// Calls kernel(solver, group, extra) for each group, where `extra` has room for `extra_elements` more.
+// Calls kernel(lanes, group, extra) for each group, where `extra` has room for `extra_elements` more.
 template <class Kernel>
-void with_lane_solver(Context& context, const Eigenproblem& p, Index extra_elements, Kernel kernel) {
+void with_eigen_lanes(Context& context, const Eigenproblem& p, Index extra_elements, Kernel kernel) {
   const auto run = [&]<class E>() {
-    const Index own = LaneSolver<E>::elements(p);
+    const Index own = EigenLanes<E>::elements(p);
     const double n = p.a.rows;
     cpu::for_each_group<E>(context, p.a.count, own + extra_elements, 8 * n * n * (n + 10),
-                           [&](cpu::Group group, E* work) { kernel(LaneSolver<E>(p, work), group, work + own); });
+                           [&](cpu::Group group, E* work) { kernel(EigenLanes<E>(p, work), group, work + own); });
   };
   with_type(p.a.dtype, [&]<class T>() {
     if constexpr (kHasWideLanes) {

@@ -7,9 +7,6 @@
 
 namespace shoal::impl {
 
-// Every way keeps them to these orders.
-inline constexpr int kLargestGradedEighOrder = 24, kLargestGradedEigvalshOrder = 128;
-
 // The largest entry is scaled to about this, so that the squares of the small ones are normal numbers too.
 template <class R>
 inline constexpr Number<R> kLift = Number<R>(sizeof(Number<R>) == 4 ? 0x1p40 : 0x1p460);
@@ -26,6 +23,34 @@ SHOAL_INLINE Scaling<R> lifted_scaling(const R& extent) {
 template <class R>
 SHOAL_INLINE Scaling<R> lifted_scaling(const R& extent, const R& off_diagonal) {
   return lifted_scaling(select((off_diagonal == R(0)) & is_finite(extent), R(kLift<R>), extent));
+}
+
+template <class R>
+struct Scaled {
+  Scaling<R> scaling;
+  R largest;  // part of any entry, after it
+};
+
+// Scales the lower triangle and moves its diagonal to d.
+template <class R>
+SHOAL_INLINE Scaled<R> scale_hermitian(auto n, auto& a, R* d) {
+  Extent<R> extent;
+  SHOAL_UNROLL
+  for (int i = 1; i < n; ++i) {
+    SHOAL_UNROLL
+    for (int j = 0; j < i; ++j) extent.add(a[i][j]);
+  }
+  const R off_diagonal = extent.largest;
+  SHOAL_UNROLL
+  for (int i = 0; i < n; ++i) extent.add(real(a[i][i]));
+  const Scaling<R> scaling = lifted_scaling(extent.value(), off_diagonal);
+  SHOAL_UNROLL
+  for (int i = 0; i < n; ++i) {
+    d[i] = scaling.apply(real(a[i][i]));
+    SHOAL_UNROLL
+    for (int j = 0; j < i; ++j) a[i][j] = scaling.apply(a[i][j]);
+  }
+  return {scaling, scaling.apply(extent.largest)};
 }
 
 // The sizes of the rows of a scaled matrix, by which they are sorted. A matrix is graded if it has a small row.

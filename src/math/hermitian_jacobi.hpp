@@ -1,9 +1,11 @@
 // Cyclic Jacobi for one lane. a[i][j], j < i, is the strict lower triangle, d the diagonal, and z[k] vector k.
+// Rutishauser, "The Jacobi method for real symmetric matrices", Numer. Math. 9, 1966.
 #pragma once
 
+#include "core/call.hpp"
 #include "core/checkpoint.hpp"
+#include "math/grading.hpp"
 #include "math/rotation.hpp"
-#include "ops/eigh/conventions.hpp"
 
 namespace shoal::impl {
 
@@ -126,14 +128,6 @@ SHOAL_INLINE Mask<R> jacobi(auto n, auto& a, R* d, auto& z, bool vectors, const 
     });
     off = off_diagonal_squares<R>(n, a);
   }
-}
-
-// From the lower triangle of a to the eigenvalues d and the vectors z[k]. Returns info.
-template <class E, class R = Real<E>>
-SHOAL_INLINE R solve_by_jacobi(auto n, auto& a, R* d, auto& z, const Eigenproblem& p, bool vectors, bool fix_phase) {
-  const Scaling<R> scaling = scale_hermitian(n, a, d).scaling;
-  const Mask<R> converged = jacobi<E>(n, a, d, z, vectors, p.iteration);
-  return finish_eigenpairs(n, d, z, vectors, fix_phase, scaling, converged, p);
 }
 
 }  // namespace shoal::impl

@@ -1,9 +1,11 @@
-// Jacobi's method at any order, with a block for each matrix. A round applies n / 2 disjoint rotations at once.
+// Jacobi's method at any order, with a block for each matrix. A round applies n / 2 disjoint rotations at once, in the
+// order of Brent and Luk, "The solution of singular-value and symmetric eigenvalue problems on multiprocessor arrays",
+// SIAM J. Sci. Stat. Comput. 6, 1985.
 #include "core/scratch.hpp"
 #include "gpu/launch.hpp"
+#include "math/hermitian_jacobi.hpp"
 #include "ops/eigh/block_io.hpp"
-#include "ops/eigh/jacobi.hpp"
-#include "ops/eigh/ways.hpp"
+#include "ops/eigh/methods.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -131,10 +133,8 @@ __global__ void __launch_bounds__(kMostThreads)
   }
 }
 
-}  // namespace
-
 template <class T>
-void eigh_gpu_block_jacobi(Context& context, const Eigenproblem& p) {
+void solve(Context& context, const Eigenproblem& p) {
   const Index order = round_up(p.a.rows, 2), bytes = JacobiWork<T>::bytes(order, bool(p.v));
   const bool on_chip = kPartialBytes + bytes <= context.device->shared_bytes;
   const Index blocks =
@@ -146,6 +146,10 @@ void eigh_gpu_block_jacobi(Context& context, const Eigenproblem& p) {
               scratch.get(), bytes);
 }
 
-SHOAL_FOR_EACH_TYPE(eigh_gpu_block_jacobi, void, Context&, const Eigenproblem&);
+}  // namespace
+
+void eigh_jacobi(Context& context, const Eigenproblem& problem) {
+  with_type(problem.a.dtype, [&]<class T>() { solve<T>(context, problem); });
+}
 
 }  // namespace shoal::impl

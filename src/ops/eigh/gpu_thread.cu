@@ -1,0 +1,35 @@
+// eigh with a matrix in each GPU thread: Jacobi in registers.
+#include "gpu/staging.hpp"
+#include "ops/common/eigenpairs.hpp"
+#include "ops/eigh/tuning.hpp"
+
+namespace shoal::impl {
+namespace {
+
+// A smaller matrix is padded with zeros, which no rotation touches. p.w and p.v come transposed, as d and z are.
+template <class T, int N, bool kVectors>
+__global__ void __launch_bounds__(gpu::kLaneBlockSize) eigh_thread_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p) {
+  using R = Real<T>;
+  const gpu::Stage<T, N * N> stage(p.a.count);
+  T a[N][N], z[N][N];
+  R d[1][N];
+  stage.load(a, p.a);
+  const R info = solve_by_jacobi<T>(Fixed<N>{}, a, d[0], z, p, kVectors, true);
+  if (stage.in_batch()) p.info[stage.matrix()] = static_cast<std::int32_t>(info);
+  stage.store(p.w, d, 0, p.first);
+  if constexpr (kVectors) stage.store(p.v, z, p.first, 0);
+}
+
+}  // namespace
+
+void eigh_thread(Context& context, const Eigenproblem& problem) {
+  Eigenproblem p = problem;
+  p.w = p.w.transposed(), p.v = p.v.transposed();
+  gpu::with_bucket<kEighThreadBuckets>(p.a.dtype, p.a.rows, [&]<class T, Bucket kBucket>() {
+    constexpr int N = kBucket.order;
+    gpu::launch(context, p.v ? eigh_thread_kernel<T, N, true> : eigh_thread_kernel<T, N, false>,
+                gpu::Stage<T, N * N>::grid(p.a.count), p);
+  });
+}
+
+}  // namespace shoal::impl
