@@ -7,6 +7,7 @@ Functions take arrays of shape (..., m, n) and run where the data is. `NAME` rai
 # Before the compiled module, so that the C++ runtime of the process is the one that NumPy and SciPy were built for.
 import numpy as _numpy  # noqa: F401
 
+from . import _derivatives  # noqa: F401
 from ._config import *
 from ._errors import *
 from ._functions.cholesky import *

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from .._calculus.algebra import Algebra, adjoint, column, diagonal, is_complex, row, total
+from .._calculus.rule import Call, rule
 from .._functions.lu import det_ex, inv_ex, lu_factor_ex, lu_solve_ex, slogdet_ex
 from .._functions.svd import svd_ex
 from .._operation import Array
-from .algebra import Algebra, adjoint, column, diagonal, is_complex, row, total
-from .rule import Call, rule
 
 
 def _cofactors(algebra: Algebra, a: Array, determinant: Array) -> Array:

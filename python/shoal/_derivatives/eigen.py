@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from .._calculus.algebra import Algebra, adjoint, column, hermitian_part, is_complex, left, row, total
+from .._calculus.rule import Call, rule, without
 from .._dispatch import run
 from .._functions.eigh import EIGH, EIGH_GENERALIZED
 from .._functions.lu import inv_ex
 from .._operation import Array, Options
-from .algebra import Algebra, adjoint, column, hermitian_part, is_complex, left, row, total
-from .rule import Call, rule, without
 from .ties import Ties, without_second_derivative
 
 

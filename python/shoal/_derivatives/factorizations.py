@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from .._calculus.algebra import Algebra, adjoint, hermitian_part, left, top
+from .._calculus.rule import Call, rule
 from .._functions.qr import ormqr_ex, qr_ex
 from .._functions.solve_triangular import solve_triangular_ex
 from .._operation import Array, Options
-from .algebra import Algebra, adjoint, hermitian_part, left, top
-from .rule import Call, rule
 from .solves import unpermute
 
 

@@ -10,12 +10,12 @@ from math import inf
 from sys import float_info
 from typing import Any
 
+from .._calculus.algebra import Algebra, adjoint, column, hermitian_part, row, total
+from .._calculus.rule import Call, rule
 from .._dispatch import run
 from .._functions.eigh import EIGH
 from .._functions.hermitian_functions import DERIVATIVE, FUNCTIONS
 from .._operation import Array
-from .algebra import Algebra, adjoint, column, hermitian_part, row, total
-from .rule import Call, rule
 from .ties import Ties, rounding_scales
 
 

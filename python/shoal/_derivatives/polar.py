@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from .._calculus.algebra import Algebra, adjoint, column, diagonal, hermitian_part, is_complex, row, skew_part, total
+from .._calculus.rule import Call, rule
 from .._functions.eigh import eigh_ex
 from .._operation import Array
-from .algebra import Algebra, adjoint, column, diagonal, hermitian_part, is_complex, row, skew_part, total
-from .rule import Call, rule
 from .singular import outside
 from .ties import rounding_scales
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from .._calculus.algebra import Algebra, adjoint, column, diagonal, hermitian_part, row, skew_part, total
+from .._calculus.rule import Call, rule
 from .._functions.qr import qr_ex
 from .._functions.solve_triangular import solve_triangular_ex
 from .._functions.svd import pinv_ex, svd_ex
 from .._operation import Array
-from .algebra import Algebra, adjoint, column, diagonal, hermitian_part, row, skew_part, total
-from .rule import Call, rule
 from .singular import outside, through_values
 from .ties import Ties
 

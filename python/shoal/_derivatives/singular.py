@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from .._calculus.algebra import Algebra, adjoint, column, hermitian_part, is_complex, left, row, skew_part, top
+from .._calculus.rule import Call, rule, without
 from .._dispatch import run
 from .._functions.svd import SVD
 from .._operation import Array, Options
-from .algebra import Algebra, adjoint, column, hermitian_part, is_complex, left, row, skew_part, top
-from .rule import Call, rule, without
 from .ties import Ties, without_second_derivative
 
 

@@ -6,13 +6,13 @@ the gradient of B alone, and then gives it no X.
 
 from collections.abc import Sequence
 
+from .._calculus.algebra import Algebra, adjoint, hermitian_part
+from .._calculus.rule import Call, rule
 from .._functions.cholesky import cholesky_solve_ex
 from .._functions.ldl import ldl_solve_ex
 from .._functions.lu import lu_solve_ex, solve_ex
 from .._functions.solve_triangular import solve_triangular_ex
 from .._operation import Array
-from .algebra import Algebra, adjoint, hermitian_part
-from .rule import Call, rule
 
 
 def unpermute(algebra: Algebra, pivots: Array, x: Array) -> Array:

@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
+from .._calculus.algebra import Algebra, column, diagonal, row
 from .._operation import Array, Options
-from .algebra import Algebra, column, diagonal, row
 
 _REACH = 16  # in eps times the norm. Rounding alone parts equal values by up to 10.
 _SHORT = 4  # XLA on a CPU reduces an axis of this length more slowly than it compares neighbours

@@ -4,7 +4,7 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from math import prod
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,12 @@ CPU = -1
 INT32_RANGE = (-(2**31), 2**31 - 1)  # wider integers are clipped to it, so that one out of range stays out of range
 _MOST_BATCH_AXES = 8
 
+Run = Callable[[str, Operation, Sequence[Any], Options, bool], list[Array]]
 
-class Library(ABC):
+
+class Adapter(ABC):
+    """How the arrays of a library are looked at and converted."""
+
     name: str
     array_types: tuple[type, ...]
 
@@ -40,6 +44,24 @@ class Library(ABC):
     @abstractmethod
     def adopt(self, x: NDArray[Any], like: Array) -> Array:
         """Makes a NumPy array one of this library's, on the device of `like`."""
+
+
+class ChunkedLibrary(Adapter):
+    """A library whose arrays are made of those of another."""
+
+    chunked: Literal[True] = True
+
+    @abstractmethod
+    def map_chunks(
+        self, run: Run, name: str, operation: Operation, arrays: Sequence[Array], dtype: DType, options: Options
+    ) -> list[Array]:
+        """Returns the outputs and info, which `run` will compute a chunk at a time."""
+
+
+class Library(Adapter):
+    """A library that computes on its arrays itself."""
+
+    chunked: Literal[False] = False
 
     @abstractmethod
     def apply(

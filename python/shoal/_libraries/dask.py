@@ -9,13 +9,12 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from .._dispatch import run
 from .._operation import INT32, Array, DType, Operation, Options
-from .base import Library
+from .base import ChunkedLibrary, Run
 from .masks import has_mask, refusal
 
 
-class Dask(Library):
+class Dask(ChunkedLibrary):
     name = "Dask"
     array_types = (da.Array,)
 
@@ -28,9 +27,9 @@ class Dask(Library):
     def adopt(self, x: NDArray[Any], like: Array) -> Array:
         return da.from_array(x.copy())
 
-    def apply(
-        self, name: str, operation: Operation, arrays: Sequence[Array], dtype: DType, options: Options
-    ) -> tuple[list[Array], bool]:
+    def map_chunks(
+        self, run: Run, name: str, operation: Operation, arrays: Sequence[Array], dtype: DType, options: Options
+    ) -> list[Array]:
         given = [(x, operand) for x, operand in zip(arrays, operation.inputs, strict=True) if x is not None]
         for x, operand in given:
             if has_mask(x._meta):  # chunks that Dask does not know to be masked are refused by their tasks
@@ -41,14 +40,11 @@ class Dask(Library):
         sizes = {f"out{k}_{axis}": size for k, core in cores.items() for axis, size in enumerate(core)}
         takes = ",".join(_axes(f"in{k}", operand.rank) for k, (_, operand) in enumerate(given))
         gives = ",".join(_axes(f"out{k}", len(core)) for k, core in cores.items())
-        task = functools.partial(_run_chunk, name, operation, [x is not None for x in arrays], options)
+        task = functools.partial(_run_chunk, run, name, operation, [x is not None for x in arrays], options)
         meta = tuple(np.empty_like(arrays[0]._meta, dtypes[k], shape=(0,) * len(shapes[k] or ())) for k in cores)
         results = da.apply_gufunc(task, f"{takes}->{gives}", *inputs, output_sizes=sizes, meta=meta, allow_rechunk=True)
         found = dict(zip(cores, results, strict=True))
-        return [found.get(k) for k in range(len(shapes))], False
-
-    def failures(self, info: Array) -> None:
-        return None
+        return [found.get(k) for k in range(len(shapes))]
 
 
 def _axes(prefix: str, rank: int) -> str:
@@ -66,7 +62,7 @@ def _whole_matrices(name: str, x: Array, argument: str, rank: int) -> Array:
     return x.rechunk(("auto",) * depth + (-1,) * rank, block_size_limit=limit)
 
 
-def _run_chunk(name: str, operation: Operation, present: list[bool], options: Options, *chunks: Array) -> Any:
+def _run_chunk(run: Run, name: str, operation: Operation, present: list[bool], options: Options, *chunks: Array) -> Any:
     remaining = iter(chunks)
     results = run(name, operation, [next(remaining) if here else None for here in present], options, False)
     return tuple(x for x in results if x is not None)

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from .._derivatives import Algebra, spread
+from .._calculus import Algebra, spread
 from .._operation import Array, Shape
 
 # A rule must be linear for JAX to transpose it, so these two are declared to be.

@@ -18,7 +18,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from .. import _lapack, _shoal  # noqa: F401  (_lapack is loaded now, so that none of XLA's threads has to import it)
-from .._derivatives import Call, around_failures, failed_matrices, rule_for
+from .._calculus import Call, around_failures, failed_matrices, rule_for
 from .._operation import OPERATIONS, Array, decode
 from .jax_algebra import ALGEBRA, batching_rule
 

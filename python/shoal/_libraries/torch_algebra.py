@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from .._derivatives import Algebra, spread
+from .._calculus import Algebra, spread
 from .._operation import Array
 from .torch_memory import known_to_be_zero
 

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from .._derivatives import Call, around_failures, failed_matrices, rule_for, spread
+from .._calculus import Call, around_failures, failed_matrices, rule_for, spread
 from .._operation import OPERATIONS, Array, Operation, decode
 from .torch_algebra import TorchAlgebra, is_inexact, without_tangent
 from .torch_memory import known_to_be_zero

@@ -1,15 +1,14 @@
 """Brings a call's arguments to one array library and type, and runs an operation on them."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ._errors import failure
-from ._libraries import HOST, Library, library_of
-from ._libraries.masks import has_mask, refusal
-from ._operation import (
+from .._errors import failure
+from .._libraries import HOST, AnyLibrary, library_of
+from .._libraries.masks import has_mask, refusal
+from .._operation import (
     COMPLEX64,
     COMPLEX128,
     FLOAT32,
@@ -24,39 +23,18 @@ from ._operation import (
 )
 
 
-def run(name: str, operation: Operation, inputs: Sequence[Any], options: Options, check: bool) -> list[Array]:
-    """Returns the outputs, None for an absent one, and then info. With `check`, a failed matrix raises."""
-    if _in_torch_compile():
-        from ._libraries.torch_compile import record
-
-        return record(name, operation, inputs, options, check)
+def route(name: str, operation: Operation, inputs: Sequence[Any], options: Options, check: bool) -> list[Array]:
+    """`run` on arrays that Python can look at."""
     library, arrays, dtype = _gather(name, operation.inputs, inputs)
+    if library.chunked:
+        return library.map_chunks(route, name, operation, arrays, dtype, options)
     results, may_have_failed = library.apply(name, operation, arrays, dtype, options)
     if check and may_have_failed and (info := library.failures(results[-1])) is not None:
         raise failure(name, operation.cause, info)
     return results
 
 
-def as_array(x: Any) -> Array:
-    """x if it is an array of a known library, else a NumPy array: for looking at shapes before `run`.
-
-    What has a mask keeps one, for `run` to refuse.
-    """
-    if _in_torch_compile():
-        return x if isinstance(x, (sys.modules["torch"].Tensor, np.ndarray)) else np.asarray(x)
-    if type(x) is np.ndarray or library_of(x) is not HOST:
-        return x
-    if has_mask(x) or has_mask(x := np.asanyarray(x)):
-        return np.ma.MaskedArray(np.array(x, object)) if isinstance(x, list | tuple) else x
-    return np.asarray(x)
-
-
-def _in_torch_compile() -> bool:
-    """Whether Dynamo is reading this code, rather than Python running it."""
-    return "torch._dynamo" in sys.modules and bool(sys.modules["torch"].compiler.is_dynamo_compiling())
-
-
-def _gather(name: str, operands: Sequence[Operand], inputs: Sequence[Any]) -> tuple[Library, list[Array], DType]:
+def _gather(name: str, operands: Sequence[Operand], inputs: Sequence[Any]) -> tuple[AnyLibrary, list[Array], DType]:
     first = inputs[0]
     if len(inputs) == 1 and type(first) is np.ndarray and first.dtype in FLOATING:
         return HOST, [first], first.dtype
@@ -64,7 +42,7 @@ def _gather(name: str, operands: Sequence[Operand], inputs: Sequence[Any]) -> tu
     if len(inputs) == 1 and library is not HOST and (given_type := library.dtype(first)) in FLOATING:
         return library, [library.convert(first, given_type)], given_type
     library, like, dtype = HOST, None, None
-    found: list[tuple[Library, Array]] = []
+    found: list[tuple[AnyLibrary, Array]] = []
     for operand, x in zip(operands, inputs, strict=True):
         own = library_of(x)
         array = x if own is not HOST or (x is None and operand.optional) else _host_array(name, operand, x)

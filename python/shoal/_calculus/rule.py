@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from .._operation import Array, Options
+from .._operation import Array, Operation, Options
 from .algebra import Algebra
 
 
@@ -54,15 +54,20 @@ class Rule(NamedTuple):
     reads_input: bool = True
 
 
-RULES: dict[str, Rule] = {}
+_RULES: dict[str, Rule] = {}
+_NO_RULE = Rule(lambda call: call.refuse("this function"))
 
 
 def rule(entry: str, **attributes: Any) -> Callable[[Gradients], Gradients]:
     def register(gradients: Gradients) -> Gradients:
-        RULES[entry] = Rule(gradients, **attributes)
+        _RULES[entry] = Rule(gradients, **attributes)
         return gradients
 
     return register
+
+
+def rule_for(operation: Operation) -> Rule:
+    return _RULES.get(operation.entry, _NO_RULE)
 
 
 def without(options: Options, *keys: str) -> Options:

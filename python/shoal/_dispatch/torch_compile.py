@@ -11,17 +11,17 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from .._dispatch import run
+from .._libraries import torch as _  # noqa: F401  (defines the operators before any fake tensor exists)
 from .._operation import OPERATIONS, Array, Operation, Options, decode, encode
-from . import torch as _  # noqa: F401  (defines the operators before any fake tensor exists)
+from .route import route
 
-_run_outside_graph = torch.compiler.disable(run)
+_run_outside_graph = torch.compiler.disable(route)
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def _run_in_graph(name: str, entry: str, inputs: list[Any], keys: list[str], values: list[float]) -> list[Array]:
     options = decode(encode(dict(zip(keys, values, strict=True))))  # makes symbolic numbers constants
-    return run(name, OPERATIONS[entry], inputs, options, False)
+    return route(name, OPERATIONS[entry], inputs, options, False)
 
 
 def record(name: str, operation: Operation, inputs: Sequence[Any], options: Options, check: bool) -> list[Array]:

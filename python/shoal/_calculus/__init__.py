@@ -1,0 +1,12 @@
+"""What the derivative rules and the array libraries agree on. `_derivatives` hands its rules down through here.
+
+A rule maps the cotangents of an operation's outputs to the gradients of its inputs: it is the adjoint of the derivative
+under the inner product Re tr(x^H y). It is linear in the cotangents and made of differentiable calls, so forward mode
+is its adjoint, and higher derivatives are its own.
+"""
+
+from .algebra import Algebra, spread
+from .failures import around_failures, failed_matrices
+from .rule import Call, rule_for
+
+__all__ = ["Algebra", "Call", "around_failures", "failed_matrices", "rule_for", "spread"]

@@ -1,0 +1,40 @@
+"""Takes a call from the public functions to the array library of its arguments."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._libraries import HOST, library_of
+from .._libraries.masks import has_mask
+from .._operation import Array, Operation, Options
+from .route import route
+
+
+def run(name: str, operation: Operation, inputs: Sequence[Any], options: Options, check: bool) -> list[Array]:
+    """Returns the outputs, None for an absent one, and then info. With `check`, a failed matrix raises."""
+    if _in_torch_compile():
+        from .torch_compile import record
+
+        return record(name, operation, inputs, options, check)
+    return route(name, operation, inputs, options, check)
+
+
+def as_array(x: Any) -> Array:
+    """x if it is an array of a known library, else a NumPy array: for looking at shapes before `run`.
+
+    What has a mask keeps one, for `run` to refuse.
+    """
+    if _in_torch_compile():
+        return x if isinstance(x, (sys.modules["torch"].Tensor, np.ndarray)) else np.asarray(x)
+    if type(x) is np.ndarray or library_of(x) is not HOST:
+        return x
+    if has_mask(x) or has_mask(x := np.asanyarray(x)):
+        return np.ma.MaskedArray(np.array(x, object)) if isinstance(x, list | tuple) else x
+    return np.asarray(x)
+
+
+def _in_torch_compile() -> bool:
+    """Whether Dynamo is reading this code, rather than Python running it."""
+    return "torch._dynamo" in sys.modules and bool(sys.modules["torch"].compiler.is_dynamo_compiling())
