@@ -1,46 +1,41 @@
 #include "shoal/eigh_generalized.h"
 
+#include "core/method.hpp"
 #include "core/scratch.hpp"
-#include "core/way.hpp"
 #include "cpu/isa.hpp"
 #include "ops/cholesky/cholesky.hpp"
-#include "ops/common/elementwise.hpp"
 #include "ops/common/pivots.hpp"
 #include "ops/common/precision.hpp"
-#include "ops/eigh/ways.hpp"
-#include "ops/eigh_generalized/ways.hpp"
+#include "ops/eigh_generalized/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
 
-constexpr const char* kName = "eigh_generalized";
-
-void solve(Context& context, const Pencil& p) {
-  const Batch& a = p.standard.a;
-#if SHOAL_HAS_GPU
-  if (context.on_gpu()) {
-    return with_type(a.dtype, [&]<class T>() {
-      const bool lanes_fit = a.rows <= kLargestPencilLaneOrder<T> && suits_gpu_lanes(p.standard);
-      // Only the team's time follows the sizes of a ragged batch.
-      const bool team_is_faster = a.rows <= 64 || p.standard.sizes;
-      const Way way = choose_way(
-          context, kName,
-          {{Way::lane, lanes_fit}, {Way::team, pencil_team_fits<T>(context, a.rows), team_is_faster}, {Way::block}});
-      if (way == Way::block) return pencil_composite(context, p);
-      way == Way::lane ? pencil_gpu_lanes<T>(context, p) : pencil_gpu_team<T>(context, p);
-    });
-  }
-#endif
-  if (choose_cpu_eigh_way(context, kName, p.standard) == Way::provider) return pencil_composite(context, p);
-  cpu::with_isa(context, a.count, 3 * size_of(a.dtype) * a.rows * a.rows,
-                [&]<Isa kIsa>() { pencil_cpu_lanes<kIsa>(context, p); });
+void pencil_lanes(Context& context, const Pencil& p) {
+  cpu::with_isa(context, p.b.count, 3 * p.b.bytes_each(), [&]<Isa kIsa>() { pencil_cpu_lanes<kIsa>(context, p); });
 }
+
+#if SHOAL_HAS_GPU
+bool thread_fits(Context& context, const Pencil& p) {
+  return p.standard.suits_a_thread() && fits_a_bucket<kPencilThreadBuckets>(context, p.standard);
+}
+#endif
+
+constexpr Method<Pencil> kMethods[] = {
+    {"lanes", on_cpu, any_size, lanes_are_faster, pencil_lanes},
+#if SHOAL_HAS_GPU
+    {"thread", on_gpu, thread_fits, always, pencil_thread},
+    {"team", on_gpu, team_fits, team_is_faster, pencil_team},
+#endif
+    {"composite", anywhere, any_size, always, pencil_composite},
+};
+const MethodTable kTable("eigh_generalized", kMethods);
 
 void dispatch(Context& context, const Pencil& p, const Batch& sizes) {
   const Batch& a = p.standard.a;
   if (a.count == 0) return;
   if (!sizes) return eigh_generalized(context, p);
-  context.on_gpu() ? eigh_ragged_on_gpu(context, p, sizes) : eigh_ragged_on_cpu(context, p, sizes);
+  eigh_ragged(context, p, sizes);
 }
 
 }  // namespace
@@ -49,14 +44,13 @@ void eigh_generalized(Context& context, const Pencil& pencil) {
   const int n = pencil.standard.a.rows;
   if (!pencil.b || n == 0) return eigh(context, pencil.standard);
   const Batch distinct = pencil.b.distinct();
-  const Index bytes = size_of(distinct.dtype) * n * n + 4;
+  const Index bytes = distinct.bytes_each() + 4;
   const bool shared = distinct.count < pencil.b.count && !pencil.standard.sizes &&
                       items_that_fit(context, distinct.count, 2 * bytes) == distinct.count;
-  if (!shared) return solve(context, pencil);
-  const Temporary factors(context, distinct.dtype, distinct.count, n, n),
-      info(context, SHOAL_INT32, distinct.count, 1, 1);
-  cholesky(context, distinct, factors, static_cast<std::int32_t*>(info.data));
-  solve(context, {pencil.standard, pencil.b.repeat(factors), pencil.itype, pencil.b.repeat(info)});
+  if (!shared) return kTable.run(context, pencil);
+  const Temporary factors(context, distinct.count, {distinct.dtype, n, n}), info(context, distinct.count, kOneInteger);
+  cholesky(context, distinct, factors, info.elements());
+  kTable.run(context, {pencil.standard, pencil.b.repeat(factors), pencil.itype, pencil.b.repeat(info)});
 }
 
 }  // namespace shoal::impl
@@ -83,7 +77,7 @@ shoal_status shoal_eigh_generalized(shoal_context* context, const shoal_batch* a
       dispatch(c, p, wide[2]);
     });
   };
-  return call(kName, context,
+  return call("eigh_generalized", context,
               {input("a", a), optional(input("b", b)), optional(input("sizes", sizes)), output("w", w),
                optional(output("v", v))},
               info, body);

@@ -1,9 +1,10 @@
 // The generalized problem with a team of threads for each pencil: one kernel makes L and C, eigh solves C, and one
 // more turns its vectors into the pencil's.
-#include "core/scratch.hpp"
 #include "gpu/column_team.hpp"
-#include "ops/eigh/conventions.hpp"
-#include "ops/eigh_generalized/ways.hpp"
+#include "math/conventions.hpp"
+#include "math/sort.hpp"
+#include "ops/common/chunks.hpp"
+#include "ops/eigh_generalized/methods.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -198,32 +199,29 @@ gpu::ColumnTeams teams_for(int n) {
   return teams.holding<T>(Factor<T>::elements(teams));
 }
 
+template <class T>
+void solve(Context& context, const Pencil& p, const Buffers& buffers) {
+  const gpu::ColumnTeams teams = teams_for<T>(p.b.rows);
+  Eigenproblem standard = p.standard;
+  standard.a = buffers.c;
+  gpu::launch(context, reduce_kernel<T>, teams.grid(p.b.count), p, buffers, teams);
+  eigh(context, standard);
+  gpu::launch(context, restore_kernel<T>, teams.grid(p.b.count), p, buffers, teams);
+}
+
 }  // namespace
 
-template <class T>
-bool pencil_team_fits(const Context& context, int n) {
-  return teams_for<T>(n).fit(context);
+bool team_fits(Context& context, const Pencil& p) {
+  return with_type(p.b.dtype, [&]<class T>() { return teams_for<T>(p.b.rows).fit(context); });
 }
 
-template <class T>
-void pencil_gpu_team(Context& context, const Pencil& pencil) {
-  const int n = pencil.b.rows;
-  const gpu::ColumnTeams teams = teams_for<T>(n);
-  const Index chunk = chunk_length(context, pencil.b.count, 2 * Index{sizeof(T)} * n * n + 4);
-  const Temporary c(context, kDtype<T>, chunk, n, n), factors(context, pencil.factor_info ? 0 : kDtype<T>, chunk, n, n);
-  const Scratch reduced(context, 4 * chunk);
-  in_chunks(pencil.b.count, chunk, [&](Index first, Index length) {
-    const Pencil p = pencil.slice(first, length);
-    const Buffers buffers = {c.slice(0, length), factors ? factors.slice(0, length) : p.b, reduced.get<std::int32_t>()};
-    Eigenproblem standard = p.standard;
-    standard.a = buffers.c;
-    gpu::launch(context, reduce_kernel<T>, teams.grid(length), p, buffers, teams);
-    eigh(context, standard);
-    gpu::launch(context, restore_kernel<T>, teams.grid(length), p, buffers, teams);
-  });
+void pencil_team(Context& context, const Pencil& p) {
+  const Room square = {p.b.dtype, p.b.rows, p.b.rows}, factor = p.factor_info ? Room{} : square;
+  const auto step = [&](Chunk part, const Batch& c, const Batch& factors, const Batch& reduced) {
+    const Buffers buffers = {c, factors ? factors : part(p.b), reduced.elements()};
+    with_type(c.dtype, [&]<class T>() { solve<T>(context, part(p), buffers); });
+  };
+  with_temporaries(context, p.b.count, {square, factor, kOneInteger}, step, square.bytes() - factor.bytes());
 }
-
-SHOAL_FOR_EACH_TYPE(pencil_team_fits, bool, const Context&, int);
-SHOAL_FOR_EACH_TYPE(pencil_gpu_team, void, Context&, const Pencil&);
 
 }  // namespace shoal::impl

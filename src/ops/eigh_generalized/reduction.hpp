@@ -3,8 +3,8 @@
 #pragma once
 
 #include "math/scaling.hpp"
-#include "ops/eigh/conventions.hpp"
-#include "ops/eigh_generalized/ways.hpp"
+#include "ops/common/eigenpairs.hpp"
+#include "ops/eigh_generalized/methods.hpp"
 
 namespace shoal::impl {
 

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "ops/hermitian_functions/ways.hpp"
+#include "ops/hermitian_functions/methods.hpp"
 
 namespace shoal::impl {
 

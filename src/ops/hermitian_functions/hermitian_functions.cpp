@@ -1,67 +1,38 @@
-#include "core/scratch.hpp"
-#include "core/way.hpp"
+#include "core/method.hpp"
 #include "cpu/isa.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/common/precision.hpp"
-#include "ops/eigh/ways.hpp"
-#include "ops/hermitian_functions/ways.hpp"
+#include "ops/hermitian_functions/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
 
-constexpr const char* kName = "hermitian_function";
-
-// eigh on chunks, and then rebuild(eigen, spare, result, first matrix). `spare` is there if asked for.
-template <class Rebuild>
-void after_eigh(Context& context, const MatrixFunction& p, bool needs_spare, Rebuild rebuild) {
+void function_lanes(Context& context, const MatrixFunction& p) {
   const Batch& a = p.spectrum.a;
-  const int n = a.rows;
-  const Index chunk = chunk_length(context, a.count, size_of(a.dtype) * n * ((needs_spare ? 2 : 1) * Index{n} + 1));
-  const Temporary w(context, real_dtype(a.dtype), chunk, n, 1), v(context, a.dtype, chunk, n, n),
-      spare(context, needs_spare ? a.dtype : 0, chunk, n, n);
-  in_chunks(a.count, chunk, [&](Index first, Index length) {
-    const Eigenproblem eigen = {a.slice(first, length), w.slice(0, length), v.slice(0, length),
-                                p.spectrum.info + first};
-    eigh(context, eigen);
-    rebuild(eigen, spare.slice(0, length), p.spectrum.v.slice(first, length), first);
-  });
+  cpu::with_isa(context, a.count, 2 * a.bytes_each(), [&]<Isa kIsa>() { function_cpu_lanes<kIsa>(context, p); });
 }
+
+#if SHOAL_HAS_GPU
+bool thread_fits(Context& context, const MatrixFunction& p) {
+  return fits_a_bucket<kFunctionThreadBuckets>(context, p.spectrum);
+}
+#endif
+
+constexpr Method<MatrixFunction> kMethods[] = {
+    {"lanes", on_cpu, any_size, lanes_are_faster, function_lanes},
+#if SHOAL_HAS_GPU
+    {"thread", on_gpu, thread_fits, always, function_thread},
+    {"team", on_gpu, team_fits, team_is_faster, function_team},
+#endif
+    {"composite", anywhere, any_size, always, function_composite},
+};
+const MethodTable kTable("hermitian_function", kMethods);
 
 // The function, or its derivative if there is a direction.
 void compute(Context& context, const MatrixFunction& p, const Batch& direction) {
   const Batch& a = p.spectrum.a;
   if (a.count == 0 || a.rows == 0) return clear_info(context, p.spectrum.info, a.count);
-  if (direction) {
-    return after_eigh(
-        context, p, true, [&](const Eigenproblem& eigen, const Batch& spare, const Batch& result, Index first) {
-          derivative_by_products(context, eigen, p.f, direction.slice(first, result.count), spare, result);
-        });
-  }
-  const auto by_product = [&] {
-    after_eigh(context, p, true,
-               [&](const Eigenproblem& eigen, const Batch& spare, const Batch& result, Index /*first*/) {
-                 rebuild_by_product(context, eigen, p.f, spare, result);
-               });
-  };
-#if SHOAL_HAS_GPU
-  if (context.on_gpu()) {
-    return with_type(a.dtype, [&]<class T>() {
-      const Way way = choose_way(context, kName,
-                                 {{Way::lane, a.rows <= kLargestFunctionLaneOrder},
-                                  {Way::team, rebuild_team_fits<T>(context, a.rows), a.rows <= 64},
-                                  {Way::block}});
-      if (way == Way::lane) return function_gpu_lanes<T>(context, p);
-      if (way == Way::block) return by_product();
-      after_eigh(context, p, false,
-                 [&](const Eigenproblem& eigen, const Batch& /*spare*/, const Batch& result, Index /*first*/) {
-                   rebuild_gpu_team<T>(context, eigen, p.f, result);
-                 });
-    });
-  }
-#endif
-  if (choose_cpu_eigh_way(context, kName, p.spectrum) == Way::provider) return by_product();
-  cpu::with_isa(context, a.count, 2 * size_of(a.dtype) * a.rows * a.rows,
-                [&]<Isa kIsa>() { function_cpu_lanes<kIsa>(context, p); });
+  direction ? function_derivative(context, p, direction) : kTable.run(context, p);
 }
 
 ScalarFunction read_function(const shoal_hermitian_function_options& o) {
@@ -107,7 +78,7 @@ using namespace shoal::impl;
 
 shoal_status shoal_hermitian_function(shoal_context* context, const shoal_batch* a, const shoal_batch* result,
                                       int32_t* info, const shoal_hermitian_function_options* options) {
-  return call(kName, context, {input("a", a), output("result", result)}, info,
+  return call("hermitian_function", context, {input("a", a), output("result", result)}, info,
               [&](Context& c, const Operand& from, const Operand& to) {
                 check_and_compute(c, from, {}, to, info, read_options(options));
               });

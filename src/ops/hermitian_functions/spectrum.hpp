@@ -1,7 +1,7 @@
 // The function on the eigenvalues, and the matrix from them, for one lane.
 #pragma once
 
-#include "ops/hermitian_functions/ways.hpp"
+#include "ops/hermitian_functions/methods.hpp"
 
 namespace shoal::impl {
 
@@ -38,9 +38,9 @@ SHOAL_INLINE R function_info(const R& solved, const R& outside, const Mask<R>& f
   return select(solved == R(0), select(finite | (outside > R(0)), outside, R(SHOAL_INFO_OVERFLOW)), solved);
 }
 
-// Replaces the `count` ascending eigenvalues by their images, the rest of d by 0, and returns info.
+// Writes the images of the `count` ascending eigenvalues d, and then zeros, to `images`, which may be d. Returns info.
 template <class R>
-SHOAL_INLINE R map_spectrum(auto n, int count, R* d, const ScalarFunction& f, const R& solved) {
+SHOAL_INLINE R map_spectrum(auto n, int count, const R* d, R* images, const ScalarFunction& f, const R& solved) {
   R top = 0, outside = 0, probe = 0;
   SHOAL_UNROLL
   for (int k = 0; k < n; ++k)
@@ -48,9 +48,9 @@ SHOAL_INLINE R map_spectrum(auto n, int count, R* d, const ScalarFunction& f, co
   SHOAL_UNROLL
   for (int k = n - 1; k >= 0; --k) {
     const Image<R> image = image_of(f, d[k], top);
-    d[k] = k < count ? image.value : R(0);
+    images[k] = k < count ? image.value : R(0);
     if (k < count) outside = select(image.in_domain, outside, R(Number<R>(k + 1)));
-    probe = mul_add(d[k], R(0), probe);
+    probe = mul_add(images[k], R(0), probe);
   }
   return function_info(solved, outside, probe == R(0));
 }

@@ -49,6 +49,10 @@ class Pencil : public Fixture {
     EXPECT_TRUE(ascends(w));
     EXPECT_TRUE(has_standard_phase(v));
   }
+  shoal_status dry_run(int n, int /*cols*/) override {
+    const shoal_batch a = described(dtype, n, n), w = described(real_dtype(dtype), n);
+    return shoal_eigh_generalized(context.get(), &a, &a, nullptr, &w, &a, nullptr, nullptr);
+  }
   Mats hermitian(int count, int n) const {
     return several(count, [&](int k) { return random_hermitian(n, dtype, k); });
   }
@@ -80,13 +84,13 @@ TEST_P(Pencil, KeepsSmallEigenvaluesWithBAndWithSizes) {
 }
 
 TEST_P(Pencil, SolvesEachTypeWithOwnAndSharedB) {
-  for (const int n : {1, 2, 3, 4, 5, 9, 17, 35}) {
+  for (const int n : served_orders({1, 2, 3, 4, 5, 9, 17, 35})) {
     const Mats a = hermitian(3, n), all = definite(3, n);
     for (const Mats& b : {all, Mats{all[0]}}) {
       for (const int itype : {1, 2, 3}) {
         SCOPED_TRACE(testing::Message() << "n = " << n << ", itype " << itype << ", " << b.size() << " of b");
         const Solution s = solve(a, b, {.itype = itype});
-        EXPECT_TRUE(n > 4 || ran_as_forced("eigh_generalized"));
+        EXPECT_TRUE(ran_as_forced());
         EXPECT_EQ(s.info, std::vector<int>(3));
         for (int k = 0; k < 3; ++k) expect_accurate(a[k], b[k % b.size()], itype, s.w[k], s.v[k]);
       }
@@ -94,8 +98,20 @@ TEST_P(Pencil, SolvesEachTypeWithOwnAndSharedB) {
   }
 }
 
+TEST_P(Pencil, SolvesBothSidesOfEveryBucket) {
+  int turn = 0;
+  for (const int n : orders_at_bounds(gpu && !emulated ? 170 : 40)) {
+    SCOPED_TRACE(n);
+    const int itype = 1 + turn++ % 3;
+    const Mats a = hermitian(1, n), b = definite(1, n);
+    const Solution s = solve(a, b, {.itype = itype});
+    EXPECT_EQ(s.info[0], 0);
+    expect_accurate(a[0], b[0], itype, s.w[0], s.v[0]);
+  }
+}
+
 TEST_P(Pencil, ReadsOneTriangleInEveryLayout) {
-  for (const int n : {3, 10}) {
+  for (const int n : served_orders({3, 10})) {
     const Mats a = hermitian(6, n), b = definite(6, n);
     for (const Layout layout : kLayouts) {
       const bool upper = layout != Layout::padded;
@@ -113,7 +129,7 @@ TEST_P(Pencil, ReadsOneTriangleInEveryLayout) {
 }
 
 TEST_P(Pencil, FlagsEachKindOfFailure) {
-  for (const int n : {4, 7, 19}) {
+  for (const int n : served_orders({4, 7, 19})) {
     Mats a = hermitian(6, n), b = definite(6, n);
     const Solution clean = solve(a, b);
     a[0](n - 1, 0) = NAN, b[1](1, 1) = INFINITY, b[2](2, 2) = -1;
@@ -127,6 +143,7 @@ TEST_P(Pencil, FlagsEachKindOfFailure) {
 }
 
 TEST_P(Pencil, SolvesRaggedBatchesWithoutReadingThePadding) {
+  if (method == "thread") GTEST_SKIP() << "it takes no sizes";
   const int n = 36;
   const std::vector<int> sizes = {3, 36, 0, 17, 1, 8, 3, 9, 5};
   const auto padded = [&](const Mat& x) {
@@ -155,6 +172,8 @@ TEST_P(Pencil, SolvesRaggedBatchesWithoutReadingThePadding) {
 }
 
 TEST_P(Pencil, RefusesOrFlagsSizesOutOfRange) {
+  if (method == "thread") GTEST_SKIP() << "it takes no sizes";
+  EXPECT_EQ(solve(hermitian(3, 4), definite(3, 4), {}, {4, 1, 0}).info, std::vector<int>(3));
   if (!gpu) {
     EXPECT_THROW(solve(hermitian(3, 4), {}, {}, {4, 5, -1}), Error);
     return;
@@ -164,7 +183,22 @@ TEST_P(Pencil, RefusesOrFlagsSizesOutOfRange) {
   EXPECT_TRUE(all_nan(s.w[1]) && all_nan(s.v[2]));
 }
 
-SHOAL_INSTANTIATE(Pencil, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK}));
+SHOAL_INSTANTIATE(Pencil, every_method("eigh_generalized"));
+
+class RaggedPencil : public Pencil {};
+
+// At this order LAPACK takes a few matrices, and lanes take many.
+TEST_P(RaggedPencil, ResultsDoNotDependOnTheSizesOfTheOthers) {
+  if (gpu) GTEST_SKIP() << "only the CPU groups the matrices by size";
+  const Mats a = hermitian(9, 60), b = definite(9, 60);
+  for (const Mats& right : {b, Mats{}}) {
+    const Solution alike = solve(a, right, {}, std::vector(9, 60)),
+                   alone = solve(a, right, {}, {60, 1, 2, 3, 4, 5, 6, 7, 8});
+    EXPECT_TRUE(same_bits(alike.w[0], alone.w[0]) && same_bits(alike.v[0], alone.v[0]));
+  }
+}
+
+SHOAL_INSTANTIATE(RaggedPencil, automatic_configs());
 
 TEST(PencilInCpp, SolvesThroughTheTypedLayer) {
   const double a[] = {2, 0, 0, 12}, b[] = {2, 0, 0, 4};

@@ -66,22 +66,27 @@ class Eigh : public Fixture {
     }
   }
 
-  // Those of `sizes` that the forced way serves.
-  std::vector<int> served(std::initializer_list<int> sizes, const EighOptions& options = {}) {
-    std::vector<int> result;
-    for (const int n : sizes) {
-      const shoal_batch a = {nullptr, dtype, 0, n, n, n, 1}, w = {nullptr, real_dtype(dtype), 0, n, 1, 1, 1};
-      const shoal_eigh_options c = options.to_c();
-      context.scratch_needed([&] { check(shoal_eigh(context.get(), &a, &w, &a, nullptr, &c)); });
-      if (ran_as_forced("eigh")) result.push_back(n);
-    }
-    return result;
+  // Two matrices, so that the methods for batches fit.
+  shoal_status dry_run(int n, int /*cols*/) override {
+    shoal_batch a = described(dtype, n, n), w = described(real_dtype(dtype), n);
+    for (shoal_batch* x : {&a, &w}) x->batch_rank = 1, x->batch_shape[0] = 2, x->batch_strides[0] = n * x->cols;
+    const shoal_eigh_options c = asked.to_c();
+    return shoal_eigh(context.get(), &a, &w, asks_for_vectors ? &a : nullptr, nullptr, &c);
   }
+  // Those of `orders` that the forced method serves with these options.
+  std::vector<int> served(std::initializer_list<int> orders, const EighOptions& options = {}, bool vectors = true) {
+    asked = options, asks_for_vectors = vectors;
+    return served_orders(orders);
+  }
+  EighOptions asked;
+  bool asks_for_vectors = true;
 
   Mats random(int count, int n) const {
     return several(count, [&](int k) { return random_hermitian(n, dtype, k); });
   }
 };
+
+class EighByJacobi : public Eigh {};
 
 TEST_P(Eigh, SolvesLapacksFamilies) {
   const std::vector<int> sizes = served({1, 2, 3, 4, 5, 8, 13, 32, 41});
@@ -90,7 +95,9 @@ TEST_P(Eigh, SolvesLapacksFamilies) {
 }
 
 TEST_P(Eigh, SolvesBothSidesOfEveryBucket) {
-  for (const int n : served({6, 7, 9, 12, 13, 16, 17, 20, 21, 24, 25, 33, 48, 49, 64, 65, 96, 97, 128, 129})) {
+  // A card goes past the order at which each type's reduction leaves the registers.
+  const int most = !gpu ? 70 : (method == "jacobi" ? 40 : (emulated ? 129 : 260));
+  for (const int n : orders_at_bounds(most)) {
     SCOPED_TRACE(n);
     const Mats a = {random_hermitian(n, dtype, 0), with_eigenvalues(n, [](int k) { return k % 3; }, dtype, 1)};
     const Eigenpairs pairs = solve(a), values = solve(a, {}, false);
@@ -102,12 +109,14 @@ TEST_P(Eigh, SolvesBothSidesOfEveryBucket) {
 }
 
 TEST_P(Eigh, SolvesLapacksFamiliesInSeveralMergesAndPanels) {
-  if (!gpu || gpu_is_emulated()) GTEST_SKIP() << "needs a card";
-  for (const int n : served({130, 270})) expect_family_accurate(n, {});
+  if (!gpu || emulated) GTEST_SKIP() << "needs a card";
+  const std::vector<int> orders = served({130, 270});
+  if (orders.empty() || method == "jacobi") GTEST_SKIP() << "the method has no merges or panels";
+  for (const int n : orders) expect_family_accurate(n, {});
 }
 
 TEST_P(Eigh, ReducesInMemoryUntilTheRegistersTakeOver) {
-  if (way != SHOAL_WAY_BLOCK) GTEST_SKIP() << "only the block kernels do";
+  if (method != "block") GTEST_SKIP() << "only the block kernels do";
   const int n = 3 + (size_of(dtype) == 4 ? 256 : (size_of(dtype) == 8 ? 192 : 128));
   const Mat a = random_hermitian(n, dtype, 0);
   expect_accurate(a, solve({a}), 0);
@@ -127,23 +136,27 @@ TEST_P(Eigh, KeepsTheSmallEigenvaluesOfGradedMatrices) {
 }
 
 TEST_P(Eigh, KeepsThemWhereNeighboursDifferByMoreThanThePrecision) {
+  const EighOptions options = {.method =
+                                   method == "thread" || method == "jacobi" ? Method::automatic : Method::tridiagonal};
   const auto with = [&](Correlation kind) {
     return graded(correlations(3, kind, dtype, 0), grades(3, span() * span() / 100, Order::descending, 0), dtype);
   };
   const Mats a = {with(Correlation::banded), with(Correlation::decaying)};
-  expect_small_eigenvalues(a, {.method = Method::tridiagonal}, false);
+  expect_small_eigenvalues(a, options, false);
   // LAPACK's own QL with vectors does not, and is never chosen at these orders.
-  if (gpu || way != SHOAL_WAY_PROVIDER) expect_small_eigenvalues(a, {.method = Method::tridiagonal}, true);
+  if (method != "lapack") expect_small_eigenvalues(a, options, true);
 }
 
 TEST_P(Eigh, KeepsThemAtLargerOrdersWithoutVectors) {
-  for (const int n : {25, 50, 128}) {
+  const std::vector<int> orders = served({25, 50, emulated && method == "jacobi" ? 26 : 128}, {}, false);
+  if (orders.empty()) GTEST_SKIP() << "the method is not used for these";
+  for (const int n : orders) {
     const Mat a = graded(correlations(n, Correlation::dense, dtype, n), grades(n, span(), Order::shuffled, n), dtype);
     expect_small_eigenvalues(n < 128 ? Mats{a, a * -1} : Mats{a}, {}, false);
   }
 }
 
-TEST_P(Eigh, JacobiKeepsThemWhateverTheCorrelations) {
+TEST_P(EighByJacobi, KeepsThemWhateverTheCorrelations) {
   for (const int n : served({4, 8, 27}, {.method = Method::jacobi})) {
     const auto with = [&](Correlation kind) {
       return graded(correlations(n, kind, dtype, 1), grades(n, 1e5 * span(), Order::shuffled, 3), dtype);
@@ -170,16 +183,16 @@ TEST_P(Eigh, DiagonalMatricesGiveTheirExactEntries) {
   const bool single = real_dtype(dtype) == SHOAL_FLOAT32;
   const double top = largest_number(dtype), bottom = single ? 0x1p-149 : 0x1p-1074;
   const double extremes[] = {top, -top, 3 * bottom, 0.1, -1 / top, 0, 0.1};
-  for (const Method method : {Method::automatic, Method::tridiagonal, Method::jacobi}) {
-    for (const int n : served({1, 3, 7, 12, 24, 33, 70}, {.method = method})) {
+  for (const Method kind : {Method::automatic, Method::tridiagonal, Method::jacobi}) {
+    for (const int n : served({1, 3, 7, 12, 24, 33, 70}, {.method = kind})) {
       const Mats entries = {Mat(n, 1), Mat(n, 1, [](int, int) { return 1; }),
                             rounded(random_matrix(n, 1, real_dtype(dtype), 0), dtype),
                             rounded(Mat(n, 1, [&](int i, int) { return extremes[i % 7]; }), dtype)};
       Mats a = several(4, [&](int k) { return diagonal(entries[k]); });
       if (n <= 12) a.push_back(random_hermitian(n, dtype, 0));  // its sweeps pass over the others
-      const Eigenpairs pairs = solve(a, {.method = method}), values = solve(a, {.method = method}, false);
+      const Eigenpairs pairs = solve(a, {.method = kind}), values = solve(a, {.method = kind}, false);
       for (int k = 0; k < 4; ++k) {
-        SCOPED_TRACE(testing::Message() << "n = " << n << ", matrix " << k << ", method " << int(method));
+        SCOPED_TRACE(testing::Message() << "n = " << n << ", matrix " << k << ", method " << int(kind));
         Mat sorted = entries[k];
         std::ranges::sort(&sorted(0), &sorted(0) + n, {}, [](Scalar x) { return x.real(); });
         EXPECT_EQ(norm(pairs.w[k] - sorted) + norm(values.w[k] - sorted), 0);
@@ -205,12 +218,12 @@ TEST_P(Eigh, AZeroRowAndColumnGiveAZeroEigenvalue) {
   }
 }
 
-TEST_P(Eigh, JacobiSolvesLapacksFamilies) {
+TEST_P(EighByJacobi, SolvesLapacksFamilies) {
   for (const int n : served({1, 2, 3, 6, 11, 24}, {.method = Method::jacobi}))
     expect_family_accurate(n, {.method = Method::jacobi});
 }
 
-TEST_P(Eigh, JacobiObeysItsLimits) {
+TEST_P(EighByJacobi, ObeysItsLimits) {
   for (const int n : served({4, 18}, {.method = Method::jacobi})) {
     const Mat a = random_hermitian(n, dtype, 0), descending = diagonal(Mat(n, 1, [&](int i, int) { return n - i; }));
     const auto off_diagonal = [&](const Eigenpairs& r) {
@@ -297,15 +310,47 @@ TEST_P(Eigh, DoublePrecisionKeepsSmallEigenvalues) {
   EXPECT_TRUE(all_nan(result.v[1]));
 }
 
-SHOAL_INSTANTIATE(Eigh, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK, SHOAL_WAY_PROVIDER}));
+std::vector<Config> with_jacobi() {
+  std::vector<Config> configs = every_method("eigh");
+  std::erase_if(configs,
+                [](const Config& c) { return c.method != "lanes" && c.method != "thread" && c.method != "jacobi"; });
+  return configs;
+}
+
+SHOAL_INSTANTIATE(Eigh, every_method("eigh"));
+SHOAL_INSTANTIATE(EighByJacobi, with_jacobi());
 
 class LargeEigh : public Eigh {};
 
 TEST_P(LargeEigh, SolvesBeyondTheChipAndTheRegisters) {
-  check(shoal_testing_force(context.get(), gpu ? SHOAL_WAY_BLOCK : SHOAL_WAY_AUTO, SHOAL_ISA_AUTO));
+  check(shoal_testing_force(context.get(), gpu ? "block" : ""));
   const int n = dtype == SHOAL_FLOAT32 ? 515 : (dtype == SHOAL_COMPLEX64 ? 259 : 230);
   const Mats a = {random_hermitian(n, dtype, 0)};
   expect_accurate(a[0], solve(a), 0);
+}
+
+// V is checked on a few vectors X, since whole products of this order would take minutes here.
+TEST_P(LargeEigh, SolvesPastOrder1024) {
+  if (!gpu || emulated) GTEST_SKIP() << "needs a card";
+  const int n = 1061;
+  const Mats a = random(2, n);
+  const Mat x = random_matrix(n, 4, dtype, 9);
+  for (const char* forced : {"", "eigh:block"}) {
+    SCOPED_TRACE(forced);
+    check(shoal_testing_force(context.get(), forced));
+    const Eigenpairs values = solve(a, {}, false), pairs = solve(a);
+    EXPECT_TRUE(*forced == 0 || ran(context, forced));
+    EXPECT_EQ(pairs.info, std::vector<int>(2));
+    for (int k = 0; k < 2; ++k) {
+      const Mat &w = pairs.w[k], &v = pairs.v[k], y = v * x;
+      const Mat scaled(n, 4, [&](int i, int j) { return w(i) * x(i, j); });
+      const double largest = std::max(-w(0).real(), w(n - 1).real());
+      EXPECT_LT(ratio(a[k] * y - v * scaled, largest * norm(x), n, dtype), kLimit);
+      EXPECT_LT(ratio(adjoint(v) * y - x, norm(x), n, dtype), kLimit);
+      EXPECT_LT(ratio(diagonal(values.w[k] - w), largest, n, dtype), kLimit);
+      EXPECT_TRUE(ascends(w) && ascends(values.w[k]) && has_standard_phase(v));
+    }
+  }
 }
 
 SHOAL_INSTANTIATE(LargeEigh, automatic_configs());

@@ -49,11 +49,26 @@ class MatrixFunction : public Fixture {
     EXPECT_TRUE(both.gaps_untouched());
     return {both.get(), info.get()};
   }
+  shoal_status dry_run(int n, int /*cols*/) override {
+    const shoal_batch a = described(dtype, n, n);
+    return shoal_hermitian_function(context.get(), &a, &a, nullptr, nullptr);
+  }
 };
+
+class FunctionDerivative : public MatrixFunction {};
+
+TEST_P(MatrixFunction, TakesRootsOnBothSidesOfEveryBucket) {
+  for (const int n : orders_at_bounds(gpu && !emulated ? 200 : 40)) {
+    const Mat a = random_definite(n, dtype, 0);
+    const auto [roots, info] = apply({a}, {.function = SHOAL_FUNCTION_SQRT});
+    EXPECT_EQ(info[0], 0) << n;
+    EXPECT_LT(ratio(roots[0] * roots[0] - a, norm(a), n, dtype), kLimit) << n;
+  }
+}
 
 TEST_P(MatrixFunction, MapsTheEigenvalues) {
   int turn = 0;
-  for (const int n : {1, 2, 3, 4, 5, 9, 17, 35}) {
+  for (const int n : served_orders({1, 2, 3, 4, 5, 9, 17, 35})) {
     const auto value = [](int k) { return 0.5 + 0.5 * (k * 3 % 4); };
     for (Function f : kFunctions) {
       SCOPED_TRACE(testing::Message() << "n = " << n << ", function " << f.options.function);
@@ -61,7 +76,7 @@ TEST_P(MatrixFunction, MapsTheEigenvalues) {
       const Mats a = several(
           3, [&](int k) { return with_unread_triangle(with_eigenvalues(n, value, dtype, k), f.options.upper != 0); });
       const auto [result, info] = apply(a, f.options, kLayouts[turn % std::size(kLayouts)]);
-      EXPECT_TRUE(n > 4 || ran_as_forced("hermitian_function"));
+      EXPECT_TRUE(ran_as_forced());
       EXPECT_EQ(info, std::vector<int>(3));
       for (int k = 0; k < 3; ++k) {
         const Mat exact = with_eigenvalues(n, [&](int i) { return f.exact(value(i)); }, dtype, k);
@@ -73,7 +88,7 @@ TEST_P(MatrixFunction, MapsTheEigenvalues) {
 }
 
 TEST_P(MatrixFunction, InvertsGradedMatrices) {
-  for (const int n : {3, 4, 7, 24}) {
+  for (const int n : served_orders({3, 4, 7, 24})) {
     const Mat c = random_definite(n, dtype, 0);
     const std::vector<double> d = grades(n, real_dtype(dtype) == SHOAL_FLOAT32 ? 1e5 : 1e10, Order::shuffled, n);
     const Mat a = graded(c, d, dtype);
@@ -87,7 +102,7 @@ TEST_P(MatrixFunction, InvertsGradedMatrices) {
 }
 
 TEST_P(MatrixFunction, TakesRootsOfMatricesThatAreSemidefiniteUpToRounding) {
-  for (const int n : {2, 3, 6}) {
+  for (const int n : served_orders({2, 3, 6})) {
     const Mats a = several(n == 2 ? 200 : 20, [&](int k) {
       const Mat x = random_matrix(n, 1, dtype, k);
       return rounded(x * adjoint(x), dtype);
@@ -117,7 +132,7 @@ TEST_P(MatrixFunction, IsAccurateOverTheWholeRange) {
 }
 
 TEST_P(MatrixFunction, FlagsEigenvaluesOutsideTheDomain) {
-  for (const int n : {3, 12}) {
+  for (const int n : served_orders({3, 12})) {
     const auto with = [&](double x) { return diagonal(Mat(n, 1, [&](int i, int) { return i == 1 ? x : 2; })); };
     const Mats a = {with(1), with(0), with(-epsilon(dtype)), with(-1), with(NAN), with(1000)};
     EXPECT_EQ(apply(a, {.function = SHOAL_FUNCTION_SQRT}).second, (std::vector{0, 0, 0, 1, -1, 0}));
@@ -134,7 +149,7 @@ TEST_P(MatrixFunction, FlagsEigenvaluesOutsideTheDomain) {
   }
 }
 
-TEST_P(MatrixFunction, HasItsDerivativeAtRepeatedEigenvalues) {
+TEST_P(FunctionDerivative, HasItsDerivativeAtRepeatedEigenvalues) {
   int turn = 0;
   for (const int n : {1, 3, 6, 22}) {
     const auto value = [](int k) { return 0.5 + 0.6 * (k * 3 % 4); };
@@ -158,7 +173,7 @@ TEST_P(MatrixFunction, HasItsDerivativeAtRepeatedEigenvalues) {
   }
 }
 
-TEST_P(MatrixFunction, FlagsDerivativesThatDoNotExist) {
+TEST_P(FunctionDerivative, FlagsDerivativesThatDoNotExist) {
   const Mat one = identity(3);
   const auto [result, info] = differentiate({one, one * -1, one * NAN, one, one * 1e-3},
                                             {one, one, one, one * INFINITY, one * (largest_number(dtype) / 8)},
@@ -167,7 +182,8 @@ TEST_P(MatrixFunction, FlagsDerivativesThatDoNotExist) {
   for (std::size_t k = 0; k < info.size(); ++k) EXPECT_EQ(all_nan(result[k]), info[k] != 0);
 }
 
-SHOAL_INSTANTIATE(MatrixFunction, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK}));
+SHOAL_INSTANTIATE(MatrixFunction, every_method("hermitian_function"));
+SHOAL_INSTANTIATE(FunctionDerivative, automatic_configs());
 
 TEST(MatrixFunctionInCpp, WorksThroughTheTypedLayer) {
   float a[] = {4, 0, 0, -9};

@@ -1,15 +1,14 @@
 // The generalized problem with a pencil in each GPU thread, in one kernel.
-#include "gpu/launch.hpp"
 #include "gpu/staging.hpp"
-#include "ops/eigh/jacobi.hpp"
 #include "ops/eigh_generalized/reduction.hpp"
+#include "ops/eigh_generalized/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
 
 // A smaller pencil is padded with zeros in A and the identity in B. w and v come transposed, as d and z are.
 template <class T, int N>
-__global__ void __launch_bounds__(gpu::kLaneBlockSize) pencil_lane_kernel(const SHOAL_GRID_CONSTANT Pencil p) {
+__global__ void __launch_bounds__(gpu::kLaneBlockSize) pencil_thread_kernel(const SHOAL_GRID_CONSTANT Pencil p) {
   using R = Real<T>;
   constexpr Fixed<N> kN;
   const Eigenproblem& s = p.standard;
@@ -29,24 +28,15 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize) pencil_lane_kernel(const 
   if (s.v) stage.store(s.v, z, s.first, 0);
 }
 
-template <class T, int N>
-void launch_order(Context& context, const Pencil& p) {
-  gpu::launch(context, pencil_lane_kernel<T, N>,
-              {ceil_div(p.b.count, gpu::kLaneBlockSize), gpu::kLaneBlockSize, gpu::Stage<T, N * N>::kSharedBytes}, p);
-}
-
 }  // namespace
 
-template <class T>
-void pencil_gpu_lanes(Context& context, const Pencil& pencil) {
+void pencil_thread(Context& context, const Pencil& pencil) {
   Pencil p = pencil;
   p.standard.w = p.standard.w.transposed(), p.standard.v = p.standard.v.transposed();
-  if constexpr (kLargestPencilLaneOrder<T> == 8) {
-    if (p.b.rows > 4) return p.b.rows <= 6 ? launch_order<T, 6>(context, p) : launch_order<T, 8>(context, p);
-  }
-  p.b.rows <= 3 ? launch_order<T, 3>(context, p) : launch_order<T, 4>(context, p);
+  gpu::with_bucket<kPencilThreadBuckets>(p.b.dtype, p.b.rows, [&]<class T, Bucket kBucket>() {
+    constexpr int N = kBucket.order;
+    gpu::launch(context, pencil_thread_kernel<T, N>, gpu::Stage<T, N * N>::grid(p.b.count), p);
+  });
 }
-
-SHOAL_FOR_EACH_TYPE(pencil_gpu_lanes, void, Context&, const Pencil&);
 
 }  // namespace shoal::impl

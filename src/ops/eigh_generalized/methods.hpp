@@ -1,5 +1,7 @@
-// The generalized problem, and the ways to run it. With B = L L^H it becomes the standard one for C = L^-1 A L^-H
-// (itype 1) or C = L^H A L, whose vectors y give v = L^-H y, or v = L y for itype 3.
+// The generalized problem, and its methods. With B = L L^H it becomes the standard one for C = L^-1 A L^-H
+// (itype 1) or C = L^H A L, whose vectors y give v = L^-H y, or v = L y for itype 3 (Martin and Wilkinson,
+// "Reduction of the symmetric eigenproblem Ax = lambda Bx and related problems to standard form", Numer. Math. 11,
+// 1968).
 #pragma once
 
 #include "ops/eigh/eigh.hpp"
@@ -25,24 +27,14 @@ SHOAL_INLINE Code pencil_info(const Code& reduction, const Code& standard) {
 }
 
 void eigh_generalized(Context& context, const Pencil& pencil);
-void eigh_ragged_on_cpu(Context& context, const Pencil& pencil, const Batch& sizes);
-void eigh_ragged_on_gpu(Context& context, const Pencil& pencil, const Batch& sizes);
+// Matrix m is its leading square of order sizes[m].
+void eigh_ragged(Context& context, const Pencil& pencil, const Batch& sizes);
 
 template <Isa>
 void pencil_cpu_lanes(Context& context, const Pencil& pencil);
-// From the basic operations, at any order.
+void pencil_thread(Context& context, const Pencil& pencil);
+bool team_fits(Context& context, const Pencil& pencil);
+void pencil_team(Context& context, const Pencil& pencil);
 void pencil_composite(Context& context, const Pencil& pencil);
-
-template <class T>
-inline constexpr int kLargestPencilLaneOrder = sizeof(T) == 4 ? 8 : 4;
-template <class T>
-void pencil_gpu_lanes(Context& context, const Pencil& pencil);
-template <class T>
-bool pencil_team_fits(const Context& context, int n);
-template <class T>
-void pencil_gpu_team(Context& context, const Pencil& pencil);
-
-// Zero beyond each size, and NaN throughout for a failed matrix. Sets the info of sizes that are 0 or out of range.
-void pad_ragged_results(Context& context, const Eigenproblem& problem, const Batch& sizes);
 
 }  // namespace shoal::impl

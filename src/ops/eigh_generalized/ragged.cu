@@ -3,10 +3,11 @@
 #include <numeric>
 #include <utility>
 
+#include "core/method.hpp"
 #include "core/scratch.hpp"
 #include "cpu/isa.hpp"
-#include "ops/eigh/ways.hpp"
-#include "ops/eigh_generalized/ways.hpp"
+#include "ops/common/for_each.hpp"
+#include "ops/eigh_generalized/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -35,46 +36,46 @@ void gather(Batch& batch, void** table, const std::int32_t* members, Index count
 // This chooses as if the orders were spread evenly.
 class EvenChoice {
  public:
-  EvenChoice(Context& context, const Batch& a, Index typical_count)
-      : context_(context), way_(context.forced_way), isa_(context.forced_isa) {
-    if (way_ == Way::automatic)
-      context.forced_way = eigh_lapack_is_faster(a.dtype, a.rows, typical_count) ? Way::provider : Way::lane;
-    if (isa_ == Isa::automatic) context.forced_isa = typical_count <= 2 ? Isa::scalar : cpu::widest_isa();
+  EvenChoice(Context& context, const Eigenproblem& problem, Index typical_count)
+      : context_(context), methods_(context.forced_methods), isa_(context.forced_isa) {
+    const auto forced = [&](const char* method) { return names_method(methods_, "eigh_generalized", method); };
+    const bool lapack = forced("composite") || forced("lapack") ||
+                        (!forced("lanes") && eigh_takes_lapack(context, problem, typical_count));
+    context.forced_methods += lapack ? " composite lapack blas" : " lanes";
+    if (isa_ == Isa::automatic) context.forced_isa = cpu::choose_isa(context, typical_count, 0);
   }
   EvenChoice(const EvenChoice&) = delete;
   EvenChoice& operator=(const EvenChoice&) = delete;
-  ~EvenChoice() { context_.forced_way = way_, context_.forced_isa = isa_; }
+  ~EvenChoice() { context_.forced_methods = std::move(methods_), context_.forced_isa = isa_; }
 
  private:
   Context& context_;
-  Way way_;
+  std::string methods_;
   Isa isa_;
 };
 
-}  // namespace
-
 // Sorts the matrices by order, and solves those of each order together through arrays of pointers.
-void eigh_ragged_on_cpu(Context& context, const Pencil& pencil, const Batch& sizes) {
+void solve_sorted(Context& context, const Pencil& pencil, const Batch& sizes) {
   constexpr Index kBytes = 4 * sizeof(void*) + 2 * sizeof(std::int32_t);
   const Index count = sizes.count, chunk = chunk_length(context, count, kBytes);
   const int padded = pencil.standard.a.rows;
   const Scratch tables(context, 4 * chunk * Index{sizeof(void*)}), order(context, 4 * chunk), codes(context, 4 * chunk);
-  in_chunks(count, chunk, [&](Index first, Index length) {
-    const Pencil part = pencil.slice(first, length);
+  in_chunks(count, chunk, [&](Chunk run) {
+    const Pencil part = run(pencil);
     const auto solve = [&](int n, const std::int32_t* members, Index many) {
       Pencil p = leading(part, n);
       void** table = tables.get<void*>();
       for (Batch* batch : {&p.standard.a, &p.b, &p.standard.w, &p.standard.v})
         gather(*batch, std::exchange(table, table ? table + chunk : table), members, many);
       p.standard.info = codes.get<std::int32_t>();
-      const EvenChoice choice(context, p.standard.a, length / larger(padded, 1));
+      const EvenChoice choice(context, p.standard, run.length / larger(padded, 1));
       eigh_generalized(context, p);
     };
-    for (int n = 1; context.querying && n <= padded; ++n) solve(n, nullptr, length);
+    for (int n = 1; context.querying && n <= padded; ++n) solve(n, nullptr, run.length);
     if (context.querying) return;
 
-    const auto order_of = [&](Index m) { return *sizes.pointer<std::int32_t>(first + m); };
-    std::int32_t *begin = order.get<std::int32_t>(), *const end = begin + length;
+    const auto order_of = [&](Index m) { return *sizes.pointer<std::int32_t>(run.first + m); };
+    std::int32_t *begin = order.get<std::int32_t>(), *const end = begin + run.length;
     std::iota(begin, end, 0);
     std::stable_sort(begin, end, [&](Index i, Index j) { return order_of(i) < order_of(j); });
     while (begin != end) {
@@ -85,21 +86,54 @@ void eigh_ragged_on_cpu(Context& context, const Pencil& pencil, const Batch& siz
       begin += many;
     }
   });
-  pad_ragged_results(context, pencil.standard, sizes);
 }
 
 // The host cannot see the orders without waiting. Each bucket's kernels run over the whole batch, and the teams whose
 // matrix belongs to another bucket return at once.
-void eigh_ragged_on_gpu(Context& context, const Pencil& pencil, const Batch& sizes) {
+void solve_in_buckets(Context& context, const Pencil& pencil, const Batch& sizes) {
   const int padded = pencil.standard.a.rows;
-  for (int above = 0; above < padded;) {
-    const int n =
-        smaller(above < 32 ? above + 8 : (above < 64 ? above + 16 : (above < 128 ? above + 32 : padded)), padded);
+  int above = 0;
+  const auto solve_to = [&](int n) {
     Pencil p = leading(pencil, n);
     p.standard.sizes = sizes, p.standard.order_above = std::exchange(above, n);
     eigh_generalized(context, p);
+  };
+  for (const int n : kRaggedBuckets)
+    if (n < padded) solve_to(n);
+  if (padded > 0) solve_to(padded);
+}
+
+struct FlagSizes {
+  Eigenproblem problem;
+  Batch sizes;
+  SHOAL_INLINE void operator()(Index m) const {
+    const int n = *sizes.pointer<std::int32_t>(m);
+    if (n <= 0 || n > problem.a.rows) problem.info[m] = n == 0 ? 0 : SHOAL_INFO_BAD_INDEX;
   }
-  pad_ragged_results(context, pencil.standard, sizes);
+};
+
+// Zero beyond each size, and NaN throughout for a failed matrix. Column k of `results` belongs to eigenvalue first + k.
+template <class T>
+struct Pad {
+  Eigenproblem problem;
+  Batch sizes, results;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [first = problem.first, n = *sizes.pointer<std::int32_t>(m), kept = problem.keeps(problem.info[m]),
+            x = results.matrix<T>(m)](int i, int k) {
+      if (!kept || i >= n || first + k >= n) x(i, k) = filled<T>(kept ? 0 : kNaN<T>);
+    };
+  }
+};
+
+}  // namespace
+
+void eigh_ragged(Context& context, const Pencil& pencil, const Batch& sizes) {
+  context.on_gpu() ? solve_in_buckets(context, pencil, sizes) : solve_sorted(context, pencil, sizes);
+  const Eigenproblem& s = pencil.standard;
+  for_each_matrix(context, sizes.count, FlagSizes{s, sizes});
+  for (const Batch& results : {s.w.transposed(), s.v})
+    if (results)
+      with_type(results.dtype, [&]<class T>() { for_each_element(context, results, Pad<T>{s, sizes, results}); });
 }
 
 }  // namespace shoal::impl

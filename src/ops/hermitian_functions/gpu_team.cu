@@ -1,33 +1,9 @@
-// Matrix functions on a GPU: all in one thread for the smallest orders, else a team that follows eigh.
+// Matrix functions by eigh, and then a team of GPU threads for each matrix.
 #include "gpu/column_team.hpp"
-#include "gpu/staging.hpp"
-#include "ops/eigh/jacobi.hpp"
 #include "ops/hermitian_functions/spectrum.hpp"
 
 namespace shoal::impl {
 namespace {
-
-template <class T, int N>
-__global__ void __launch_bounds__(gpu::kLaneBlockSize)
-    function_lane_kernel(const SHOAL_GRID_CONSTANT MatrixFunction p) {
-  constexpr Fixed<N> kN;
-  const Eigenproblem& s = p.spectrum;
-  const gpu::Stage<T, N * N> stage(s.a.count);
-  T a[N][N], z[N][N], scaled[N];
-  Real<T> d[N];
-  stage.load(a, s.a);
-  const Real<T> info = map_spectrum(kN, s.a.rows, d, p.f, solve_by_jacobi<T>(kN, a, d, z, s, true, false));
-  rebuild_lane(kN, a, d, z, scaled, info);
-  if (stage.in_batch()) s.info[stage.matrix()] = static_cast<std::int32_t>(info);
-  stage.store(s.v, a);
-}
-
-template <class T, int N>
-void launch_order(Context& context, const MatrixFunction& p) {
-  gpu::launch(
-      context, function_lane_kernel<T, N>,
-      {ceil_div(p.spectrum.a.count, gpu::kLaneBlockSize), gpu::kLaneBlockSize, gpu::Stage<T, N * N>::kSharedBytes}, p);
-}
 
 // Thread j forms column j from the diagonal down, and the upper triangle mirrors it.
 template <class T>
@@ -77,24 +53,17 @@ gpu::ColumnTeams teams_for(int n) {
 
 }  // namespace
 
-template <class T>
-void function_gpu_lanes(Context& context, const MatrixFunction& p) {
-  p.spectrum.a.rows <= 3 ? launch_order<T, 3>(context, p) : launch_order<T, kLargestFunctionLaneOrder>(context, p);
+bool team_fits(Context& context, const MatrixFunction& p) {
+  return with_type(p.spectrum.a.dtype, [&]<class T>() { return teams_for<T>(p.spectrum.a.rows).fit(context); });
 }
 
-template <class T>
-bool rebuild_team_fits(const Context& context, int n) {
-  return teams_for<T>(n).fit(context);
+void function_team(Context& context, const MatrixFunction& p) {
+  after_eigh(context, p, false, [&](Chunk part, const Eigenproblem& eigen, const Batch& /*spare*/) {
+    with_type(eigen.a.dtype, [&]<class T>() {
+      const gpu::ColumnTeams teams = teams_for<T>(eigen.a.rows);
+      gpu::launch(context, rebuild_kernel<T>, teams.grid(part.length), eigen, p.f, part(p.spectrum.v), teams);
+    });
+  });
 }
-
-template <class T>
-void rebuild_gpu_team(Context& context, const Eigenproblem& eigen, const ScalarFunction& f, const Batch& result) {
-  const gpu::ColumnTeams teams = teams_for<T>(result.rows);
-  gpu::launch(context, rebuild_kernel<T>, teams.grid(result.count), eigen, f, result, teams);
-}
-
-SHOAL_FOR_EACH_TYPE(function_gpu_lanes, void, Context&, const MatrixFunction&);
-SHOAL_FOR_EACH_TYPE(rebuild_team_fits, bool, const Context&, int);
-SHOAL_FOR_EACH_TYPE(rebuild_gpu_team, void, Context&, const Eigenproblem&, const ScalarFunction&, const Batch&);
 
 }  // namespace shoal::impl

@@ -1,0 +1,103 @@
+// V f(w) V^H and its derivative, as matrix products.
+#include "ops/common/elementwise.hpp"
+#include "ops/common/for_each.hpp"
+#include "ops/hermitian_functions/differences.hpp"
+#include "ops/hermitian_functions/spectrum.hpp"
+#include "ops/multiply/multiply.hpp"
+
+namespace shoal::impl {
+namespace {
+
+// Updates info, and leaves f of the eigenvalues at the start of `images`, which may be eigen.w.
+template <class T, class R = Real<T>>
+struct MapSpectrum {
+  Eigenproblem eigen;
+  ScalarFunction f;
+  Batch images;
+  SHOAL_INLINE void operator()(Index m) const {
+    const int n = eigen.w.rows;
+    R* to = reinterpret_cast<R*>(images.pointer<T>(m));
+    eigen.info[m] = static_cast<std::int32_t>(map_spectrum(n, n, eigen.w.pointer<R>(m), to, f, R(eigen.info[m])));
+  }
+};
+
+template <class T>
+struct ScaleColumns {
+  Eigenproblem eigen;
+  Batch scaled;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [w = eigen.w.pointer<Real<T>>(m), v = eigen.v.matrix<T>(m), x = scaled.matrix<T>(m)](int i, int k) {
+      x(i, k) = v(i, k) * w[k];
+    };
+  }
+};
+
+// The triangle L for which L + L^H is the Hermitian part of `inner` times the divided differences, entry by entry.
+template <class T>
+struct Weigh {
+  Batch w, inner, triangle;
+  ScalarFunction f;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [this, values = w.pointer<Real<T>>(m), x = inner.matrix<T>(m), l = triangle.matrix<T>(m)](int i, int j) {
+      const Real<T> share = i == j ? 0.25 : 0.5;
+      l(i, j) =
+          i < j ? T(0) : (x.get(i, j) + conj(x.get(j, i))) * (floored_difference(f, values[i], values[j]) * share);
+    };
+  }
+};
+
+template <class T>
+struct AddAdjoint {
+  Batch half, result;
+  std::int32_t* info;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [x = half.matrix<T>(m), y = result.matrix<T>(m), code = info + m](int i, int j) {
+      const T sum = x(i, j) + conj(x(j, i));
+      y.set(i, j, sum);
+      if (!is_finite(sum) && *code == 0) *code = SHOAL_INFO_OVERFLOW;
+    };
+  }
+};
+
+template <class T>
+void rebuild(Context& context, const Eigenproblem& eigen, const MatrixFunction& p, const Batch& spare) {
+  const Batch& result = p.spectrum.v;
+  for_each_matrix(context, result.count, MapSpectrum<Real<T>>{eigen, p.f, eigen.w});
+  for_each_element(context, spare, ScaleColumns<T>{eigen, spare});
+  multiply(context, spare, eigen.v.adjoint(), result);
+  complete_hermitian(context, result, result, eigen.info);
+}
+
+// V (F o V^H E V) V^H, where F holds the divided differences (Daleckii and Krein).
+template <class T>
+void differentiate(Context& context, const Eigenproblem& eigen, const MatrixFunction& p, const Batch& direction,
+                   const Batch& spare) {
+  const Batch& result = p.spectrum.v;
+  const ScalarFunction& f = p.f;
+  flag_non_finite(context, direction, Part::all, eigen.info, SHOAL_INFO_NOT_FINITE);
+  for_each_matrix(context, result.count, MapSpectrum<T>{eigen, f, spare});
+  if (f.allows_zero && !f.allows_negative && f.floor <= 0) for_each_element(context, eigen.w, FindNullSpace<T>{eigen});
+  multiply(context, direction, eigen.v, spare);
+  multiply(context, eigen.v.adjoint(), spare, result);
+  for_each_element(context, spare, Weigh<T>{eigen.w, result, spare, f});
+  multiply(context, eigen.v, spare, result);
+  multiply(context, result, eigen.v.adjoint(), spare);
+  for_each_element(context, result, AddAdjoint<T>{spare, result, eigen.info});
+  invalidate(context, result, eigen.info);
+}
+
+}  // namespace
+
+void function_composite(Context& context, const MatrixFunction& p) {
+  after_eigh(context, p, true, [&](Chunk part, const Eigenproblem& eigen, const Batch& spare) {
+    with_type(spare.dtype, [&]<class T>() { rebuild<T>(context, eigen, part(p), spare); });
+  });
+}
+
+void function_derivative(Context& context, const MatrixFunction& p, const Batch& direction) {
+  after_eigh(context, p, true, [&](Chunk part, const Eigenproblem& eigen, const Batch& spare) {
+    with_type(spare.dtype, [&]<class T>() { differentiate<T>(context, eigen, part(p), part(direction), spare); });
+  });
+}
+
+}  // namespace shoal::impl
