@@ -28,7 +28,9 @@ typedef struct shoal_hermitian_function_options {
 
 /* result = V f(w) V^H for A = V diag(w) V^H. Both triangles of `result` are written.
  *
- * Eigenvalues within n eps |A|_2 below zero count as zero. info is k > 0 if, after the floor, the k-th smallest is the
+ * Eigenvalues within (n + 16) eps |A|_2 below zero count as zero, with the eps of A's type in every `precision`, so a
+ * root accepts every matrix that is semidefinite up to rounding. Small positive ones are kept as in shoal_eigh.
+ * info is k > 0 if, after the floor, the k-th smallest is the
  * first outside the domain: a negative one for roots, logarithms and fractional powers, or zero for logarithms and
  * negative powers. It is SHOAL_INFO_OVERFLOW if f of one overflows. */
 SHOAL_API shoal_status shoal_hermitian_function(shoal_context* context, const shoal_batch* a, const shoal_batch* result,

@@ -5,7 +5,7 @@
 
 namespace shoal::impl {
 
-// Row k of the matrix divided by a bound on its eigenvalues.
+// Row k of the matrix, divided by a bound on its eigenvalues unless it is graded.
 template <class R>
 struct alignas(2 * sizeof(R)) SturmRow {
   R diagonal, coupling_squared;  // the coupling is to the row before
@@ -17,9 +17,10 @@ SHOAL_DEVICE R spectral_bound(R largest_row) {
   return 2 * power_of_two_below(larger(largest_row, R(1)));
 }
 
-// Couplings are kept above a floor, so that the sequence below shrinks by at most about eps^2 a row.
+// Divided couplings are kept above a floor, so that the sequence of sturm_value shrinks by at most about eps^2 a row.
 template <class R>
-SHOAL_DEVICE SturmRow<R> sturm_row(R diagonal, R coupling, R bound) {
+SHOAL_DEVICE SturmRow<R> sturm_row(R diagonal, R coupling, R bound, bool graded) {
+  if (graded) return {diagonal, coupling * coupling};
   const R scale = reciprocal(bound), e = larger(abs(coupling) * scale, kEps<R> / 16);
   return {diagonal * scale, e * e};
 }
@@ -80,8 +81,8 @@ SHOAL_DEVICE R bisect(const SturmRow<R>* rows, int n, int index) {
     R next = (low + high) / 2;
     if (high - low <= kWidth) return next;
     if (sizeof(R) == 8 && below_high - below_low == 1) {
-      const R ratio = std::ldexp(previous.p / value.p, previous.exponent - value.exponent),
-              secant = last_step / (ratio - 1);
+      const R rise = std::ldexp(previous.p, previous.exponent - value.exponent) - value.p;
+      const R secant = last_step * (value.p * reciprocal(rise));
       // A step of the final width closes the interval from the other side.
       const R step = abs(secant) < kWidth ? (above ? -kWidth : kWidth) : secant;
       if (x + step > low && x + step < high && 2 * abs(step) < abs(step_before)) next = x + step;
@@ -89,6 +90,42 @@ SHOAL_DEVICE R bisect(const SturmRow<R>* rows, int n, int index) {
     step_before = last_step, last_step = next - x, previous = value, x = next;
   }
   return x;
+}
+
+// The number of eigenvalues below x, as that of the negative pivots q[k] = d[k] - x - e[k]^2 / q[k-1]. It is exact for
+// a matrix whose entries differ by a few ulps each, however small they are (Kahan, 1966).
+template <class R>
+SHOAL_DEVICE int negative_pivots(const SturmRow<R>* rows, int n, R x) {
+  R q = 1;
+  int below = 0;
+  SHOAL_UNROLL_BY(4)
+  for (int k = 0; k < n; ++k) {
+    const SturmRow<R> row = rows[k];
+    const R least = row.coupling_squared * kUnderflow<R> + kSmallestNormal<R>;  // keeps the quotient finite
+    q = mul_add(-row.coupling_squared, reciprocal(abs(q) < least ? times_sign(least, q) : q), row.diagonal - x);
+    below += int{q < 0};
+  }
+  return below;
+}
+
+// Eigenvalue `index` to its last bit. Each round settles one bit of its magnitude, the exponent's first.
+template <class R>
+SHOAL_DEVICE R bisect_bits(const SturmRow<R>* rows, int n, int index, R bound) {
+  using Bits = std::conditional_t<sizeof(R) == 4, std::uint32_t, std::uint64_t>;
+  const bool negative = negative_pivots(rows, n, R(0)) > index;
+  Bits found = 0;
+  SHOAL_UNROLL_BY(1)
+  for (Bits bit = Bits{1} << (8 * sizeof(R) - 2); bit != 0; bit >>= 1) {
+    const R size = bits_as<R>(smaller(found | bit, bits_as<Bits>(bound)));
+    if ((negative_pivots(rows, n, negative ? -size : size) > index) == negative) found |= bit;
+  }
+  const R size = bits_as<R>(found);
+  return size < kUnderflow<R> ? R(0) : (negative ? -size : size);
+}
+
+template <class R>
+SHOAL_DEVICE R tridiagonal_eigenvalue(const SturmRow<R>* rows, int n, int index, R bound, bool graded) {
+  return graded ? bisect_bits(rows, n, index, bound) : bisect(rows, n, index) * bound;
 }
 
 }  // namespace shoal::impl

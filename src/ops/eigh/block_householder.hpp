@@ -4,6 +4,7 @@
 #include "core/batch.hpp"
 #include "gpu/scattered_sum.hpp"
 #include "math/reflector.hpp"
+#include "ops/eigh/grading.hpp"
 
 namespace shoal::impl {
 
@@ -63,7 +64,7 @@ class BlockHouseholder {
       }
       squares = total(squares, sums_);
       if (r == 0) break;
-      const auto h = make_reflector(entries_[r - 1].x, squares, squares > kEps<R> * kEps<R> * kEps<R> * kEps<R>);
+      const auto h = make_reflector(entries_[r - 1].x, squares, squares > kLeastSquares<R>);
       for (int first = 0; first < r; first += kCols * gpu::kWarp)
         r <= a_.near_rows ? update_and_multiply<true>(first, r, h.head) : update_and_multiply<false>(first, r, h.head);
       gpu::sync_block();

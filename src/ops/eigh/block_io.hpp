@@ -3,6 +3,8 @@
 
 #include "gpu/team.hpp"
 #include "ops/eigh/conventions.hpp"
+#include "ops/eigh/diagonal.hpp"
+#include "ops/eigh/ways.hpp"
 
 namespace shoal::impl {
 
@@ -19,11 +21,54 @@ SHOAL_DEVICE void for_lower_triangle(const Matrix<T>& a, int n, F f) {
   }
 }
 
-template <class T>
-SHOAL_DEVICE Scaling<Real<T>> block_scaling(const Matrix<T>& a, int n, Real<T>* partial) {
-  Extent<Real<T>> extent;
-  for_lower_triangle(a, n, [&](int /*row*/, int /*col*/, T x) { extent.add(x); });
-  return Scaling<Real<T>>(gpu::reduce_block(extent.value(), partial, gpu::Larger{}));
+template <class R>
+struct Extents {
+  R all, off_diagonal;
+};
+
+// `partial` is as for gpu::reduce_block.
+template <class T, class R = Real<T>>
+SHOAL_DEVICE Extents<R> block_extents(const Matrix<T>& a, int n, R* partial) {
+  Extent<R> extent;
+  R off_diagonal = 0;
+  for_lower_triangle(a, n, [&](int row, int col, T x) {
+    extent.add(x), off_diagonal = larger(off_diagonal, row == col ? R(0) : largest_part(x));
+  });
+  const R all = gpu::reduce_block(extent.value(), partial, gpu::Larger{});
+  gpu::sync_block();
+  return {all, gpu::reduce_block(off_diagonal, partial, gpu::Larger{})};
+}
+
+template <class R>
+struct Survey {
+  R extent;
+  bool graded;
+  bool set_aside;  // it is not for the calling way to solve
+};
+
+// The first look at matrix m in the ways that neither leave a diagonal matrix untouched nor have QL. A diagonal one
+// gets its results at once, and a graded one of a problem that `defers` is marked for eigh_gpu_rows. Otherwise `list`
+// receives the sizes of the n rows.
+template <class T, class R = Real<T>>
+SHOAL_DEVICE Survey<R> survey_matrix(const Eigenproblem& p, Index m, int n, bool defers, R* list, R* partial) {
+  const Matrix<T> a = p.a.matrix<T>(m);
+  const auto [extent, off_diagonal] = block_extents(a, n, partial);
+  if (off_diagonal == 0 && is_finite(extent)) {
+    for (int i = gpu::thread_index(); i < n; i += gpu::block_size()) list[i] = real(a(i, i));
+    gpu::sync_block();
+    write_diagonal_results<T>(p, m, n, list, gpu::thread_index(), gpu::block_size());
+    return {extent, false, true};
+  }
+  const Scaling<R> scaling = lifted_scaling(extent);
+  const RowSizes<R> sizes = {scaling.apply(extent)};
+  bool graded = false;
+  for (int i = gpu::thread_index(); i < n; i += gpu::block_size()) {
+    const auto entry = [&, i](int j) { return scaling.apply(a.hermitian(i, j)); };
+    graded |= sizes.small(list[i] = sizes.of(n, i, entry));
+  }
+  graded = gpu::block_any(graded);
+  if (graded && defers && gpu::thread_index() == 0) p.info[m] = kDeferred;
+  return {extent, graded, graded && defers};
 }
 
 // A warp fixes the phase of x and stores it as column k of v, which may be x.

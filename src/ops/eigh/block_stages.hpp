@@ -39,6 +39,7 @@ struct Tridiagonals {
   Pieces<NudgedPole<R>> poles, roots, children;
   Pieces<R> numbers;
   Pieces<int> ranks;
+  Pieces<bool> sorted;  // whether row i of the matrix was moved to ranks[i], which keeps its small eigenvalues
 };
 
 // The reflectors are applied this many at a time, as matrix products.
@@ -57,7 +58,7 @@ struct Reductions : Tridiagonals<Real<T>> {
 template <class T>
 Index reduction_work_bytes(const Context& context, int n);
 
-// Scales each matrix and reduces it to d and e.
+// Scales each matrix, sorts it where `sorted` says so, and reduces it to d and e.
 template <class T>
 void reduce_to_tridiagonal(Context& context, const Eigenproblem& problem, const Reductions<T>& reductions);
 

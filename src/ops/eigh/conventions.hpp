@@ -4,6 +4,7 @@
 #include "math/scaling.hpp"
 #include "math/sort.hpp"
 #include "ops/eigh/eigh.hpp"
+#include "ops/eigh/grading.hpp"
 
 namespace shoal::impl {
 
@@ -31,24 +32,32 @@ SHOAL_INLINE E phase_of(const E& leading) {
   }
 }
 
+template <class R>
+struct Scaled {
+  Scaling<R> scaling;
+  R largest;  // part of any entry, after it
+};
+
 // Scales the lower triangle and moves its diagonal to d.
 template <class R>
-SHOAL_INLINE Scaling<R> scale_hermitian(auto n, auto& a, R* d) {
+SHOAL_INLINE Scaled<R> scale_hermitian(auto n, auto& a, R* d) {
   Extent<R> extent;
   SHOAL_UNROLL
-  for (int i = 0; i < n; ++i) {
-    extent.add(real(a[i][i]));
+  for (int i = 1; i < n; ++i) {
     SHOAL_UNROLL
     for (int j = 0; j < i; ++j) extent.add(a[i][j]);
   }
-  const Scaling<R> scaling(extent.value());
+  const R off_diagonal = extent.largest;
+  SHOAL_UNROLL
+  for (int i = 0; i < n; ++i) extent.add(real(a[i][i]));
+  const Scaling<R> scaling = lifted_scaling(extent.value(), off_diagonal);
   SHOAL_UNROLL
   for (int i = 0; i < n; ++i) {
     d[i] = scaling.apply(real(a[i][i]));
     SHOAL_UNROLL
     for (int j = 0; j < i; ++j) a[i][j] = scaling.apply(a[i][j]);
   }
-  return scaling;
+  return {scaling, scaling.apply(extent.largest)};
 }
 
 template <class R>

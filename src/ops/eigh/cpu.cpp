@@ -2,6 +2,7 @@
 #include "ops/eigh/cpu_solver.hpp"
 #include "ops/eigh/jacobi.hpp"
 #include "ops/eigh/lane_householder.hpp"
+#include "ops/eigh/lane_sorting.hpp"
 #include "ops/eigh/tridiagonal_ql.hpp"
 #include "ops/eigh/ways.hpp"
 
@@ -14,14 +15,17 @@ R solve_by_ql(auto n, E* __restrict work, const Eigenproblem& p, bool fix_phase)
   const Rows<E> a = {work + Index{LaneSolver<E>::kLists} * n, cpu::padded(n)};
   R *d = reinterpret_cast<R*>(work), *e = reinterpret_cast<R*>(work + n);
   E* tau = work + 2 * Index{n};
-  const Scaling<R> scaling = scale_hermitian(n, a, d);
+  R* origins = reinterpret_cast<R*>(work + 4 * Index{n});
+  const auto [scaling, largest] = scale_hermitian(n, a, d);
+  const Mask<R> graded = measure_rows(n, a, d, RowSizes<R>{largest}, e);
+  if (any(graded)) sort_rows(n, a, d, graded, e, origins);
   tridiagonalize(n, a, d, e, tau, tau + n);
   if (vectors) form_basis(n, a, tau);
-  auto* in_block = reinterpret_cast<Mask<R>*>(work + 4 * Index{n});
   const Mask<R> converged =
       LaneSolver<E>::defers(n, vectors)
-          ? diagonalize(n, DeferredRotations<E>(n, a, reinterpret_cast<R*>(a[n])), d, e, in_block)
-          : diagonalize(n, DirectRotations<E, decltype(n)>{n, vectors ? a : Rows<E>{}}, d, e, in_block);
+          ? diagonalize(n, DeferredRotations<E>(n, a, reinterpret_cast<R*>(a[n])), d, e, graded)
+          : diagonalize(n, DirectRotations<E, decltype(n)>{n, vectors ? a : Rows<E>{}}, d, e, graded);
+  if (vectors && any(graded)) unsort_components(n, a, origins);
   return finish_eigenpairs(n, d, a, vectors, fix_phase, scaling, converged, p);
 }
 

@@ -19,10 +19,13 @@ void eigh_on_gpu(Context& context, const Eigenproblem& p) {
   // which is faster unless the blocks at work outnumber the matrix's mebibytes (H200).
   const Index bytes = smaller(Index{n} * n, Index{1} << 40) * Index{sizeof(T)};
   const bool cusolver_is_faster = items_that_fit(context, p.a.count, 5 * bytes) <= bytes >> 20;
+  // It loses small eigenvalues, and beyond QL's orders only our bisection finds them.
+  const bool cusolver_fits =
+      !p.jacobi() && !p.sizes && (p.v || n <= kLargestGradedEighOrder || n > kLargestGradedEigvalshOrder);
   const Way way = choose_way(context, "eigh",
-                             {{Way::lane, lanes_fit},
+                             {{Way::lane, lanes_fit, p.jacobi() || n <= kLargestFastJacobiOrder<T>},
                               {Way::team, !p.jacobi() && eigh_team_fits<T>(context, n)},
-                              {Way::provider, !p.jacobi() && !p.sizes, cusolver_is_faster, eigh_cusolver_available},
+                              {Way::provider, cusolver_fits, cusolver_is_faster, eigh_cusolver_available},
                               {Way::block}});
   switch (way) {
     case Way::lane: return eigh_gpu_lanes<T>(context, p);

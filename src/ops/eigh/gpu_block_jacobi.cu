@@ -41,14 +41,20 @@ SHOAL_DEVICE void for_grid(int rows, int cols, F f) {
   }
 }
 
+// |a_pq| > eps sqrt(|a_pp a_qq|). Once no entry is, the matrix is as good as diagonal.
+template <class T, class R = Real<T>>
+SHOAL_DEVICE bool needs_rotation(T entry, R top, R bottom) {
+  return couples(abs_squared(entry), top, bottom, R(kSmallestNormal<R>), kEps<R>);
+}
+
 // The pairs of a round are those of a round-robin tournament, in which the last player keeps its seat.
 template <class T>
-SHOAL_DEVICE void rotate_round(const JacobiWork<T>& work, int order, int round, Real<T> negligible, bool vectors) {
+SHOAL_DEVICE void rotate_round(const JacobiWork<T>& work, int order, int round, bool vectors) {
   const int half = order / 2, moving = order - 1;
   const Rows<T> a = work.a;
   for (int k = gpu::thread_index(); k < half; k += gpu::block_size()) {
     const int p = (round + k) % moving, q = k == 0 ? moving : (round + moving - k) % moving;
-    const bool turn = abs_squared(a[q][p]) > negligible;
+    const bool turn = needs_rotation(a[q][p], work.d[p], work.d[q]);
     const JacobiRotation<T> rotation = jacobi_rotation(work.d[p], work.d[q], a[q][p], turn);
     work.d[p] -= rotation.shift, work.d[q] += rotation.shift;
     if (turn) a[q][p] = a[p][q] = T(0);
@@ -81,7 +87,8 @@ SHOAL_DEVICE void solve_matrix(const Eigenproblem& p, Index m, int n, std::byte*
   const bool vectors = bool(p.v);
   const JacobiWork<T> work(memory, order, vectors);
   const Matrix<T> a = p.a.matrix<T>(m);
-  const Scaling<R> scaling = block_scaling(a, n, partial);
+  const auto [extent, off_diagonal] = block_extents(a, n, partial);
+  const Scaling<R> scaling = lifted_scaling(extent, off_diagonal);
   const auto total = [&](R x) {
     gpu::sync_block();
     return gpu::reduce_block(x, partial);
@@ -97,11 +104,14 @@ SHOAL_DEVICE void solve_matrix(const Eigenproblem& p, Index m, int n, std::byte*
   const JacobiLimits<R> limits(p.iteration, n, total(squares));
   bool converged = false;
   for (int sweep = 0;; ++sweep) {
+    bool needed = false;
     squares = 0;
-    for_grid(order, order, [&](int i, int j) { squares += abs_squared(work.a[i][j]); });
-    converged = total(squares) <= 2 * limits.off_squared;
+    for_grid(order, order, [&](int i, int j) {
+      squares += abs_squared(work.a[i][j]), needed |= needs_rotation(work.a[i][j], work.d[j], work.d[i]);
+    });
+    converged = !gpu::block_any(needed) || (!limits.relative && total(squares) <= 2 * limits.off_squared);
     if (converged || sweep == limits.sweeps) break;
-    for (int round = 0; round < order - 1; ++round) rotate_round(work, order, round, limits.negligible, vectors);
+    for (int round = 0; round < order - 1; ++round) rotate_round(work, order, round, vectors);
   }
   block_finish(p, m, n, work.d, work.z, scaling, converged, p.sort);
 }

@@ -34,6 +34,17 @@ Plan plan_reduction(const Context& context, Index n) {
   return plan;
 }
 
+// Calls f(row, col, element) over the lower triangle of matrix m, scaled and sorted.
+template <class T, class F>
+SHOAL_DEVICE void for_prepared_triangle(const Eigenproblem& p, const Reductions<T>& r, Index m, int n, F f) {
+  const Scaling<Real<T>> scaling = *r.scaling[m];
+  const int* ranks = *r.sorted[m] ? r.ranks[m] : nullptr;
+  for_lower_triangle(p.a.matrix<T>(m), n, [&](int row, int col, T x) {
+    if (ranks != nullptr) row = ranks[row], col = ranks[col];
+    f(larger(row, col), smaller(row, col), scaling.apply(row < col ? conj(x) : x));
+  });
+}
+
 template <class T, bool kWorkOnChip>
 __global__ void __launch_bounds__(kThreads)
     reduce_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Reductions<T> r,
@@ -46,16 +57,13 @@ __global__ void __launch_bounds__(kThreads)
   R* sums = gpu::shared_memory<R>();
   const SplitTriangle<T> a = {reinterpret_cast<T*>(shared + plan.near), plan.near_rows, {r.reflectors[m], r.pitch}};
 
-  const Matrix<T> input = p.a.matrix<T>(m);
-  const Scaling<R> scaling = block_scaling(input, n, sums);
-  if (gpu::thread_index() == 0) *r.scaling[m] = scaling;
   constexpr int kTile = SplitTriangle<T>::kTile;
   const int last_tile = (n - 1) & -kTile;
   for (int k = gpu::thread_index(); k < kTile * (last_tile + kTile); k += gpu::block_size())
     a[last_tile + k % kTile][k / kTile] = T(0);
   gpu::sync_block();
-  for_lower_triangle(input, n, [&](int row, int col, T x) {
-    a[row][col] = x = scaling.apply(x);
+  for_prepared_triangle(p, r, m, n, [&](int row, int col, T x) {
+    a[row][col] = x;
     if ((row ^ col) < kTile) a[col][row] = conj(x);
   });
   BlockHouseholder<T> householder(a, n, kWorkOnChip ? shared + kSumsBytes : r.work[m], sums);
@@ -68,11 +76,9 @@ __global__ void __launch_bounds__(kThreads)
     scaling_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Reductions<T> r) {
   const Index m = gpu::block_index();
   const int n = p.order(m);
-  const Matrix<T> input = p.a.matrix<T>(m);
-  const Scaling<Real<T>> scaling = block_scaling(input, n, gpu::shared_memory<Real<T>>());
-  if (gpu::thread_index() == 0) *r.scaling[m] = scaling;
+  if (n == 0) return;
   const Rows<T> a = {r.reflectors[m], r.pitch};
-  for_lower_triangle(input, n, [&](int row, int col, T x) { a[row][col] = scaling.apply(x); });
+  for_prepared_triangle(p, r, m, n, [&](int row, int col, T x) { a[row][col] = x; });
 }
 
 }  // namespace
@@ -87,7 +93,7 @@ template <class T>
 void reduce_to_tridiagonal(Context& context, const Eigenproblem& p, const Reductions<T>& r) {
   const Plan plan = plan_reduction<T>(context, p.a.rows);
   if (p.a.rows <= plan.rest)
-    gpu::launch(context, scaling_kernel<T>, {p.a.count, kThreads, kSumsBytes}, p, r);
+    gpu::launch(context, scaling_kernel<T>, {p.a.count, kThreads}, p, r);
   else
     gpu::launch(context, plan.work_on_chip() ? reduce_kernel<T, true> : reduce_kernel<T, false>,
                 {p.a.count, kThreads, std::size_t(plan.shared_bytes)}, p, r, plan);

@@ -3,6 +3,7 @@
 #include "gpu/launch.hpp"
 #include "math/reflector.hpp"
 #include "ops/eigh/block_stages.hpp"
+#include "ops/eigh/grading.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -139,8 +140,7 @@ class CyclicHouseholder {
     for (int b = 0; b < kLast; ++b) sums[b % 2] = dot_add(row[b], row[b], sums[b % 2]);
     const R squares = gpu::reduce_lanes<kSide>(sums[0] + sums[1]);
     const T head = gpu::shuffle(own > 0 ? last : row[larger(kLast - 1, 0)], head_at, kSide);
-    // A column this small is negligible in the scaled matrix, and its squares may have underflowed.
-    const auto h = make_reflector(conj(head), squares, squares > kEps<R> * kEps<R> * kEps<R> * kEps<R>);
+    const auto h = make_reflector(conj(head), squares, squares > kLeastSquares<R>);
     if (i() != own) return;
     if (j() == own) d_[r] = real(row[kLast]);
     if (r == 0) return;

@@ -13,33 +13,41 @@ namespace {
 
 constexpr int kThreads = 1024;
 
+template <class R>
+constexpr R kCusolverLift = 0x1p32;
+
 template <class T>
 struct Staged {
   T* matrices;  // column-major
   Real<T>* values;
   Scaling<Real<T>>* scalings;
   int* statuses;
+  bool* set_aside;
 };
 
 // cuSOLVER loses orthogonality, or returns NaN, when a column of the reduction becomes so small that its squares
-// underflow, as for graded or exactly singular matrices. Noise of the size of rounding keeps every column above that.
+// underflow, as for graded or exactly singular matrices. So the matrix is lifted, and each entry gets noise of an ulp
+// of its own size. Off the diagonal the noise has a floor of eps^2 of the largest entry, far below any rounding error:
+// without it, many zero rows take the columns close to underflow again.
 template <class T>
-SHOAL_DEVICE T dithered(T x, int row, int col, int n) {
+SHOAL_DEVICE T dithered(T x, int row, int col) {
   using R = Real<T>;
   std::uint32_t hash = (unsigned(row) * 0x9e3779b1U) ^ (unsigned(col) * 0x85ebca77U);
   hash = (hash ^ hash >> 15) * 0xc2b2ae3dU;
-  return x + T(R(int(hash >> 16) - 32768) / 32768 * kEps<R> * (largest_part(x) + 1 / R(n)));
+  const R floor = row == col ? 0 : kEps<R> * kCusolverLift<R>;
+  return x + T(R(int(hash >> 16) - 32768) / 32768 * kEps<R> * (largest_part(x) + floor));
 }
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) prepare_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, Staged<T> staged) {
   using R = Real<T>;
   const Index m = gpu::block_index(), n = p.a.rows;
-  const Matrix<T> a = p.a.matrix<T>(m);
-  const Scaling<R> scaling = block_scaling(a, p.a.rows, gpu::shared_memory<R>());
-  if (gpu::thread_index() == 0) staged.scalings[m] = scaling;
-  for_lower_triangle(a, p.a.rows, [&](int row, int col, T x) {
-    staged.matrices[(m * n + col) * n + row] = dithered(scaling.apply(x), row, col, p.a.rows);
+  const Survey<R> survey =
+      survey_matrix<T>(p, m, p.a.rows, n <= kLargestGradedEighOrder, staged.values + m * n, gpu::shared_memory<R>());
+  const Scaling<R> scaling(larger(survey.extent / kCusolverLift<R>, kSmallestNormal<R>));
+  if (gpu::thread_index() == 0) staged.scalings[m] = scaling, staged.set_aside[m] = survey.set_aside;
+  for_lower_triangle(p.a.matrix<T>(m), p.a.rows, [&](int row, int col, T x) {
+    staged.matrices[(m * n + col) * n + row] = survey.set_aside ? T(0) : dithered(scaling.apply(x), row, col);
   });
 }
 
@@ -49,6 +57,7 @@ __global__ void __launch_bounds__(kThreads)
     finish_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, Staged<T> staged, int parts) {
   const Index m = gpu::block_index() / parts;
   const int n = p.a.rows;
+  if (staged.set_aside[m]) return;
   block_finish(p, m, n, staged.values + m * n, Rows<T>{staged.matrices + m * n * n, n}, staged.scalings[m],
                staged.statuses[m] == 0, true, int(gpu::block_index() % parts), parts);
 }
@@ -109,15 +118,16 @@ void eigh_cusolver(Context& context, const Eigenproblem& p) {
   // XsyevBatched fails at 65,536 matrices and at 2^31 elements.
   const Index most = smaller<Index>(32768, std::numeric_limits<std::int32_t>::max() / (n * n));
   Solver<T> solver(context, p, p.a.count > 1 && most > 1 && cusolver::has(context, "cusolverDnXsyevBatched"));
-  const Index bytes = n * n * Index{sizeof(T)} + n * Index{sizeof(R)} + Index(sizeof(Scaling<R>) + sizeof(int));
+  const Index bytes = n * n * Index{sizeof(T)} + n * Index{sizeof(R)} + Index(sizeof(Scaling<R>) + sizeof(int) + 1);
   Index chunk = items_that_fit(context, smaller(p.a.count, larger<Index>(most, 1)), bytes);
   while (chunk > 1 && chunk * bytes + solver.work_bytes(chunk) > scratch_room(context)) chunk = chunk * 3 / 4;
 
   const Temporary matrices(context, kDtype<T>, chunk, p.a.rows, p.a.rows),
       values(context, kDtype<R>, chunk, p.a.rows, 1);
-  const Scratch scalings(context, chunk * Index{sizeof(Scaling<R>)}), statuses(context, chunk * Index{sizeof(int)});
+  const Scratch scalings(context, chunk * Index{sizeof(Scaling<R>)}), statuses(context, chunk * Index{sizeof(int)}),
+      set_aside(context, chunk);
   const Staged<T> staged = {static_cast<T*>(matrices.data), static_cast<R*>(values.data), scalings.get<Scaling<R>>(),
-                            statuses.get<int>()};
+                            statuses.get<int>(), set_aside.get<bool>()};
   in_chunks(p.a.count, chunk, [&](Index first, Index length) {
     const Eigenproblem part = p.slice(first, length);
     const auto parts = static_cast<int>(ceil_div(n, kThreads / gpu::kWarp));
@@ -125,6 +135,7 @@ void eigh_cusolver(Context& context, const Eigenproblem& p) {
     solver.solve(staged, length);
     gpu::launch(context, finish_kernel<T>, {length * parts, kThreads}, part, staged, parts);
   });
+  if (n <= kLargestGradedEighOrder) eigh_gpu_rows<T>(context, p, true);
 }
 
 SHOAL_FOR_EACH_TYPE(eigh_cusolver, void, Context&, const Eigenproblem&);

@@ -1,8 +1,10 @@
 // eigh with a team of threads for each matrix, in one kernel and without scratch memory: Householder reduction, then
-// divide and conquer and the transformation back, or bisection for eigenvalues alone.
+// divide and conquer and the transformation back, or bisection for eigenvalues alone. The smallest orders, and the
+// graded matrices whose small eigenvalues divide and conquer would lose, go to gpu_rows.cu.
 #include "gpu/launch.hpp"
 #include "ops/eigh/bisection.hpp"
 #include "ops/eigh/conventions.hpp"
+#include "ops/eigh/diagonal.hpp"
 #include "ops/eigh/team_divide_conquer.hpp"
 #include "ops/eigh/team_householder.hpp"
 #include "ops/eigh/ways.hpp"
@@ -12,11 +14,16 @@ namespace {
 
 SHOAL_DEVICE int triangle(int row) { return row * (row + 1) / 2; }
 
-// Reads the lower triangle along memory, and hands each thread its part of a whole scaled row through shared memory.
-// `last` receives the row's entry in column `steps` - 1.
+// Entry (i, j) of the matrix whose lower triangle is in s.reflectors.
 template <class L, class T = typename L::Element>
-SHOAL_DEVICE Scaling<Real<T>> load_rows(typename L::Shared& s, const Matrix<T>& a, int n, int steps,
-                                        T (&row)[L::kOwned], T& last) {
+SHOAL_DEVICE T staged_entry(const typename L::Shared& s, int i, int j) {
+  const T x = s.reflectors[j <= i ? triangle(i) + j : triangle(j) + i];
+  return j <= i ? x : conj(x);
+}
+
+// Reads the lower triangle along memory into shared memory, and returns its extent. Synchronizes.
+template <class L, class T = typename L::Element>
+SHOAL_DEVICE Real<T> stage_triangle(typename L::Shared& s, const Matrix<T>& a, int n) {
   const int i = L::row();
   const bool by_rows = a.row_major();
   const Index along = by_rows ? a.row_stride : a.col_stride;
@@ -40,27 +47,58 @@ SHOAL_DEVICE Scaling<Real<T>> load_rows(typename L::Shared& s, const Matrix<T>& 
       if (i < L::kOrder && (by_rows ? j >= i : j <= i)) s.reflectors[by_rows ? triangle(j) + i : triangle(i) + j] = x;
     }
   }
-  const Scaling<Real<T>> scaling(L::Team::reduce(extent.value(), s.sums[1], gpu::Larger{}));
-  const int own = smaller(i, L::kOrder - 1);
-  const auto entry = [&](int j) {
-    const T x = scaling.apply(s.reflectors[j <= own ? triangle(own) + j : triangle(j) + own]);
-    return j <= own ? x : conj(x);
+  return L::Team::reduce(extent.value(), s.sums[1], gpu::Larger{});
+}
+
+enum class Structure { diagonal, level, graded };
+
+// Leaves the sizes of the rows in s.d, or the entries of a diagonal matrix. Synchronizes.
+template <class L, class R = typename L::R>
+SHOAL_DEVICE Structure find_structure(typename L::Shared& s, int n, const Scaling<R>& scaling, R extent) {
+  const int i = L::row();
+  const RowSizes<R> sizes = {scaling.apply(extent)};
+  const auto entry = [&](int j) { return scaling.apply(staged_entry<L>(s, i, j)); };
+  const R size = i < n ? sizes.of(n, i, entry) : kInfinity<R>;
+  bool coupled = !scaling.finite();
+  SHOAL_UNROLL_BY(1)
+  for (int j = i - 1; j >= 0 && i < n && !coupled; --j) coupled = largest_part(s.reflectors[triangle(i) + j]) != 0;
+  const int found = L::Team::reduce(int{coupled} | int{sizes.small(size)} << 1, reinterpret_cast<int*>(s.sums[0]),
+                                    [](int x, int y) { return x | y; });
+  const Structure structure = found == 3 ? Structure::graded : (found == 1 ? Structure::level : Structure::diagonal);
+  if (L::part() == 0 && i < n) s.d[i] = structure == Structure::diagonal ? real(staged_entry<L>(s, i, i)) : size;
+  L::Team::sync();
+  return structure;
+}
+
+// Hands each thread its part of a whole scaled row, in the order of s.d if `sort`. Returns the row's entry in column
+// `steps` - 1.
+template <class L, class T = typename L::Element>
+SHOAL_DEVICE T take_row(typename L::Shared& s, const Scaling<Real<T>>& scaling, int n, int steps, bool sort,
+                        T (&row)[L::kOwned]) {
+  const auto take = [&](auto origin) {
+    const int own = origin(smaller(L::row(), L::kOrder - 1));
+    SHOAL_UNROLL
+    for (int l = 0; l < L::kOwned; ++l) row[l] = scaling.apply(staged_entry<L>(s, own, origin(L::index(l))));
+    return scaling.apply(staged_entry<L>(s, own, origin(steps - 1)));
   };
-  SHOAL_UNROLL
-  for (int l = 0; l < L::kOwned; ++l) row[l] = entry(L::index(l));
-  last = entry(steps - 1);
-  return scaling;
+  if (!gpu::warp_any(sort)) return take([](int j) { return j; });
+  int* origins = reinterpret_cast<int*>(s.e);
+  if (const int i = L::row(); L::part() == 0) origins[sort && i < n ? rank_among(s.d, n, i) : i] = i;
+  L::Team::sync();
+  const T last = take([&](int j) { return origins[j]; });
+  L::Team::sync();
+  return last;
 }
 
 template <class L, class R = typename L::R>
-SHOAL_DEVICE R eigenvalue_by_bisection(typename L::Shared& s, int n) {
+SHOAL_DEVICE R eigenvalue_by_bisection(typename L::Shared& s, int n, bool graded) {
   const int i = L::row();
   const R d = i < n ? s.d[i] : 0, before = coupling_at(s.e, n, i - 1), after = coupling_at(s.e, n, i);
   const R bound = spectral_bound(L::Team::reduce(abs(d) + abs(before) + abs(after), s.sums[0], gpu::Larger{}));
   auto* rows = reinterpret_cast<SturmRow<R>*>(s.merge.poles);
-  if (L::part() == 0) rows[i] = i < n ? sturm_row(d, before, bound) : sturm_padding<R>();
+  if (L::part() == 0) rows[i] = i < n ? sturm_row(d, before, bound, graded) : sturm_padding<R>();
   L::Team::sync();
-  return i < n ? bisect(rows, n, i) * bound : 0;
+  return i < n ? tridiagonal_eigenvalue(rows, n, i, bound, graded) : 0;
 }
 
 template <class L, class T = typename L::Element>
@@ -89,7 +127,7 @@ template <class L, class T = typename L::Element>
 SHOAL_DEVICE void store_vectors(typename L::Shared& s, const Matrix<T>& v, const T (&x)[L::kOwned], int n, int first,
                                 int count) {
   const int i = L::row();
-  if (v.row_major() || L::kOrder == L::kChunk) {
+  if (v.row_major()) {
     if (i < first || i >= first + count) return;
     T* to = &v(L::index(0), i - first);
     SHOAL_UNROLL
@@ -122,13 +160,26 @@ __global__ void __launch_bounds__(L::Team::kBlockSize, L::kBlocks)
   using Team = typename L::Team;
   auto& s = *reinterpret_cast<typename L::Shared*>(gpu::shared_memory<char>() +
                                                    Team::index_in_block() * L::shared_bytes(bool(p.v)));
-  const int n = p.order(Team::matrix()), i = L::row();
+  const int i = L::row();
+  int n = p.order(Team::matrix());
   if (!gpu::warp_any(n > 0)) return;
   const Index m = smaller(Team::matrix(), p.a.count - 1);
   const int steps = L::kRows * L::kSplit < gpu::kWarp ? p.a.rows : n;  // teams in one warp keep in step
 
-  T x[L::kOwned], last;
-  const Scaling<R> scaling = load_rows<L>(s, p.a.matrix<T>(m), n, steps, x, last);
+  const R extent = stage_triangle<L>(s, p.a.matrix<T>(m), n);
+  // Divide and conquer measures against entries of about 1.
+  const Scaling<R> scaling = p.v ? Scaling<R>(extent) : lifted_scaling(extent);
+  const Structure structure = find_structure<L>(s, n, scaling, extent);
+  const bool graded = structure == Structure::graded, deferred = graded && p.v && L::kOrder <= kLargestGradedEighOrder;
+  if (structure == Structure::diagonal && n > 0)
+    write_diagonal_results<T>(p, m, n, s.d, Team::rank(), L::kRows * L::kSplit);
+  if (deferred && Team::rank() == 0) p.info[m] = kDeferred;
+  if (structure == Structure::diagonal || deferred) n = 0;
+  if (!gpu::warp_any(n > 0)) return;
+  if (Team::kPerBlock > 1) gpu::sync_warp();
+
+  T x[L::kOwned];
+  const T last = take_row<L>(s, scaling, n, steps, graded && !p.v, x);
   team_tridiagonalize<L>(s, x, last, steps);
   R value;
   if (p.v) {
@@ -138,7 +189,7 @@ __global__ void __launch_bounds__(L::Team::kBlockSize, L::kBlocks)
     for (int l = 0; l < L::kOwned; ++l) x[l] = tridiagonal_vector[l];
     team_transform_back<L>(s, x, steps);
   } else {
-    value = eigenvalue_by_bisection<L>(s, n);
+    value = eigenvalue_by_bisection<L>(s, n, graded);
   }
 
   value = scaling.undo(value);
@@ -152,9 +203,10 @@ __global__ void __launch_bounds__(L::Team::kBlockSize, L::kBlocks)
   store_vectors<L>(s, p.v.matrix<T>(m), x, n, p.first, count);
 }
 
-// Calls f.template operator()<Layout>() for the smallest bucket that holds order n. A thread's part of a row takes at
-// most 128 registers, and the register file holds a complex128 matrix only to order 96.
-template <class T, class F, int N = 8>
+// Calls f.template operator()<Layout>() for the smallest bucket that holds order n; QL has the orders below the first.
+// A thread's part of a row takes at most 128 registers, and the register file holds a complex128 matrix only to
+// order 96.
+template <class T, class F, int N = sizeof(T) == 4 ? 24 : 16>
 bool with_layout(int n, F f) {
   constexpr int kSplit = int(std::bit_ceil(ceil_div<unsigned>(N * sizeof(T), 512)));
   if (n <= N) return f.template operator()<TeamLayout<T, N, kSplit>>();
@@ -174,12 +226,14 @@ bool eigh_team_fits(const Context& context, int n) {
 
 template <class T>
 void eigh_gpu_team(Context& context, const Eigenproblem& p) {
+  if (p.a.rows <= largest_rows_order<T>(bool(p.v))) return eigh_gpu_rows<T>(context, p, false);
   with_layout<T>(p.a.rows, [&]<class L>() {
     using Team = typename L::Team;
     const std::size_t shared = std::size_t{Team::kPerBlock} * L::shared_bytes(bool(p.v));
     gpu::launch(context, eigh_team_kernel<L>, {ceil_div(p.a.count, Team::kPerBlock), Team::kBlockSize, shared}, p);
     return true;
   });
+  if (p.v && p.a.rows <= kLargestGradedEighOrder) eigh_gpu_rows<T>(context, p, true);
 }
 
 SHOAL_FOR_EACH_TYPE(eigh_team_fits, bool, const Context&, int);

@@ -5,6 +5,7 @@
 #include "core/checkpoint.hpp"
 #include "cpu/target.hpp"
 #include "math/reflector.hpp"
+#include "ops/eigh/grading.hpp"
 
 namespace shoal::impl {
 
@@ -34,7 +35,7 @@ SHOAL_INLINE void tridiagonalize(auto n, Rows<E> a, R* __restrict d, R* __restri
     for (int c = 0; c < i; ++c) u[c] = conj(u[c]);
     for (int c = 0; c < i - 1; ++c) tail = dot_add(u[c], u[c], tail);
     const R top = real(u[i - 1]);
-    const Reflector<E> h = make_reflector(u[i - 1], mul_add(top, top, tail), tail > R(kUnderflow<R>));
+    const Reflector<E> h = make_reflector(u[i - 1], mul_add(top, top, tail), tail > R(kLeastSquares<R>));
     e[i - 1] = h.beta, u[i - 1] = h.head, tau[i] = h.tau;
     // p = A u
     in_runs<kRowRun<E>>(i, [&]<int kCount>(int r, Fixed<kCount>) __attribute__((always_inline)) {

@@ -1,13 +1,28 @@
 // eigh through LAPACK's divide and conquer.
 #include "providers/lapack.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 #include "ops/eigh/conventions.hpp"
+#include "ops/eigh/diagonal.hpp"
 #include "ops/eigh/ways.hpp"
 
 namespace shoal::impl {
 namespace {
 
 constexpr lapack::Routine kEvd = {"ssyevd", "dsyevd", "cheevd", "zheevd"};
+
+// Returns whether the matrix in `columns` is graded, and if so lists its rows in `origins` from the largest down, which
+// is how LAPACK's reduction of a lower triangle should meet them.
+template <class T, class R = Real<T>>
+bool order_rows(Rows<T> columns, int n, const RowSizes<R>& rows, R* sizes, int* origins) {
+  for (int i = 0; i < n; ++i) sizes[i] = rows.of(n, i, [&](int j) { return columns[smaller(i, j)][larger(i, j)]; });
+  if (!rows.small(*std::min_element(sizes, sizes + n))) return false;
+  std::iota(origins, origins + n, 0);
+  std::sort(origins, origins + n, [&](int i, int j) { return std::pair(sizes[j], i) < std::pair(sizes[i], j); });
+  return true;
+}
 
 template <class T>
 void solve(Context& context, const Eigenproblem& p) {
@@ -19,21 +34,27 @@ void solve(Context& context, const Eigenproblem& p) {
   const int work_length = blocked + 6 * n + 1 + 2 * squares;
   const int real_length = kIsComplex<T> ? 5 * n + 1 + 2 * squares : 0;
   const Index bytes = (Index{n} * n + work_length) * Index{sizeof(T)} + (Index{n} + real_length) * Index{sizeof(R)} +
-                      Index{4} * integers;
+                      Index{4} * (integers + n);
 
   lapack::for_each_matrix(context, p.a.count, bytes, double(n) * n * (n + 100), [&](Index m, std::byte* memory) {
     const Rows<T> columns = {reinterpret_cast<T*>(memory), n};
     T* work = columns[n];
     R *d = reinterpret_cast<R*>(work + work_length), *real_work = d + n;
-    int* integer_work = reinterpret_cast<int*>(real_work + real_length);
+    int *integer_work = reinterpret_cast<int*>(real_work + real_length), *origins = integer_work + integers;
 
     const Matrix<T> a = p.a.matrix<T>(m);
     Extent<R> extent;
     for (int j = 0; j < n; ++j)
-      for (int i = j; i < n; ++i) extent.add(columns[j][i] = i == j ? T(real(a(i, i))) : a.get(i, j));
-    const Scaling<R> scaling(extent.value());
+      for (int i = j + 1; i < n; ++i) extent.add(columns[j][i] = a.get(i, j));
+    const bool diagonal = extent.largest == 0;
+    for (int j = 0; j < n; ++j) extent.add(columns[j][j] = d[j] = real(a(j, j)));
+    if (diagonal && is_finite(extent.value())) return write_diagonal_results<T>(p, m, n, d);
+    const Scaling<R> scaling = lifted_scaling(extent.value());
     for (int j = 0; j < n; ++j)
       for (int i = j; i < n; ++i) columns[j][i] = scaling.apply(columns[j][i]);
+    const bool graded = order_rows(columns, n, {scaling.apply(extent.largest)}, d, origins);
+    for (int j = 0; j < n && graded; ++j)
+      for (int i = j; i < n; ++i) columns[j][i] = scaling.apply(a.hermitian(origins[i], origins[j]));
 
     int status = 0;
     const char job = vectors ? 'V' : 'N';
@@ -51,8 +72,10 @@ void solve(Context& context, const Eigenproblem& p) {
     if (!vectors) return;
     const Matrix<T> v = p.v.matrix<T>(m);
     for (int k = 0; k < p.w.rows; ++k) {
-      finish_vector(n, columns[p.first + k], poison);
-      for (int i = 0; i < n; ++i) v.set(i, k, columns[p.first + k][i]);
+      T* x = graded ? work : columns[p.first + k];
+      for (int i = 0; i < n && graded; ++i) x[origins[i]] = columns[p.first + k][i];
+      finish_vector(n, x, poison);
+      for (int i = 0; i < n; ++i) v.set(i, k, x[i]);
     }
   });
 }

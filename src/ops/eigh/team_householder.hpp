@@ -3,6 +3,7 @@
 #pragma once
 
 #include "math/reflector.hpp"
+#include "ops/eigh/grading.hpp"
 #include "ops/eigh/team_layout.hpp"
 
 namespace shoal::impl {
@@ -24,8 +25,7 @@ SHOAL_DEVICE void team_tridiagonalize(typename L::Shared& s, T (&row)[L::kOwned]
       x = i <= k ? x : T(0);
       if (i < kEnd && writer) s.reduction.column[i] = x;
       const R squares = Team::template reduce<S>(abs_squared(x), s.sums[0]);
-      // A column this small is negligible in the scaled matrix, and its squares may have underflowed.
-      const auto h = make_reflector(s.reduction.column[k], squares, squares > kEps<R> * kEps<R> * kEps<R> * kEps<R>);
+      const auto h = make_reflector(s.reduction.column[k], squares, squares > kLeastSquares<R>);
       const T u = i == k ? h.head : x;
       T* reflector = L::reflector(s, kBase, k);
       if (i < kEnd && writer) reflector[i] = u;

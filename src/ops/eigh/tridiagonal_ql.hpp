@@ -1,60 +1,78 @@
-// Implicit QL for CPU lanes, on the diagonal d and the couplings e.
+// QL with explicit shifts, on the diagonal d and the couplings e, for CPU lanes and GPU threads.
+//
+// A sweep starts afresh at each zero coupling and leaves a decoupled entry as it is, so matrices at different stages
+// can share it. And unlike a chased bulge, its angles do not cancel where neighbours differ by more than 1 / eps.
 #pragma once
 
 #include "core/checkpoint.hpp"
-#include "core/scalar.hpp"
+#include "ops/eigh/grading.hpp"
 
 namespace shoal::impl {
 
-// Marks the couplings of each lane's first unreduced block at or after `low`, and returns its last diagonal entry less
-// Wilkinson's shift.
+// Sees the couplings from the last to the first, and keeps the 2 x 2 block around the first that is not negligible.
 template <class R>
-SHOAL_INLINE R find_blocks(auto n, int low, const R* d, const R* e, const R& tol, Mask<R>* in_block) {
-  Mask<R> started{}, ended{};
-  R d0 = 0, d1 = 0, e0 = 1, last = 0;
-  for (int i = low; i < n - 1; ++i) {
-    const Mask<R> coupled = tol < abs(e[i]), inside = coupled & !ended, first = inside & !started;
-    d0 = select(first, d[i], d0), d1 = select(first, d[i + 1], d1), e0 = select(first, e[i], e0);
-    last = select(inside, d[i + 1], last);
-    in_block[i] = inside, ended = ended | (started & !coupled), started = started | coupled;
-  }
-  const R half = (d1 - d0) * R(0.5), squared = e0 * e0;
-  return last - d0 + squared / (half + times_sign(sqrt(mul_add(half, half, squared)), half));
-}
+struct LeadingBlock {
+  R top = 0, bottom = 0, coupling = 1;
 
-// Each lane sweeps its own block and applies identity rotations outside it; lockstep deflation costs 30% more.
-// Returns where it converged.
+  // Zeroes e if it is negligible, and returns where it is not.
+  SHOAL_INLINE Mask<R> see(const R& above, const R& below, R& e, const R& floor) {
+    const Mask<R> coupled = couples(e * e, above, below, floor);
+    top = select(coupled, above, top), bottom = select(coupled, below, bottom);
+    coupling = select(coupled, e, coupling), e = select(coupled, e, R(0));
+    return coupled;
+  }
+  SHOAL_INLINE R wilkinson_shift() const {
+    const R half = (bottom - top) * R(0.5), squared = coupling * coupling;
+    return top - times_sign(squared * reciprocal(fast_sqrt(mul_add(half, half, squared)) + abs(half)), half);
+  }
+};
+
+// T - shift I = Q L, then T <- L Q + shift I. The diagonal is changed by increments, so the shift is never added back.
 template <class R>
-SHOAL_INLINE Mask<R> diagonalize(auto n, auto rotations, R* __restrict d, R* __restrict e,
-                                 Mask<R>* __restrict in_block) {
-  R tol = 0;
-  for (int i = 0; i < n; ++i) tol = larger(tol, larger(abs(d[i]), abs(e[i])));
-  tol = tol * R(kEps<R> / 2);
+struct QlSweep {
+  R shift, pivot, c = 1, s = 0, moved = 0;
+
+  SHOAL_INLINE QlSweep(const LeadingBlock<R>& block, const R& last)
+      : shift(block.wilkinson_shift()), pivot(last - shift) {}
+
+  // Finishes row i + 1, with the rotation (x, y) <- (c x - s y, s x + c y) of columns i and i + 1.
+  SHOAL_INLINE void step(R* d, R* e, int i) {
+    const R coupling = e[i], square = mul_add(pivot, pivot, coupling * coupling), inverse = inverse_root(square);
+    const R g = c * coupling, diagonal = d[i] - shift;
+    const Mask<R> split = coupling == R(0);
+    e[i + 1] = s * select(split, pivot, square * inverse);
+    s = select(split, R(0), coupling * inverse), c = select(split, R(1), pivot * inverse);
+    pivot = mul_add(c, diagonal, -s * g);
+    const R move = s * mul_add(c, g, s * diagonal);
+    d[i + 1] += move - moved, moved = move;
+  }
+  // Finishes row i, the last that a step has reached.
+  SHOAL_INLINE void finish(R* d, R* e, int i) const { e[i] = s * pivot, d[i] -= moved; }
+};
+
+inline constexpr int kSweepsPerRow = 30;
+
+// For CPU lanes. `rotations` is one of row_rotations.hpp. Returns where it converged.
+template <class R>
+SHOAL_INLINE Mask<R> diagonalize(auto n, auto rotations, R* __restrict d, R* __restrict e, const Mask<R>& graded) {
+  R norm = 0;
+  for (int i = 0; i < n; ++i) norm = larger(norm, larger(abs(d[i]), abs(e[i])));
+  const R floor = coupling_floor(graded, norm);
+  Mask<R> coupled{};
   int low = 0;
-  for (Index sweep = 0; sweep < Index{30} * n; ++sweep) {
+  for (Index left = Index{kSweepsPerRow} * n;; --left) {
     checkpoint(Index{n} * n);
-    while (low < n - 1 && !any(tol < abs(e[low]))) ++low;
-    if (low == n - 1) break;
-    R g = find_blocks(n, low, d, e, tol, in_block), s = 1, c = 1, below = d[n - 1];
-    Mask<R> chasing{};
-    for (int i = n - 2; i >= low; --i) {
-      const Mask<R> inside = in_block[i];
-      const R ei = e[i], di = d[i], bulge = select(chasing, s * ei, ei), b = c * ei;
-      const R square = mul_add(bulge, bulge, g * g), inverse = inverse_root(square), norm = square * inverse;
-      const Mask<R> rotate = inside & (square > R(kUnderflow<R>));
-      s = select(rotate, bulge * inverse, R(0)), c = select(rotate, g * inverse, R(1));
-      e[i + 1] = select(inside & chasing, select(rotate, norm, g), e[i + 1]);
-      const R r = mul_add(di - below, s, (b + b) * c);
-      d[i + 1] = mul_add(s, r, below), below = mul_add(-s, r, di);
-      g = select(inside, mul_add(c, r, -b), g), e[i] = select(inside, g, ei), chasing = inside;
-      rotations.rotate(i, c, s);
-    }
-    d[low] = below;
+    LeadingBlock<R> block;
+    coupled = Mask<R>{};
+    for (int i = n - 2; i >= low; --i) coupled = coupled | block.see(d[i], d[i + 1], e[i], floor);
+    if (left == 0 || !any(coupled)) break;
+    while (!any(abs(e[low]) > R(0))) ++low;
+    QlSweep<R> sweep(block, d[n - 1]);
+    for (int i = n - 2; i >= low; --i) sweep.step(d, e, i), rotations.rotate(i, sweep.c, sweep.s);
+    sweep.finish(d, e, low);
     rotations.end_sweep(low);
   }
   rotations.finish();
-  Mask<R> coupled{};
-  for (int i = low; i < n - 1; ++i) coupled = coupled | (tol < abs(e[i]));
   return !coupled;
 }
 

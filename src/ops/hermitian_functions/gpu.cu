@@ -46,8 +46,7 @@ __global__ void __launch_bounds__(gpu::kMostColumnThreads)
 
   const Matrix<R> w = eigen.w.matrix<R>(m);
   const R solved = n > 0 ? R(eigen.info[m]) : R(0);
-  const Image<R> image =
-      own < n ? image_of(f, w(own, 0), n, larger(abs(w(0, 0)), abs(w(n - 1, 0)))) : Image<R>{0, true};
+  const Image<R> image = own < n ? image_of(f, w(own, 0), w(n - 1, 0)) : Image<R>{0, true};
   if (own < order) images[own] = image.value, outside[own] = !image.in_domain;
   teams.read(
       eigen.v.matrix<T>(m), order, [&](int i, int k) { return i < n && k < n; },

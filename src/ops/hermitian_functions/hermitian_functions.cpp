@@ -76,12 +76,22 @@ ScalarFunction read_function(const shoal_hermitian_function_options& o) {
           exponential || o.function == SHOAL_FUNCTION_SQRT || (power && o.power >= 0)};
 }
 
+// Rounding the entries of a semidefinite matrix to their type moves an eigenvalue by up to sqrt(n) eps / 2 of the norm,
+// however precisely it is then solved, and the solver adds up to 10 eps even at the smallest orders. Where negative
+// eigenvalues are in the domain, only the solver's precision counts.
+ScalarFunction with_slack(ScalarFunction f, const Batch& a, bool widened) {
+  const bool single = real_dtype(a.dtype) == SHOAL_FLOAT32 && !(widened && f.allows_negative);
+  f.slack = (f.allows_negative ? a.rows : a.rows + 16.0) * (single ? kEps<float> : kEps<double>);
+  f.least_normal = single ? kSmallestNormal<float> : kSmallestNormal<double>;
+  return f;
+}
+
 void check_and_compute(Context& context, const Operand& a, const Operand& direction, const Operand& result,
                        std::int32_t* info, const shoal_hermitian_function_options& options) {
   a.expect_square();
   direction.expect(a.dtype, a.rows, a.rows);
   result.expect(a.dtype, a.rows, a.rows);
-  const ScalarFunction f = read_function(options);
+  const ScalarFunction f = with_slack(read_function(options), a, widens(options.precision, a.dtype));
   const Batch lower = options.upper != 0 ? a.adjoint() : Batch(a);
   if (!widens(options.precision, a.dtype)) return compute(context, {{lower, {}, result, info}, f}, direction);
   in_double_precision(context, {lower, direction}, {result}, info,

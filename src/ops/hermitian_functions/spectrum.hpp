@@ -13,11 +13,12 @@ struct Image {
   Mask<R> in_domain;
 };
 
-// f of eigenvalue x of a matrix of order n and 2-norm `norm`.
+// f of eigenvalue x of a matrix whose largest is `top`.
 template <class R>
-SHOAL_INLINE Image<R> image_of(const ScalarFunction& f, R x, int n, const R& norm) {
+SHOAL_INLINE Image<R> image_of(const ScalarFunction& f, R x, const R& top) {
   using N = Number<R>;
-  if (!f.allows_negative || !f.allows_zero) x = select((x < R(0)) & (x >= norm * R(-kEps<R> * N(n))), R(0), x);
+  if (!f.allows_negative || !f.allows_zero)
+    x = select((x < R(0)) & (x >= larger(top, R(N(f.least_normal))) * R(N(-f.slack))), R(0), x);
   x = larger(x, R(N(f.floor)));
   const Mask<R> in_domain =
       (x > R(0)) | (x < R(f.allows_negative ? N(0) : -kInfinity<R>)) | (x == R(f.allows_zero ? N(0) : kNaN<R>));
@@ -40,13 +41,13 @@ SHOAL_INLINE R function_info(const R& solved, const R& outside, const Mask<R>& f
 // Replaces the `count` ascending eigenvalues by their images, the rest of d by 0, and returns info.
 template <class R>
 SHOAL_INLINE R map_spectrum(auto n, int count, R* d, const ScalarFunction& f, const R& solved) {
-  R norm = 0, outside = 0, probe = 0;
+  R top = 0, outside = 0, probe = 0;
   SHOAL_UNROLL
   for (int k = 0; k < n; ++k)
-    if (k < count) norm = larger(norm, abs(d[k]));
+    if (k < count) top = larger(top, d[k]);
   SHOAL_UNROLL
   for (int k = n - 1; k >= 0; --k) {
-    const Image<R> image = image_of(f, d[k], count, norm);
+    const Image<R> image = image_of(f, d[k], top);
     d[k] = k < count ? image.value : R(0);
     if (k < count) outside = select(image.in_domain, outside, R(Number<R>(k + 1)));
     probe = mul_add(d[k], R(0), probe);

@@ -10,6 +10,8 @@ struct ScalarFunction {
   std::int32_t kind;    // SHOAL_FUNCTION_*
   double power, floor;  // the floor is -infinity if there is none
   bool allows_negative, allows_zero;
+  // An eigenvalue counts as zero down to -slack max(the largest one, least_normal).
+  double slack = 0, least_normal = 0;
 };
 
 struct MatrixFunction {

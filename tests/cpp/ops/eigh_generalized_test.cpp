@@ -2,6 +2,7 @@
 
 #include "support/eigenpairs.hpp"
 #include "support/fixture.hpp"
+#include "support/graded.hpp"
 
 namespace shoal::test {
 namespace {
@@ -55,6 +56,28 @@ class Pencil : public Fixture {
     return several(count, [&](int k) { return random_definite(n, dtype, 50 + k); });
   }
 };
+
+TEST_P(Pencil, KeepsSmallEigenvaluesWithBAndWithSizes) {
+  const double span = real_dtype(dtype) == SHOAL_FLOAT32 ? 1e5 : 1e10, tolerance = reduction_tolerance(dtype);
+  for (const int n : {3, 8, 24}) {
+    SCOPED_TRACE(n);
+    // The grading is all in B, which is diagonal.
+    const Mat c = random_definite(n, dtype, 0);
+    std::vector<double> d = grades(n, span, Order::shuffled, n);
+    for (double& x : d) x = std::exp2(std::round(std::log2(x)));
+    const Mat a = graded(c, d, dtype);
+    EXPECT_TRUE(has_relative_accuracy(a, solve({c}, {graded(identity(n), d, dtype)}, {.itype = 2}).w[0], tolerance));
+
+    const std::vector sizes = {n, n - 1, n / 2 + 1};
+    for (const bool vectors : {true, false}) {
+      const Solution ragged = solve(Mats(3, a), {}, {}, sizes, Layout::row_major, -1, vectors);
+      for (int k = 0; k < 3; ++k) {
+        const int size = sizes[k];
+        EXPECT_TRUE(has_relative_accuracy(block(a, 0, 0, size, size), block(ragged.w[k], 0, 0, size, 1), tolerance));
+      }
+    }
+  }
+}
 
 TEST_P(Pencil, SolvesEachTypeWithOwnAndSharedB) {
   for (const int n : {1, 2, 3, 4, 5, 9, 17, 35}) {

@@ -1,7 +1,10 @@
 #include "shoal/eigh.hpp"
 
+#include <algorithm>
+
 #include "support/eigenpairs.hpp"
 #include "support/fixture.hpp"
+#include "support/graded.hpp"
 
 namespace shoal::test {
 namespace {
@@ -50,13 +53,26 @@ class Eigh : public Fixture {
     }
   }
 
+  // The span of D: far beyond what an error of eps |A| would let through.
+  double span() const { return real_dtype(dtype) == SHOAL_FLOAT32 ? 1e5 : 1e10; }
+
+  void expect_small_eigenvalues(const Mats& a, const EighOptions& options, bool vectors) {
+    const double tolerance = options.method == Method::jacobi ? 100 * epsilon(dtype) : reduction_tolerance(dtype);
+    const Eigenpairs result = solve(a, options, vectors);
+    for (std::size_t k = 0; k < a.size(); ++k) {
+      SCOPED_TRACE(testing::Message() << "n = " << a[k].rows() << ", matrix " << k << ", vectors " << vectors);
+      EXPECT_TRUE(has_relative_accuracy(a[k], result.w[k], tolerance));
+      if (vectors) expect_accurate(a[k], result, k);
+    }
+  }
+
   // Those of `sizes` that the forced way serves.
   std::vector<int> served(std::initializer_list<int> sizes, const EighOptions& options = {}) {
     std::vector<int> result;
     for (const int n : sizes) {
       const shoal_batch a = {nullptr, dtype, 0, n, n, n, 1}, w = {nullptr, real_dtype(dtype), 0, n, 1, 1, 1};
       const shoal_eigh_options c = options.to_c();
-      context.scratch_needed([&] { check(shoal_eigh(context.get(), &a, &w, nullptr, nullptr, &c)); });
+      context.scratch_needed([&] { check(shoal_eigh(context.get(), &a, &w, &a, nullptr, &c)); });
       if (ran_as_forced("eigh")) result.push_back(n);
     }
     return result;
@@ -74,7 +90,7 @@ TEST_P(Eigh, SolvesLapacksFamilies) {
 }
 
 TEST_P(Eigh, SolvesBothSidesOfEveryBucket) {
-  for (const int n : served({6, 7, 9, 16, 17, 24, 25, 33, 48, 49, 64, 65, 96, 97, 128, 129})) {
+  for (const int n : served({6, 7, 9, 12, 13, 16, 17, 20, 21, 24, 25, 33, 48, 49, 64, 65, 96, 97, 128, 129})) {
     SCOPED_TRACE(n);
     const Mats a = {random_hermitian(n, dtype, 0), with_eigenvalues(n, [](int k) { return k % 3; }, dtype, 1)};
     const Eigenpairs pairs = solve(a), values = solve(a, {}, false);
@@ -95,6 +111,98 @@ TEST_P(Eigh, ReducesInMemoryUntilTheRegistersTakeOver) {
   const int n = 3 + (size_of(dtype) == 4 ? 256 : (size_of(dtype) == 8 ? 192 : 128));
   const Mat a = random_hermitian(n, dtype, 0);
   expect_accurate(a, solve({a}), 0);
+}
+
+TEST_P(Eigh, KeepsTheSmallEigenvaluesOfGradedMatrices) {
+  for (const int n : served({2, 3, 4, 6, 8, 11, 16, 19, 24})) {
+    const Mat dense = correlations(n, Correlation::dense, dtype, n);
+    Mats a = {random_definite(n, dtype, 0), graded(dense * -1, grades(n, span(), Order::shuffled, 1), dtype)};
+    for (const Order order : {Order::descending, Order::ascending, Order::shuffled})
+      a.push_back(graded(dense, grades(n, span(), order, 2), dtype));
+    for (const Correlation kind : {Correlation::decaying, Correlation::banded})
+      a.push_back(graded(correlations(n, kind, dtype, 0), grades(n, span(), Order::ascending, 0), dtype));
+    for (const bool vectors : {true, false}) expect_small_eigenvalues(a, {}, vectors);
+    if (n <= 8) expect_small_eigenvalues(a, {.method = Method::tridiagonal}, true);
+  }
+}
+
+TEST_P(Eigh, KeepsThemWhereNeighboursDifferByMoreThanThePrecision) {
+  const auto with = [&](Correlation kind) {
+    return graded(correlations(3, kind, dtype, 0), grades(3, span() * span() / 100, Order::descending, 0), dtype);
+  };
+  const Mats a = {with(Correlation::banded), with(Correlation::decaying)};
+  expect_small_eigenvalues(a, {.method = Method::tridiagonal}, false);
+  // LAPACK's own QL with vectors does not, and is never chosen at these orders.
+  if (gpu || way != SHOAL_WAY_PROVIDER) expect_small_eigenvalues(a, {.method = Method::tridiagonal}, true);
+}
+
+TEST_P(Eigh, KeepsThemAtLargerOrdersWithoutVectors) {
+  for (const int n : {25, 50, 128}) {
+    const Mat a = graded(correlations(n, Correlation::dense, dtype, n), grades(n, span(), Order::shuffled, n), dtype);
+    expect_small_eigenvalues(n < 128 ? Mats{a, a * -1} : Mats{a}, {}, false);
+  }
+}
+
+TEST_P(Eigh, JacobiKeepsThemWhateverTheCorrelations) {
+  for (const int n : served({4, 8, 27}, {.method = Method::jacobi})) {
+    const auto with = [&](Correlation kind) {
+      return graded(correlations(n, kind, dtype, 1), grades(n, 1e5 * span(), Order::shuffled, 3), dtype);
+    };
+    expect_small_eigenvalues({with(Correlation::two_groups), with(Correlation::banded)}, {.method = Method::jacobi},
+                             true);
+  }
+}
+
+TEST_P(Eigh, GradedAndLevelMatricesDoNotAffectEachOther) {
+  for (const int n : served({3, 7, 14, 30})) {
+    const Mat level = random_definite(n, dtype, 0), steep = graded(level, grades(n, 1e4, Order::shuffled, 0), dtype);
+    for (const bool vectors : {true, false}) {
+      const Eigenpairs mixed = solve({level, steep, identity(n)}, {}, vectors);
+      for (const int k : {0, 1}) {
+        const Eigenpairs alike = solve(Mats(3, k == 0 ? level : steep), {}, vectors);
+        EXPECT_TRUE(same_bits(mixed.w[k], alike.w[2]) && same_bits(mixed.v[k], alike.v[2])) << n;
+      }
+    }
+  }
+}
+
+TEST_P(Eigh, DiagonalMatricesGiveTheirExactEntries) {
+  const bool single = real_dtype(dtype) == SHOAL_FLOAT32;
+  const double top = largest_number(dtype), bottom = single ? 0x1p-149 : 0x1p-1074;
+  const double extremes[] = {top, -top, 3 * bottom, 0.1, -1 / top, 0, 0.1};
+  for (const Method method : {Method::automatic, Method::tridiagonal, Method::jacobi}) {
+    for (const int n : served({1, 3, 7, 12, 24, 33, 70}, {.method = method})) {
+      const Mats entries = {Mat(n, 1), Mat(n, 1, [](int, int) { return 1; }),
+                            rounded(random_matrix(n, 1, real_dtype(dtype), 0), dtype),
+                            rounded(Mat(n, 1, [&](int i, int) { return extremes[i % 7]; }), dtype)};
+      Mats a = several(4, [&](int k) { return diagonal(entries[k]); });
+      if (n <= 12) a.push_back(random_hermitian(n, dtype, 0));  // its sweeps pass over the others
+      const Eigenpairs pairs = solve(a, {.method = method}), values = solve(a, {.method = method}, false);
+      for (int k = 0; k < 4; ++k) {
+        SCOPED_TRACE(testing::Message() << "n = " << n << ", matrix " << k << ", method " << int(method));
+        Mat sorted = entries[k];
+        std::ranges::sort(&sorted(0), &sorted(0) + n, {}, [](Scalar x) { return x.real(); });
+        EXPECT_EQ(norm(pairs.w[k] - sorted) + norm(values.w[k] - sorted), 0);
+        EXPECT_EQ(norm(a[k] * pairs.v[k] - pairs.v[k] * diagonal(sorted)) + orthogonality(pairs.v[k], dtype), 0);
+      }
+    }
+  }
+}
+
+TEST_P(Eigh, AZeroRowAndColumnGiveAZeroEigenvalue) {
+  for (const int n : served({3, 5, 8, 13, 24})) {
+    // Without a diagonal, the last one does not show its zero row there.
+    const Mat dense = random_hermitian(n, dtype, 0),
+              hollow(n, n, [&](int i, int j) { return i == j ? 0 : dense(i, j); });
+    const Mats whole = {random_definite(n, dtype, 0), dense, hollow};
+    const Mats a = several(3, [&](int k) {
+      return Mat(n, n, [&](int i, int j) {
+        return i == (k + 1) * (n - 1) / 3 || j == (k + 1) * (n - 1) / 3 ? 0 : whole[k](i, j);
+      });
+    });
+    for (const bool vectors : {true, false})
+      for (const Mat& w : solve(a, {}, vectors).w) EXPECT_EQ(std::count(&w(0), &w(0) + n, Scalar(0)), 1) << n;
+  }
 }
 
 TEST_P(Eigh, JacobiSolvesLapacksFamilies) {
@@ -154,7 +262,9 @@ TEST_P(Eigh, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
 
 TEST_P(Eigh, ReturnsASubset) {
   for (const int n : served({4, 20})) {
-    const Mats a = random(3, n);
+    Mats a = random(3, n);
+    a[1] = graded(a[1], grades(n, 100, Order::shuffled, 0), dtype);
+    a[2] = diagonal(Mat(n, 1, [](int i, int) { return -i; }));
     const Eigenpairs all = solve(a), part = solve(a, {.first = 1}, true, Layout::column_major, 2);
     for (std::size_t k = 0; k < a.size(); ++k) {
       EXPECT_TRUE(same_bits(part.w[k], block(all.w[k], 1, 0, 2, 1)));
@@ -165,7 +275,9 @@ TEST_P(Eigh, ReturnsASubset) {
 
 TEST_P(Eigh, WorksInPlace) {
   for (const int n : served({3, 20})) {
-    const Mats a = random(5, n);
+    Mats a = random(5, n);
+    a[1] = graded(a[1], grades(n, 100, Order::shuffled, 0), dtype);
+    a[2] = diagonal(Mat(n, 1, [](int i, int) { return -i; }));
     const Array both(context, dtype, a, Layout::padded), w(context, real_dtype(dtype), 5, n);
     const Info info(context, 5);
     ASSERT_OK(shoal_eigh(context.get(), both, w, both, info, nullptr));
@@ -204,6 +316,8 @@ TEST(EighChecks, NoticeCorruptedResults) {
   EXPECT_GT(residual(a, w * 1.0001, v, SHOAL_FLOAT32), kLimit);
   EXPECT_GT(residual(a, w * NAN, v, SHOAL_FLOAT32), kLimit);
   EXPECT_GT(orthogonality(v * 1.0001, SHOAL_FLOAT32), kLimit);
+  EXPECT_TRUE(has_relative_accuracy(a, w, 1e-9));
+  EXPECT_FALSE(has_relative_accuracy(a, w * 1.0001, 1e-5) || has_relative_accuracy(a, w * NAN, 1e-5));
   EXPECT_FALSE(ascends(w * -1));
   EXPECT_FALSE(has_standard_phase(v * -1) || has_standard_phase(v * Scalar(0.6, 0.8)));
 }

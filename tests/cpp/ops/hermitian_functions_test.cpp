@@ -1,6 +1,7 @@
 #include "shoal/hermitian_functions.hpp"
 
 #include "support/fixture.hpp"
+#include "support/graded.hpp"
 
 namespace shoal::test {
 namespace {
@@ -68,6 +69,38 @@ TEST_P(MatrixFunction, MapsTheEigenvalues) {
         EXPECT_EQ(norm(result[k] - adjoint(result[k])), 0);
       }
     }
+  }
+}
+
+TEST_P(MatrixFunction, InvertsGradedMatrices) {
+  for (const int n : {3, 4, 7, 24}) {
+    const Mat c = random_definite(n, dtype, 0);
+    const std::vector<double> d = grades(n, real_dtype(dtype) == SHOAL_FLOAT32 ? 1e5 : 1e10, Order::shuffled, n);
+    const Mat a = graded(c, d, dtype);
+    const auto [roots, info] = apply({a, a * -1}, {.function = SHOAL_FUNCTION_INVERSE_SQRT});
+    EXPECT_EQ(info, (std::vector{0, 1}));
+    // A A^(-1/2) A^(-1/2) = I, in the units of the variables.
+    const Mat whitened = graded(roots[0] * roots[0], d, SHOAL_COMPLEX128);
+    EXPECT_LT(norm(c * whitened - identity(n)), n * reduction_tolerance(dtype)) << n;
+    EXPECT_EQ(apply({a, a * -1}, {.function = SHOAL_FUNCTION_POWER, .power = -1}).second, (std::vector{0, 0}));
+  }
+}
+
+TEST_P(MatrixFunction, TakesRootsOfMatricesThatAreSemidefiniteUpToRounding) {
+  for (const int n : {2, 3, 6}) {
+    const Mats a = several(n == 2 ? 200 : 20, [&](int k) {
+      const Mat x = random_matrix(n, 1, dtype, k);
+      return rounded(x * adjoint(x), dtype);
+    });
+    for (const int precision : {0, int{SHOAL_PRECISION_DOUBLE}}) {
+      const auto [roots, info] = apply(a, {.function = SHOAL_FUNCTION_SQRT, .precision = precision});
+      EXPECT_EQ(info, std::vector<int>(a.size()));
+      for (std::size_t k = 0; k < a.size(); ++k)
+        EXPECT_LT(ratio(roots[k] * roots[k] - a[k], norm(a[k]), n, dtype), kLimit);
+      EXPECT_EQ(apply(a, {.function = SHOAL_FUNCTION_POWER, .precision = precision, .power = 0.3}).second, info);
+    }
+    const Mat indefinite = diagonal(Mat(n, 1, [&](int i, int) { return i == 0 ? -40 * epsilon(dtype) : 1; }));
+    EXPECT_EQ(apply({indefinite}, {.function = SHOAL_FUNCTION_SQRT}).second[0], 1);
   }
 }
 
