@@ -9,6 +9,11 @@ template <class Rows, class T = typename Rows::Element>
 constexpr int kTeamBytes =
     Rows::Team::template stride<T>(int(sizeof(typename Rows::Shared) + sizeof(T) * Rows::kWholePitch * Rows::kColumns));
 
+// Where the compiler would take a few registers more than a step of occupancy allows, it is held to that step: 96
+// registers for one row of 64, and 168 at order 48. Elsewhere 0 leaves it free.
+template <class Rows>
+constexpr int kLeastBlocks = Rows::kPerThread == 1 && sizeof(Rows::a) == 256 ? 10 : (Rows::kRows == 48 ? 6 : 0);
+
 // Reads along memory; row-major input then turns around in the work matrix.
 template <class Rows, class T = typename Rows::Element>
 SHOAL_DEVICE Screened load_rows(Rows& team, const Elimination& p, Index m) {
@@ -39,17 +44,26 @@ SHOAL_DEVICE Screened load_rows(Rows& team, const Elimination& p, Index m) {
   const Real<T> limit = entry_limit<T>(p);
   bool below = true;
   for_entries([&](T& x, int /*r*/, int /*j*/) { below &= is_below(x, limit); });
-  const Screened screened =
-      screen(team, p, below, [&](auto f) { for_entries([&](T& x, int /*r*/, int /*j*/) { f(x); }); });
-  if (!by_rows) return screened;
-  for_entries([&](T& x, int r, int j) { team.work(j, team.row(r)) = x; });
-  Rows::Team::sync();
-  for_entries([&](T& x, int r, int j) { x = team.work(team.row(r), j); });
+  if (by_rows) {
+    for_entries([&](T& x, int r, int j) { team.work(j, team.row(r)) = x; });
+    Rows::Team::sync();
+  }
+  // A huge matrix is shrunk in the work matrix too, which costs the others no registers.
+  bool in_work = by_rows;
+  const Screened screened = screen(team, p, below, [&](auto f) {
+    if (!in_work) for_entries([&](T& x, int r, int j) { team.work(team.row(r), j) = x; });
+    in_work = true;
+    SHOAL_UNROLL_BY(1)
+    for (int k = 0; k < Rows::kPerThread * Rows::kColumns; ++k)
+      f(team.work(team.row(k / Rows::kColumns), k % Rows::kColumns));
+  });
+  if (in_work) for_entries([&](T& x, int r, int j) { x = team.work(team.row(r), j); });
   return screened;
 }
 
 template <class Rows, class T = typename Rows::Element>
-__global__ void __launch_bounds__(Rows::Team::kBlockSize) lu_team_kernel(const SHOAL_GRID_CONSTANT Elimination p) {
+__global__ void __launch_bounds__(Rows::Team::kBlockSize, kLeastBlocks<Rows>)
+    lu_team_kernel(const SHOAL_GRID_CONSTANT Elimination p) {
   using Team = typename Rows::Team;
   using Shared = typename Rows::Shared;
   auto* shared = reinterpret_cast<Shared*>(gpu::shared_memory<char>() + Team::index_in_block() * kTeamBytes<Rows>);

@@ -77,7 +77,7 @@ struct ShrinkHuge {
     bool huge = false;
     crew.for_each(0, marks[m] < 0 ? 0 : a.rows, [&](int k) { huge |= !is_below(x(k, k), kHuge<T>); });
     if (!crew.in_crew(huge)) return;
-    for_entries(crew, a.rows, a.cols, [&](int i, int j) { x(i, j) = given.get(i, j) * kShrink<T>; });
+    for_entries(crew, a.rows, a.cols, [&](int i, int j) { x(i, j) = given.get(i, j) * Real<T>(kShrink<T>); });
     for (int k = 0; k < a.rows; ++k) {
       const int other = eliminate_column(crew, x, a.rows, k);
       if (crew.rank() == 0) pivots.matrix<std::int32_t>(m)(k, 0) = other + 1;

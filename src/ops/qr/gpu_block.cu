@@ -9,6 +9,9 @@ namespace shoal::impl {
 namespace {
 
 constexpr int kThreads = 256, kWarps = kThreads / gpu::kWarp, kColumns = kQrBlockColumns;
+// What the registers of a product with reflectors allow, without spilling from its inner loops.
+template <class T>
+constexpr int kResidentBlocks = kIsComplex<T> ? 16 / sizeof(T) : 3;
 
 template <class T>
 struct alignas(16) Shared {
@@ -150,7 +153,8 @@ __global__ void __launch_bounds__(kThreads)
 }
 
 template <class T>
-__global__ void __launch_bounds__(kThreads) reflect_block_kernel(const SHOAL_GRID_CONSTANT Reflection p, bool cached) {
+__global__ void __launch_bounds__(kThreads, kResidentBlocks<T>)
+    reflect_block_kernel(const SHOAL_GRID_CONSTANT Reflection p, bool cached) {
   const int tiles = ceil_div(p.result.cols, kColumns), first = int(gpu::block_index() % tiles) * kColumns;
   const int n = smaller(p.result.cols - first, kColumns), used = p.c ? p.steps() : smaller(p.steps(), first + n);
   const Index matrix = gpu::block_index() / tiles;

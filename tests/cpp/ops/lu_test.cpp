@@ -281,8 +281,10 @@ TEST_P(Lu, SolvesSystemsWhoseEliminationOverflows) {
     for (const int sides : {1, 34}) {
       const Mat b(n, sides, [](int, int) { return 1.5; }), x(n, sides, [](int i, int) { return i != 0; });
       const Solutions each = solve({a, a * big, a}, {b, b * big, b * (sides == 1 ? big : 1)}),
-                      shared = solve({a * big}, Mats(3, b * big));
-      for (const Mat& result : {each.x[0], each.x[1], each.x[2] * (sides == 1 ? 1 / big : 1), shared.x[2]})
+                      shared = solve({a * big}, Mats(3, b * big)),
+                      by_columns = solve({a * big}, {b * big}, Layout::column_major);
+      for (const Mat& result :
+           {each.x[0], each.x[1], each.x[2] * (sides == 1 ? 1 / big : 1), shared.x[2], by_columns.x[0]})
         EXPECT_LT(ratio(result - x, 1, n, dtype), kLimit) << n << " x " << sides;
     }
   }
