@@ -31,9 +31,10 @@ TEST_P(Scratch, IsWhatTheQuerySaysAndMayFailAtEachRequest) {
     EXPECT_EQ(allocator.requests, 0);
     const Results expected = problem.solve();
     // A query has no data, and allows for the worst: the largest sizes of a ragged batch, a matrix that LAPACK's LU
-    // leaves to our kernel, and a product that overwrites its reflectors.
+    // leaves to our kernel, a product that overwrites its reflectors, an SVD in place, and a graded matrix on the CPU.
     const std::string path = shoal_testing_path(context.get());
-    const bool exact = !operation.name.ends_with("ragged") && !path.ends_with("solve:provider") &&
+    const bool svd_varies = operation.name.starts_with("svd") || (!gpu && path.find("svd:") != std::string::npos);
+    const bool exact = !svd_varies && !operation.name.ends_with("ragged") && !path.ends_with("solve:provider") &&
                        path.find("reflect:") == std::string::npos;
     EXPECT_TRUE(exact ? allocator.peak == announced : allocator.peak <= announced)
         << allocator.peak << " bytes taken and " << announced << " announced by " << path;

@@ -72,6 +72,8 @@ bool needs_copies(const Context& context, const SvdProblem& p) {
 }
 
 void svd_of_copies(Context& context, const SvdProblem& p) {
+  // A query may have no addresses to tell by, and allows for both cases.
+  if (context.querying) svd(context, p);
   const Index chunk = chunk_length(context, p.a.count, Index{p.a.rows} * p.a.cols * size_of(p.a.dtype));
   const Temporary copies(context, p.a.dtype, chunk, p.a.rows, p.a.cols);
   in_chunks(p.a.count, chunk, [&](Index first, Index length) {
