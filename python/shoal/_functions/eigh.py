@@ -127,7 +127,8 @@ def eigh(
         sizes: Integers of the batch's shape: matrix i is its leading `sizes[i]` square. The padding is not read, and
             the results are zero beyond the size.
         method: "auto", "tridiagonal" or "jacobi". `tol`, `max_sweeps` or `sort=False` selects Jacobi.
-        tol: Jacobi stops once off(a) <= tol * norm(a), in the Frobenius norm.
+        tol: Jacobi stops once off(a) <= tol * norm(a), in the Frobenius norm. Without it, Jacobi goes on until the
+            small eigenvalues are accurate too.
         max_sweeps: A matrix that this stops fails with info -2, and `eigh_ex` returns its last iterate.
         sort: False leaves Jacobi's eigenvalues in the order of the diagonal.
         precision: "double" computes single-precision input in double precision and rounds, as NumPy does.

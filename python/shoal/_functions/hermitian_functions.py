@@ -54,7 +54,8 @@ def sqrtmh(a: Any, *, floor: float | None = None, precision: Precision = None) -
     """The positive semidefinite square root of Hermitian matrices, from their eigendecomposition.
 
     Args:
-        a: Shape (..., n, n). The lower triangle is read. Eigenvalues within n * eps * norm(a) below zero count as zero.
+        a: Shape (..., n, n). The lower triangle is read. Eigenvalues within (n + 16) * eps * norm(a) below zero count
+            as zero.
         floor: Raises the eigenvalues to at least this.
         precision: "double" computes single-precision input in double precision and rounds.
 
