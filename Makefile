@@ -18,7 +18,7 @@ GPU ?= auto
 # Without a card, the GPU kernels' own source runs on the CPU.
 TEST_GPU ?= $(if $(HAS_CUDA),cuda,emulated)
 
-.PHONY: run test bench tune lint clean build-release build-test build-bench
+.PHONY: run test bench bench-page tune lint clean build-release build-test build-bench
 
 run: $(VENV)/demo.installed build-release
 	PYTHONPATH=build/release/python python examples/python/real_data.py
@@ -35,6 +35,10 @@ endif
 
 bench: build-bench
 	python bench/report.py build/release/bench build/bench $(BENCH)
+
+bench-page: build-bench
+	python bench/report.py build/release/bench build/bench page
+	cp build/bench/benchmarks.md build/bench/benchmarks-*.png docs
 
 tune: build-bench
 	for program in build/release/bench/shoal_bench_?pu; do $$program tune=yes $(BENCH) || exit; done

@@ -1,6 +1,7 @@
-"""Runs the benchmark's programs, and writes their rows, a table and a plot: report.py PROGRAMS OUTPUT [NAME=VALUE ...]
+"""Runs the benchmark's programs, and writes their rows, a page and plots: report.py PROGRAMS OUTPUT [NAME=VALUE ...]
 
-Without any program in PROGRAMS, it reports the rows that OUTPUT holds already.
+`page` in the place of the arguments makes the runs of docs/benchmarks.md. Without any program in PROGRAMS, it reports the
+rows that OUTPUT holds already.
 """
 
 import csv
@@ -11,16 +12,39 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 Row = dict[str, str]
+MAIN = "eigh,svd,cholesky,lu_factor,geqrf"
+# The docs' runs on each device: everything in the real types, the main operations further, and both sides of the steps.
+PAGE = {
+    "gpu": [
+        "types=s,d",
+        f"ops={MAIN} types=s,d sizes=256,512",
+        f"ops={MAIN} types=c,z sizes=3,4,8,16,32,64,128,256,512",
+        f"ops={MAIN} types=s sizes=4,16,64,256 batch=1,128",
+        f"ops={MAIN} types=s,d sizes=12,13,17,20,21,24,25,33,48,49,65,96,97,129,513 peers=no",
+    ],
+    "cpu": [
+        f"ops={MAIN},eigvalsh,solve,solve_triangular,lstsq_gels types=s,d sizes=3,4,8,16,32,64,128,256",
+        f"ops={MAIN} types=c,z sizes=3,4,8,16,32,64,128,256",
+    ],
+}
+INTRODUCTION = """# Benchmarks
+
+`make bench-page` writes this page, and [Performance](performance.md) has the method and what the figures mean for a
+program. A cell is the fastest accurate peer's time over Shoal's for matrices of order n, and in brackets Shoal's time
+over the floor. Batches are full unless a row names their length.
+"""
 
 
-def run(program: Path, arguments: list[str], rows: Path) -> None:
-    with subprocess.Popen([program, *arguments], stdout=subprocess.PIPE, text=True) as process, rows.open("w") as file:
-        assert process.stdout is not None
-        for line in process.stdout:
-            print(*line.split(",")[:10], sep="\t", flush=True)
-            file.write(line)
-    if process.returncode != 0:
-        sys.exit(f"{program.name} failed")
+def run(program: Path, runs: list[list[str]], rows: Path) -> None:
+    with rows.open("w") as file:
+        for arguments in runs:
+            with subprocess.Popen([program, *arguments], stdout=subprocess.PIPE, text=True) as process:
+                assert process.stdout is not None
+                for line in process.stdout:
+                    print(*line.split(",")[:10], sep="\t", flush=True)
+                    file.write(line)
+            if process.returncode != 0:
+                sys.exit(f"{program.name} failed")
 
 
 def full_batch(n: int, device: str) -> int:
@@ -33,18 +57,26 @@ def read(path: Path) -> tuple[str, dict[tuple[str, str], list[Row]]]:
     lines = path.read_text().splitlines()
     series: dict[tuple[str, str], list[Row]] = {}
     for row in csv.DictReader(line for line in lines if not line.startswith("#")):
-        if row["peer"] not in ("", "peer"):
+        if row["op"] != "op":
             full = int(row["batch"]) == full_batch(int(row["n"]), path.stem)
             operation = row["op"] if full else f"{row['op']}, batch {row['batch']}"
             series.setdefault((operation, row["dtype"]), []).append(row)
     return lines[0].removeprefix("# "), series
 
 
+def cell(row: Row) -> str:
+    floor = f"({float(row['over_floor']):,.{int(float(row['over_floor']) < 10)}f})"
+    ratio = float(row["ratio"])
+    return f"{ratio:,.{(ratio < 10) + (ratio < 1)}f} {floor}" if row["peer"] else floor
+
+
 def table(series: dict[tuple[str, str], list[Row]]) -> str:
-    sizes = sorted({int(row["n"]) for rows in series.values() for row in rows})
+    """Orders that were timed without any peer, where others have one, serve only to find cliffs."""
+    every = [row for rows in series.values() for row in rows]
+    sizes = sorted({int(row["n"]) for row in every if row["peer"]} or {int(row["n"]) for row in every})
     lines = ["| n | " + " | ".join(map(str, sizes)) + " |", "|---" * (len(sizes) + 1) + "|"]
-    for (operation, dtype), rows in series.items():
-        cells = {int(row["n"]): f"{float(row['ratio']):.4g} ({float(row['over_floor']):.2g})" for row in rows}
+    for (operation, dtype), rows in sorted(series.items()):
+        cells = {int(row["n"]): cell(row) for row in rows}
         lines.append(f"| `{operation}` {dtype} | " + " | ".join(cells.get(n, "") for n in sizes) + " |")
     return "\n".join(lines)
 
@@ -52,7 +84,7 @@ def table(series: dict[tuple[str, str], list[Row]]) -> str:
 def cliffs(series: dict[tuple[str, str], list[Row]]) -> str:
     """Where one more row above 8 doubles the time of a full batch, and where the peer is a tenth faster."""
     lines = []
-    for (operation, dtype), rows in series.items():
+    for (operation, dtype), rows in sorted(series.items()):
         times = {int(row["n"]): float(row["ns"]) for row in rows if "batch" not in operation}
         steps = {n: times[n + 1] / time for n, time in times.items() if n > 8 and n + 1 in times}
         found = [f"{step:.1f} times as long at {n + 1} as at {n}" for n, step in steps.items() if step > 2]
@@ -64,6 +96,7 @@ def cliffs(series: dict[tuple[str, str], list[Row]]) -> str:
 
 def plot(machine: str, series: dict[tuple[str, str], list[Row]], path: Path) -> None:
     operations = list(dict.fromkeys(operation for operation, _ in series))
+    operations = [name for name in operations if name in MAIN.split(",")] or operations
     columns = min(len(operations), 3 if len(operations) <= 6 else 4)
     lines = -(-len(operations) // columns)
     figure = Figure(figsize=(max(3 * columns, 6), 2.5 * lines + 0.8), layout="constrained")
@@ -74,8 +107,8 @@ def plot(machine: str, series: dict[tuple[str, str], list[Row]], path: Path) -> 
         axes.axhline(1, color="grey", linewidth=0.8)
         for (name, dtype), rows in series.items():
             if name == operation:
-                points = sorted((int(row["n"]), float(row["ratio"])) for row in rows)
-                axes.plot(*zip(*points, strict=True), marker=".", label=dtype)
+                points = sorted((int(row["n"]), float(row["ratio"])) for row in rows if row["peer"])
+                axes.plot([n for n, _ in points], [ratio for _, ratio in points], marker=".", label=dtype)
     figure.axes[0].legend(fontsize="small")
     figure.suptitle(f"The fastest peer's time over Shoal's\n{machine[:90]}")
     figure.savefig(path, dpi=80)
@@ -84,17 +117,18 @@ def plot(machine: str, series: dict[tuple[str, str], list[Row]], path: Path) -> 
 def main(programs: str, output: str, *arguments: str) -> None:
     folder = Path(output)
     folder.mkdir(parents=True, exist_ok=True)
-    text = "Each cell is the fastest peer's time over Shoal's, and in brackets Shoal's time over the floor.\n"
+    text = INTRODUCTION
     for device in ("gpu", "cpu"):
         program, rows = Path(programs, f"shoal_bench_{device}"), folder / f"{device}.csv"
         if program.exists():
-            run(program, list(arguments), rows)
+            run(program, [line.split() for line in PAGE[device]] if arguments == ("page",) else [[*arguments]], rows)
         machine, series = read(rows) if rows.exists() else ("", {})
         if series:
-            text += f"\n## {machine}\n\n{table(series)}\n\n### Cliffs and losses\n\n{cliffs(series)}\n"
-            plot(machine, series, folder / f"{device}.png")
-    (folder / "table.md").write_text(text)
-    print(f"\n{text}\nThe rows, this table and the plots are in {folder}")
+            text += f"\n## {device.upper()}\n\n{machine}\n\n![The ratio against the order](benchmarks-{device}.png)\n"
+            text += f"\n{table(series)}\n\n### Cliffs and losses\n\n{cliffs(series)}\n"
+            plot(machine, series, folder / f"benchmarks-{device}.png")
+    (folder / "benchmarks.md").write_text(text)
+    print(f"\n{text}\nThe rows, this page and the plots are in {folder}")
 
 
 if __name__ == "__main__":

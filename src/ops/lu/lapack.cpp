@@ -120,7 +120,7 @@ void eliminate_each(Context& context, const Elimination& p) {
 
     for (int k = 0; p.factored && k < steps; ++k) pivots[k] = p.pivots.matrix<std::int32_t>(m)(k, 0);
     if (!p.b) {
-      // getri takes fewer operations, but it bounds X A - I, where the other ways and NumPy bound A X - I.
+      // getri takes fewer operations, but it bounds X A - I, where the other methods and NumPy bound A X - I.
       std::fill_n(x.data, Index{rows} * rows, T(0));
       for (int k = 0; k < rows; ++k) x(k, k) = T(1);
     }
