@@ -1,7 +1,7 @@
 """Runs the benchmark's programs, and writes their rows, a page and plots: report.py PROGRAMS OUTPUT [NAME=VALUE ...]
 
-`page` in the place of the arguments makes the runs of docs/benchmarks.md. Without any program in PROGRAMS, it reports the
-rows that OUTPUT holds already.
+`page` in the place of the arguments makes the runs of docs/benchmarks.md. Without any program in PROGRAMS, it reports
+the rows that OUTPUT holds already.
 """
 
 import csv
