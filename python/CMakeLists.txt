@@ -24,8 +24,8 @@ else()
 endif()
 
 if(SKBUILD)
-  # NVIDIA's own wheels put cuSOLVER in these folders.
-  set_target_properties(shoal PROPERTIES INSTALL_RPATH "$ORIGIN/../nvidia/cu13/lib;$ORIGIN/../nvidia/cusolver/lib")
+  # NVIDIA's own wheels put cuSOLVER and cuBLAS in these folders.
+  set_target_properties(shoal PROPERTIES INSTALL_RPATH "$ORIGIN/../nvidia/cu13/lib;$ORIGIN/../nvidia/cusolver/lib;$ORIGIN/../nvidia/cublas/lib")
   set_target_properties(_shoal PROPERTIES INSTALL_RPATH "$ORIGIN")
   # With RPATH instead of RUNPATH the loader searches the interpreter's path too. That is where conda keeps the libstdc++
   # and libgomp that its packages need, and only one copy of each can be loaded.

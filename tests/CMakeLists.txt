@@ -24,9 +24,9 @@ foreach(source IN LISTS test_sources)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endforeach()
 
-# The emulated library finds the stand-in for cuSOLVER beside itself.
+# The emulated library finds the stand-in for cuSOLVER and cuBLAS beside itself.
 function(add_stand_in name release folder)
-  add_library(${name} MODULE fibers/cusolver_stand_in.cpp)
+  add_library(${name} MODULE fibers/cusolver_stand_in.cpp fibers/cublas_stand_in.cpp)
   target_compile_definitions(${name} PRIVATE RELEASE=${release})
   target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE shoal)

@@ -10,6 +10,7 @@
 #include "shoal/ldl.h"
 #include "shoal/lstsq.h"
 #include "shoal/lu.h"
+#include "shoal/multiply.h"
 #include "shoal/qr.h"
 #include "shoal/solve_triangular.h"
 #include "shoal/svd.h"

@@ -9,6 +9,7 @@
 #include "shoal/ldl.hpp"
 #include "shoal/lstsq.hpp"
 #include "shoal/lu.hpp"
+#include "shoal/multiply.hpp"
 #include "shoal/qr.hpp"
 #include "shoal/solve_triangular.hpp"
 #include "shoal/svd.hpp"

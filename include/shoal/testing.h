@@ -30,10 +30,6 @@ SHOAL_API const char* shoal_testing_path(const shoal_context* context);
 /* After a call in a scratch query: a hash of the set of kernels that it would start. It changes at every bucket. */
 SHOAL_API uint64_t shoal_testing_kernels(const shoal_context* context);
 
-/* C = alpha A B + beta C, by the product that composite operations use. `c` is read unless beta is 0. */
-SHOAL_API shoal_status shoal_testing_multiply(shoal_context* context, const shoal_batch* a, const shoal_batch* b,
-                                              const shoal_batch* c, int32_t* info, double alpha, double beta);
-
 /* Copies between host memory and memory of the context's device, in either direction, after all queued work. */
 SHOAL_API shoal_status shoal_testing_copy(shoal_context* context, void* to, const void* from, size_t bytes);
 /* Allocates exactly `bytes` on the context's device. */

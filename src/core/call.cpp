@@ -139,7 +139,7 @@ void check_overlaps(std::span<const Argument> arguments, const Operand* operands
 
 }  // namespace
 
-void bind_arguments(Context& context, std::span<const Argument> arguments, const std::int32_t* info,
+void bind_arguments(Context& context, std::span<const Argument> arguments, const std::int32_t* info, InfoIs need,
                     Operand* operands) {
   context.trace.path.clear(), context.trace.kernels.clear();
   Shape shape;
@@ -150,13 +150,14 @@ void bind_arguments(Context& context, std::span<const Argument> arguments, const
   }
   Index count = 1;
   for (Index k = 0; k < shape.rank; ++k) count = checked_product(count, shape.lengths[k], "the batch");
-  if (count != 0) check_place(context, info, sizeof *info, "info");
+  const Index codes = info == nullptr && need == InfoIs::optional ? 0 : count;
+  if (codes != 0) check_place(context, info, sizeof *info, "info");
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     operands[i].name = arguments[i].name;
     if (arguments[i].description != nullptr) bind(operands[i], arguments[i], shape, count);
   }
   if (!context.querying)
-    check_overlaps(arguments, operands, dense_batch(const_cast<std::int32_t*>(info), SHOAL_INT32, count, 1, 1));
+    check_overlaps(arguments, operands, dense_batch(const_cast<std::int32_t*>(info), SHOAL_INT32, codes, 1, 1));
 }
 
 void Operand::expect_floating() const {

@@ -33,7 +33,11 @@ struct Operand : Batch {
   void expect(shoal_dtype type, int height, int width = 1) const;
 };
 
-void bind_arguments(Context& context, std::span<const Argument> arguments, const std::int32_t* info, Operand* operands);
+// An operation in which no matrix can fail does without info.
+enum class InfoIs { required, optional };
+
+void bind_arguments(Context& context, std::span<const Argument> arguments, const std::int32_t* info, InfoIs need,
+                    Operand* operands);
 
 // Prints what the call did, if SHOAL_LOG is set.
 void log_call(const Context& context, const char* operation, std::span<const Argument> arguments);
@@ -41,12 +45,12 @@ void log_call(const Context& context, const char* operation, std::span<const Arg
 // Runs body(context, operands...). The batch or the matrices may be empty.
 template <std::size_t N, class Body>
 shoal_status call(const char* operation, shoal_context* handle, const Argument (&arguments)[N], std::int32_t* info,
-                  Body body) noexcept {
+                  Body body, InfoIs need = InfoIs::required) noexcept {
   return guarded(operation, [&] {
     Context& context = required(handle, "context");
     const OnDevice scope(context);
     std::array<Operand, N> operands;
-    bind_arguments(context, arguments, info, operands.data());
+    bind_arguments(context, arguments, info, need, operands.data());
     std::apply([&](const auto&... each) { body(context, each...); }, operands);
     log_call(context, operation, arguments);
   });

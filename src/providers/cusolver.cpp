@@ -1,8 +1,5 @@
 #include "providers/cusolver.hpp"
 
-#include <dlfcn.h>
-
-#include <array>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -10,61 +7,21 @@
 #include "core/method.hpp"
 #include "core/scratch.hpp"
 #include "gpu/api.hpp"
-
-#include "gpu/api.hpp"
+#include "providers/nvidia.hpp"
 
 namespace shoal::impl::cusolver {
 namespace {
 
-#if defined(SHOAL_GPU_HIP)
-constexpr std::array<const char*, 0> kFiles = {};
-#elif defined(SHOAL_GPU_EMULATED)
-constexpr std::array kFiles = {"libcusolver_stand_in.so"};
-// The toolkit's own release comes first. A later one may need a newer driver than the machine has.
-#elif CUDART_VERSION >= 13000
-constexpr std::array kFiles = {"libcusolver.so.12", "libcusolver.so.11"};
+const NvidiaLibrary& library() {
+  constexpr NvidiaLibrary::Interface kInterface = {
+      "cusolverDnCreate", "cusolverDnDestroy", "cusolverDnSetStream", 2, 3, 9};
+  // The toolkit's own release comes first. A later one may need a newer driver than the machine has.
+#if CUDART_VERSION >= 13000
+  static const NvidiaLibrary loaded({"libcusolver.so.12", "libcusolver.so.11"}, kInterface);
 #else
-constexpr std::array kFiles = {"libcusolver.so.11"};
+  static const NvidiaLibrary loaded({"libcusolver.so.11"}, kInterface);
 #endif
-
-void* library() {
-  static void* const loaded = []() -> void* {
-    for (const char* file : kFiles)
-      if (void* opened = dlopen(file, RTLD_NOW | RTLD_LOCAL)) return opened;
-    return nullptr;
-  }();
   return loaded;
-}
-
-void* find(const std::string& name) { return library() != nullptr ? dlsym(library(), name.c_str()) : nullptr; }
-
-// Nothing declares cuSOLVER's functions, so each call must give its arguments their exact types.
-template <class... Arguments>
-void invoke(const std::string& name, Arguments... arguments) {
-  constexpr int kAllocationFailed = 2, kInvalidValue = 3, kNotSupported = 9;
-  const int status = reinterpret_cast<int (*)(Arguments...)>(find(name))(arguments...);
-  if (status == kInvalidValue || status == kNotSupported) throw Refusal{};
-  if (status != 0)
-    fail(status == kAllocationFailed ? SHOAL_OUT_OF_MEMORY : SHOAL_DEVICE_ERROR, "%s returned status %d", name.c_str(),
-         status);
-}
-
-struct Handle : ProviderState {
-  void* value = nullptr;
-
-  Handle() { invoke("cusolverDnCreate", &value); }
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-  ~Handle() override { reinterpret_cast<int (*)(void*)>(find("cusolverDnDestroy"))(value); }
-};
-
-// Calls name(handle, arguments...) on the context's stream.
-template <class... Arguments>
-void call(Context& context, const std::string& name, Arguments... arguments) {
-  if (!context.provider) context.provider = std::make_unique<Handle>();
-  void* handle = static_cast<Handle&>(*context.provider).value;
-  invoke("cusolverDnSetStream", handle, context.stream);
-  invoke(name, handle, arguments...);
 }
 
 // cublasFillMode_t and cudaDataType.
@@ -77,7 +34,7 @@ void* at(const Batch& x, Index m) {
 }
 
 void call_with(Context& context, const std::string& name, const auto& first, auto... rest) {
-  std::apply([&](auto... each) { call(context, name, each..., rest...); }, first);
+  std::apply([&](auto... each) { library().call(name, library().handle(context), each..., rest...); }, first);
 }
 
 // ---- The 64-bit interface: the type is an argument, and there is work space on both sides ----
@@ -146,7 +103,7 @@ void call_infallible(Context& context, const std::string& name, const Batch& x, 
 bool has(Context& context, Routine routine) {
   constexpr const char* kNames[] = {"Xsyevd", "XsyevBatched", "Xgesvd", "Xpotrf", "Sgetrf", "Ssytrf", "Sgeqrf"};
   return !context.device->is_capturing(context.stream) &&
-         find(std::string("cusolverDn") + kNames[static_cast<int>(routine)]) != nullptr;
+         library().has(std::string("cusolverDn") + kNames[static_cast<int>(routine)]);
 }
 
 void syevd(Context& context, const Batch& a, const Batch& w, bool vectors, std::int32_t* statuses) {

@@ -27,7 +27,8 @@ using EveryRow = testing::TestWithParam<Row>;
 TEST_P(EveryRow, RunsAndAgreesWithTheCpusOwnChoice) {
   Context context = GetParam().gpu ? Context::gpu() : Context::cpu(), cpu = Context::cpu();
   check(shoal_testing_force(context.get(), GetParam().name.c_str()));
-  for (const Shape shape : {Shape{4, 3}, Shape{12, 10}, Shape{70, 7}, Shape{70, 66}, Shape{300, 5}, Shape{135, 130}}) {
+  for (const Shape shape :
+       {Shape{4, 3}, Shape{12, 10}, Shape{70, 7}, Shape{70, 66}, Shape{300, 5}, Shape{135, 130}, Shape{4100, 2}}) {
     for (const Operation& operation : all_operations()) {
       context.scratch_needed([&] {
         check(invoke(operation, context, describe(operation, SHOAL_FLOAT64, shape, 2), nullptr,

@@ -36,7 +36,7 @@ struct CompleteHermitian {
   Batch from, to;
   const std::int32_t* info;
   SHOAL_INLINE auto operator()(Index m) const {
-    return [x = from.matrix<T>(m), y = to.matrix<T>(m), failed = info[m] != 0](int row, int col) {
+    return [x = from.matrix<T>(m), y = to.matrix<T>(m), failed = info != nullptr && info[m] != 0](int row, int col) {
       if (failed || row <= col || x.data != y.data)
         y.set(row, col, failed ? filled<T>(kNaN<T>) : x.hermitian(row, col));
     };

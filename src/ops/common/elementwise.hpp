@@ -13,7 +13,7 @@ void copy(Context& context, const Batch& from, const Batch& to, Part part = Part
 void fill(Context& context, const Batch& to, double elsewhere, double diagonal);
 
 // Writes the Hermitian matrices that the lower triangles of `from` define, and NaN for those that failed. `to` may be
-// `from`.
+// `from`, and `info` null.
 void complete_hermitian(Context& context, const Batch& from, const Batch& to, const std::int32_t* info);
 
 // A factor for the matrices whose entry of the int32 batch `marks` is kAgain (crew.hpp), if there is such a batch.

@@ -1,18 +1,50 @@
-// The crossovers of the matrix product.
+// The crossovers of the matrix products.
 #pragma once
 
+#include "ops/common/views.hpp"
 #include "ops/multiply/methods.hpp"
 
 namespace shoal::impl {
 
-// ---- CPU (Zen 5) ----
+// ---- CPU (Zen 3, AVX2) ----
+
+// The rows of B that stay in cache, and those of A that one thread takes at a time.
+inline constexpr int kRowsDepth = 128, kRowsHeight = 128;
+
+// While a row of B is a few registers long. A B that lies by columns is turned number by number, which one row of A
+// does not pay for.
+inline bool rows_are_faster(Context& /*context*/, const Product& p) {
+  const bool turns_each = p.b.col_stride != 1 && !is_shared(p.b);
+  const int longest = p.middle ? larger(p.b.cols, p.depth()) : p.b.cols;
+  return longest * size_of(p.b.dtype) <= 512 && (p.hermitian || (p.plain() && !(turns_each && p.c.rows == 1)));
+}
 
 // Lanes pay for transposing the operands, which a call of BLAS undercuts from about 20 x 20 x 20 on.
 inline bool blas_is_faster(Context& /*context*/, const Product& p) {
-  return double(p.c.rows) * double(p.c.cols) * double(p.a.cols) >= 8000;
+  return double(p.c.rows) * double(p.c.cols) * double(p.depth()) >= (p.c.rows == 1 ? 256 : 8000);
 }
 
 // ---- GPU (H200) ----
+
+// A block's threads, and the shared memory that it fills if the matrices are smaller, and may fill otherwise.
+inline constexpr int kStagedThreads = 128, kStagedBytes = 20 << 10, kMostStagedBytes = 48 << 10;
+
+// Beyond this, arithmetic takes longer than memory, and tiles that are made for it win.
+inline bool staged_is_faster(Context& /*context*/, const Product& p) {
+  return smaller(smaller(p.c.rows, p.c.cols), p.depth()) <= 32;
+}
+
+// The rows of a strip, so that a block can stage it and its results.
+inline int strip_height(const Product& p) {
+  return static_cast<int>(kStagedBytes / ((Index{p.depth()} + p.c.cols + 2) * size_of(p.c.dtype)));
+}
+
+inline bool strips_are_faster(Context& /*context*/, const Product& p) {
+  return p.depth() <= 96 && p.c.cols <= 96 && p.b.bytes_each() <= kStagedBytes / 2 && p.c.rows > strip_height(p);
+}
+
+// Composite operations would not gain what loading it costs.
+inline bool cublas_is_faster(Context& /*context*/, const Product& p) { return p.may_load_cublas; }
 
 inline bool entries_are_faster(Context& /*context*/, const Product& p) { return Index{p.c.rows} * p.c.cols <= 100; }
 
@@ -23,5 +55,19 @@ inline bool warp_is_faster(Context& /*context*/, const Product& p) {
 }
 
 inline bool team_is_faster(Context& /*context*/, const Product& p) { return smaller(p.c.rows, p.c.cols) <= 32; }
+
+// ---- Both ----
+
+// The terms of a piece: what a block can stage, or what is worth a thread.
+inline int terms_in_a_piece(const Context& context, const Product& p) {
+  if (!context.on_gpu()) return 4096;
+  const Index lines = p.hermitian ? p.c.rows + 2 : Index{p.c.rows} + p.c.cols + 2;
+  return static_cast<int>(larger<Index>(3 * kStagedBytes / 2 / (lines * size_of(p.c.dtype)), 16));
+}
+
+// A small result gives too few threads work, unless the sum is shared out too.
+inline bool terms_are_faster(Context& context, const Product& p) {
+  return p.c.bytes_each() <= (context.on_gpu() ? 16 << 10 : 32 << 10) && p.depth() > terms_in_a_piece(context, p);
+}
 
 }  // namespace shoal::impl

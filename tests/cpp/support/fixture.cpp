@@ -71,7 +71,7 @@ bool ran(const Context& context, const std::string& row) {
 
 bool ran_a_vendor(const Context& context) {
   return std::ranges::any_of(words_of(shoal_testing_path(context.get())), [](const std::string& row) {
-    return row.ends_with(":lapack") || row.ends_with(":blas") || row.ends_with(":cusolver");
+    return row.ends_with(":lapack") || row.ends_with("blas") || row.ends_with(":cusolver");
   });
 }
 

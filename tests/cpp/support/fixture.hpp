@@ -31,7 +31,7 @@ std::vector<Config> automatic_configs();
 
 bool gpu_is_emulated();
 bool same_bits(const Mat& a, const Mat& b);
-// Whether the latest call ran `row`, such as "cholesky:team"; and whether it ran LAPACK, BLAS or cuSOLVER.
+// Whether the latest call ran `row`, such as "cholesky:team"; and whether it ran LAPACK, BLAS, cuBLAS or cuSOLVER.
 bool ran(const Context& context, const std::string& row);
 bool ran_a_vendor(const Context& context);
 

@@ -1,0 +1,24 @@
+// Views that move an axis between the batch and its matrices: a shared operand then meets one large matrix, and a few
+// tall matrices become many short ones.
+#pragma once
+
+#include <optional>
+
+#include "core/batch.hpp"
+
+namespace shoal::impl {
+
+// Whether all matrices of the batch are one and the same.
+bool is_shared(const Batch& x);
+
+// The matrices one below the other as a single one, if their strides allow that.
+std::optional<Batch> stacked(const Batch& x);
+
+// Whether the batch can take another axis, as the two functions below need.
+bool takes_an_axis(const Batch& x);
+// Each matrix `times` times in a row.
+Batch repeated(const Batch& x, Index times);
+// Each matrix's first pieces * height rows, as `pieces` matrices in a row.
+Batch cut_rows(const Batch& x, int pieces, int height);
+
+}  // namespace shoal::impl
