@@ -1,176 +1,130 @@
-// Small products one matrix at a time, with SIMD registers along the rows of the result. Nothing is transposed or
-// packed while B lies by rows (Heinecke et al., "LIBXSMM: accelerating small matrix multiplications", SC 2016).
-#include <utility>
-
-#include "cpu/register.hpp"
+// Products one matrix at a time: feeds runs of small ones, or strips of a tall one, to RowProduct.
 #include "cpu/threads.hpp"
 #include "ops/common/one_matrix.hpp"
+#include "ops/multiply/row_product.hpp"
 #include "ops/multiply/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
 
+using cpu::Series;
+
+// Calls f(g, row, col) for `many` matrices, or for their lower triangles, with the longer loop inside.
+SHOAL_INLINE void for_entries(int many, int rows, int cols, bool lower, auto f) {
+  for (int g = 0; g < (many > cols ? 1 : many); ++g) {
+    for (int i = 0; i < rows; ++i) {
+      if (many <= cols) {
+        for (int j = 0; j < (lower ? i + 1 : cols); ++j) f(g, i, j);
+      } else {
+        for (int j = 0; j < (lower ? i + 1 : cols); ++j)
+          for (int each = 0; each < many; ++each) f(each, i, j);
+      }
+    }
+  }
+}
+
+// Writes the Hermitian matrices of the lower triangles of `from`, which may be `to`.
 template <class T>
-class RowProduct {
+void mirror(int many, int n, const Series<T> from, const Series<T> to) {
+  for_entries(many, n, n, true, [&](int g, int i, int j) {
+    const T x = i == j ? T(real(from[g](i, j))) : from[g](i, j);
+    to[g](j, i) = conj(x), to[g](i, j) = x;
+  });
+}
+
+template <class T>
+class Feeder {
   using R = Real<T>;
-  using Reg = cpu::Register<R>;
-  using Vec = typename Reg::Vec;
-  static constexpr int kParts = kIsComplex<T> ? 2 : 1, kWidth = Reg::kWidth, kHeight = 4;
 
  public:
-  // C = A B, or C += A B if `add`. The rows of b and c are contiguous. With `lower`, tiles above the diagonal are left
-  // out.
-  Matrix<T> a, b, c;
-  int rows, cols, depth;
-  bool add = false, lower = false;
+  explicit Feeder(const Product& p)
+      : p_(p),
+        depth_(p.depth()),
+        cols_(p.c.cols),
+        height_(p.hermitian ? p.c.rows : smaller(p.c.rows, kRowsHeight)),
+        strips_(ceil_div(p.c.rows, height_)),
+        by_columns_(has_contiguous_sums(p)),
+        steps_(p.middle || by_columns_ ? depth_ : smaller(depth_, kRowsDepth)),
+        turns_b_(p.weights || (p.b.col_stride != 1 && cols_ != 1 && !by_columns_)),
+        same_b_(is_shared(p.b) && (!p.weights || is_shared(p.weights))),
+        direct_(p.plain() && (p.c.col_stride == 1 || cols_ == 1)) {
+    bool even = strips_ == 1;
+    for (const Batch* x : {&p.a, &p.b, &p.c, &p.weights, &p.middle}) even &= x->rank == 1 && !x->indirect;
+    const Index bytes = p.a.bytes_each() + p.b.bytes_each() + p.c.bytes_each() + p.middle.bytes_each();
+    many_ = even ? static_cast<int>(larger<Index>(kRowsRunBytes / bytes, 1)) : 1;
+  }
 
-  SHOAL_INLINE void run() const {
-    int i = 0;
-    for (; i + kHeight <= rows; i += kHeight) strip<kHeight>(i);
-    if (rows - i == 3) strip<3>(i);
-    if (rows - i == 2) strip<2>(i);
-    if (rows - i == 1) strip<1>(i);
+  Index items() const { return ceil_div(p_.c.count, many_) * strips_; }
+  double cost() const { return many_ * (double(height_) * cols_ * (depth_ + 4) / 4 + 30); }
+  Index work_bytes() const {
+    const Index rows = (turns_b_ ? steps_ : 0) + (direct_ ? 0 : height_) + (p_.middle ? depth_ : 0);
+    return many_ * (rows * cols_ + (p_.middle ? Index{depth_} * depth_ : 0)) * Index{sizeof(T)};
+  }
+
+  void run(Index item, T* work) const {
+    const Index m = item / strips_ * many_;
+    const int top = int(item % strips_) * height_, rows = smaller(p_.c.rows - top, height_);
+    const int many = static_cast<int>(smaller<Index>(p_.c.count - m, many_));
+    const auto take = [&](int height, int width, bool conjugated = false) {
+      return Series<T>{{std::exchange(work, work + Index{many} * height * width), width, 1, conjugated},
+                       Index{height} * width};
+    };
+    const Series<T> to = series<T>(p_.c, m, top, 0), c = direct_ ? to : take(height_, cols_);
+    const Series<T> turned = take(turns_b_ ? steps_ : 0, cols_, p_.b.conjugated);
+    for (int first = 0; first == 0 || first < depth_; first += larger(steps_, 1)) {
+      const int terms = smaller(depth_ - first, steps_);
+      Series<T> b = turns_b_ ? turn(m, many, first, terms, turned) : series<T>(p_.b, m, first, 0);
+      if (p_.middle) {
+        const Series<T> whole = take(depth_, depth_, p_.middle.conjugated), between = take(depth_, cols_);
+        mirror(many, depth_, series<T>(p_.middle, m, 0, 0), whole);
+        cpu::RowProduct<T>{whole, std::exchange(b, between), between, many, depth_, cols_, depth_}.by_rows();
+      }
+      const cpu::RowProduct<T> product = {series<T>(p_.a, m, top, first), b, c, many, rows, cols_, terms, first != 0};
+      by_columns_ ? product.by_columns() : product.by_rows(p_.hermitian);
+    }
+    if (p_.hermitian) mirror(many, rows, c, c);
+    if (direct_) return;
+    for_entries(many, rows, cols_, false, [=, alpha = R(p_.alpha), beta = R(p_.beta)](int g, int i, int j) {
+      to[g].set(i, j, mul_add(beta, beta == 0 ? T(0) : to[g].get(i, j), c[g](i, j) * alpha));
+    });
   }
 
  private:
-  // Eight registers hold sums.
-  template <int kRows>
-  SHOAL_INLINE void strip(int i) const {
-    constexpr int kMost = kRows * kParts <= 4 ? 2 : 1;
-    const int end = (lower ? i + kRows : cols) * kParts;
-    int j = 0;
-    if constexpr (kMost == 2) {
-      for (; end - j > kWidth; j += 2 * kWidth) tile<kRows, 2>(i, j, smaller(end - j - kWidth, kWidth));
-    }
-    for (; j < end; j += kWidth) tile<kRows, 1>(i, j, smaller(end - j, kWidth));
+  template <class X>
+  static Series<X> series(const Batch& x, Index m, int row, int col) {
+    return {starting_at(x.matrix<X>(m), row, col), x.strides[0]};
   }
 
-  // kRows rows from i, and kCount registers from number j of each, the last of which has `tail` numbers.
-  template <int kRows, int kCount>
-  SHOAL_INLINE void tile(int i, int j, int tail) const {
-    Vec sums[kRows][kCount][kParts] = {};
-    const T* left = &a(i, 0);
-    const R* right = reinterpret_cast<const R*>(b.data) + j;
-    for (int k = 0; k < depth; ++k, left += a.col_stride, right += b.row_stride * kParts) {
-      Vec across[kCount];
-#pragma GCC unroll 2
-      for (int v = 0; v < kCount; ++v) across[v] = load(right + v * kWidth, v + 1 < kCount ? kWidth : tail);
-#pragma GCC unroll 8
-      for (int at = 0; at < kRows * kParts; ++at) {
-        const R x = reinterpret_cast<const R*>(left + at / kParts * a.row_stride)[at % kParts];
-#pragma GCC unroll 2
-        for (int v = 0; v < kCount; ++v) sums[at / kParts][v][at % kParts] += x * across[v];
-      }
-    }
-#pragma GCC unroll 8
-    for (int at = 0; at < kRows * kCount; ++at) {
-      const int v = at % kCount, count = v + 1 < kCount ? kWidth : tail;
-      R* to = reinterpret_cast<R*>(c.data + (i + at / kCount) * c.row_stride) + j + v * kWidth;
-      const Vec x = combined(sums[at / kCount][v], std::make_integer_sequence<int, kWidth>{});
-      store(to, add ? x + load(to, count) : x, count);
-    }
-  }
-
-  // The sums of re(a) b and of im(a) b make that of a b, or of conj(a) b; the other two are their conjugates.
-  template <int... I>
-  SHOAL_INLINE Vec combined(const Vec* sums, std::integer_sequence<int, I...> /*numbers*/) const {
-    if constexpr (kIsComplex<T>) {
-      constexpr Vec kTimesI = {R(I % 2 == 0 ? -1 : 1)...};
-      const Vec turned = __builtin_shufflevector(sums[1], sums[1], (I ^ 1)...) * kTimesI;
-      const Vec x = a.conjugated == b.conjugated ? sums[0] + turned : sums[0] - turned;
-      return b.conjugated == c.conjugated ? x : x * -kTimesI;
+  // Writes `terms` rows of diag(weights) B by rows.
+  Series<T> turn(Index m, int many, int first, int terms, Series<T> to) const {
+    const Series<T> b = series<T>(p_.b, m, first, 0);
+    if (same_b_) many = 1, to.apart = 0;
+    if (p_.weights) {
+      const Series<R> w = series<R>(p_.weights, m, first, 0);
+      for_entries(many, terms, cols_, false, [=](int g, int k, int j) { to[g](k, j) = b[g](k, j) * w[g](k, 0); });
     } else {
-      return sums[0];
+      for_entries(many, terms, cols_, false, [=](int g, int k, int j) { to[g](k, j) = b[g](k, j); });
     }
+    return to;
   }
 
-  SHOAL_INLINE static Vec load(const R* from, int count) {
-    if ((cpu::kRegisterBytes > 16 && !__builtin_constant_p(count)) || count != kWidth)
-      return Reg::load_part(from, count);
-    Vec x;
-    __builtin_memcpy(&x, from, sizeof x);
-    return x;
-  }
-
-  // In halves, quarters and so on: AVX2's masked store takes dozens of cycles on AMD's processors.
-  SHOAL_INLINE static void store(R* to, const Vec& x, int count) {
-    if (cpu::kIsa == Isa::avx512) return Reg::store_part(to, x, count);
-    if (count == kWidth) return static_cast<void>(__builtin_memcpy(to, &x, sizeof x));
-    const R* from = reinterpret_cast<const R*>(&x);
-#pragma GCC unroll 4
-    for (int piece = kWidth / 2; piece >= kParts; piece /= 2)
-      if ((count & piece) != 0) __builtin_memcpy(to, from, piece * sizeof(R)), to += piece, from += piece;
-  }
+  const Product& p_;
+  int depth_, cols_, height_, strips_;
+  bool by_columns_;
+  int steps_;
+  bool turns_b_, same_b_, direct_;
+  int many_ = 1;
 };
-
-// Rows first ... first + count - 1 of diag(weights) B, in `buffer` unless they are contiguous where they are.
-template <class T>
-SHOAL_INLINE Matrix<T> rows_of(const Product& p, Index m, int first, int count, T* buffer) {
-  const Matrix<T> b = starting_at(p.b.matrix<T>(m), first, 0);
-  const int cols = p.b.cols;
-  if (!p.weights && (b.col_stride == 1 || cols == 1)) return b;
-  for (int k = 0; k < count; ++k) {
-    const Real<T> weight = p.weights ? p.weights.matrix<Real<T>>(m)(first + k, 0) : 1;
-    for (int j = 0; j < cols; ++j) buffer[k * cols + j] = b(k, j) * weight;
-  }
-  return {buffer, cols, 1, b.conjugated};
-}
-
-template <class T>
-void multiply_by_rows(Context& context, const Product& p) {
-  const int rows = p.c.rows, cols = p.c.cols, depth = p.depth();
-  const int height = p.hermitian ? rows : smaller(rows, kRowsHeight), strips = ceil_div(rows, height);
-  const int steps = p.middle ? depth : smaller(depth, kRowsDepth);
-  const bool direct = p.plain() && (p.c.col_stride == 1 || cols == 1);
-  const bool same_b = is_shared(p.b) && (!p.weights || is_shared(p.weights)) && steps == depth;
-  const Index turned = p.weights || p.b.col_stride != 1 ? Index{steps} * cols : 0,
-              results = direct ? 0 : Index{height} * cols;
-  const Index completed = p.middle ? Index{depth} * depth : 0, between = p.middle ? Index{depth} * cols : 0;
-  const double cost = double(height) * cols * (depth + 4) / 4 + 30;
-  const Index items = p.c.count * strips, run = Index(20'000 / cost) + 1;
-
-  const auto work = [&](Index item, std::byte* memory) {
-    T *const for_b = reinterpret_cast<T*>(memory), *const for_c = for_b + turned, *const for_m = for_c + results;
-    Matrix<T> b = {};
-    for (Index at = item * run, end = smaller(at + run, items); at < end; ++at) {
-      const Index m = strips == 1 ? at : at / strips;
-      const int top = int(at - m * strips) * height, count = smaller(rows - top, height);
-      const Matrix<T> a = starting_at(p.a.matrix<T>(m), top, 0), to = starting_at(p.c.matrix<T>(m), top, 0);
-      const Matrix<T> c = direct ? to : Matrix<T>{for_c, cols, 1};
-      for (int first = 0; first == 0 || first < depth; first += larger(steps, 1)) {
-        const int terms = smaller(depth - first, steps);
-        if (!same_b || at == item * run) b = rows_of(p, m, first, terms, for_b);
-        RowProduct<T> product = {starting_at(a, 0, first), b, c, count, cols, terms, first != 0, p.hermitian};
-        if (p.middle) {
-          const Matrix<T> lower = p.middle.matrix<T>(m), whole = {for_m, depth, 1};
-          for (int i = 0; i < depth; ++i) {
-            for (int j = 0; j < i; ++j) whole(j, i) = conj(whole(i, j) = lower.get(i, j));
-            whole(i, i) = T(real(lower(i, i)));
-          }
-          product.b = {for_m + completed, cols, 1};
-          RowProduct<T>{whole, b, product.b, depth, cols, depth}.run();
-        }
-        product.run();
-      }
-      for (int i = 0; i < count && p.hermitian; ++i) {
-        for (int j = 0; j < i; ++j) c(j, i) = conj(c(i, j));
-        c(i, i) = T(real(c(i, i)));
-      }
-      for (int i = 0; i < count && !direct; ++i) {
-        for (int j = 0; j < cols; ++j)
-          to.set(i, j, mul_add(Real<T>(p.beta), p.beta == 0 ? T(0) : to.get(i, j), c(i, j) * Real<T>(p.alpha)));
-      }
-    }
-  };
-  cpu::parallel_for(context, ceil_div(items, run), (turned + results + completed + between) * Index{sizeof(T)},
-                    cost * double(run), work);
-}
 
 }  // namespace
 
 template <Isa>
 void multiply_cpu_rows(Context& context, const Product& p) {
-  with_type(p.c.dtype, [&]<class T>() { multiply_by_rows<T>(context, p); });
+  with_type(p.c.dtype, [&]<class T>() {
+    const Feeder<T> feeder(p);
+    cpu::parallel_for(context, feeder.items(), feeder.work_bytes(), feeder.cost(),
+                      [&](Index item, std::byte* work) { feeder.run(item, reinterpret_cast<T*>(work)); });
+  });
 }
 
 template void multiply_cpu_rows<cpu::kIsa>(Context&, const Product&);

@@ -31,6 +31,11 @@ void run_product(Context& context, Product product);
 // The same product as one tall one, if all matrices share B and the strides allow it.
 Product folded(const Product& product);
 
+// Whether it is a row times a matrix, and the terms of each sum lie side by side in both.
+inline bool has_contiguous_sums(const Product& p) {
+  return !p.hermitian && p.c.rows == 1 && p.a.col_stride == 1 && p.b.row_stride == 1;
+}
+
 // How BLAS reaches the transpose of a batch's matrices without a copy: 'N', 'T' or 'C', or 0 if it cannot.
 struct BlasAccess {
   char operation = 0;

@@ -8,15 +8,17 @@ namespace shoal::impl {
 
 // ---- CPU (Zen 3, AVX2) ----
 
-// The rows of B that stay in cache, and those of A that one thread takes at a time.
-inline constexpr int kRowsDepth = 128, kRowsHeight = 128;
+// The rows of B that stay in cache, those of A that one thread takes at a time, and the bytes of a run of small
+// products.
+inline constexpr int kRowsDepth = 128, kRowsHeight = 128, kRowsRunBytes = 12 << 10;
 
-// While a row of B is a few registers long. A B that lies by columns is turned number by number, which one row of A
-// does not pay for.
+// While a row of B is a few registers long, and B stays in cache.
 inline bool rows_are_faster(Context& /*context*/, const Product& p) {
-  const bool turns_each = p.b.col_stride != 1 && !is_shared(p.b);
+  if (!p.plain()) return false;
+  if (has_contiguous_sums(p) && !is_shared(p.b)) return p.b.bytes_each() <= 16 << 10;
   const int longest = p.middle ? larger(p.b.cols, p.depth()) : p.b.cols;
-  return longest * size_of(p.b.dtype) <= 512 && (p.hermitian || (p.plain() && !(turns_each && p.c.rows == 1)));
+  if (p.hermitian) return longest * size_of(p.b.dtype) <= 512;
+  return longest <= (is_complex(p.b.dtype) ? 16 : (p.depth() <= 128 ? 64 : 32));
 }
 
 // Lanes pay for transposing the operands, which a call of BLAS undercuts from about 20 x 20 x 20 on.
