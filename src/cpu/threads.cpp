@@ -70,6 +70,34 @@ class Share {
   const Share* outer_ = current;  // the callback may itself call Shoal
 };
 
+// Hands out runs of items. Each thread has a range of its own, and helps with the others' when that is done. Threads
+// that took turns along the batch would wait for one another while the system clears each fresh page of the results.
+class Ranges {
+ public:
+  Ranges(Index items, int threads) : many_(threads == 1 ? 0 : threads), ranges_(threads == 1 ? &one_ : many_.data()), threads_(threads) {
+    for (int k = 0; k < threads; ++k) ranges_[k].next = items / threads * k, ranges_[k].end = k + 1 < threads ? items / threads * (k + 1) : items;
+  }
+
+  // Calls step(first, end) until no item is left, or it returns false.
+  void work_through(int thread, Index run, auto step) {
+    for (int k = 0; k < threads_; ++k) {
+      Range& range = ranges_[(thread + k) % threads_];
+      for (Index first = range.next.fetch_add(run); first < range.end; first = range.next.fetch_add(run))
+        if (!step(first, std::min(first + run, range.end))) return;
+    }
+  }
+
+ private:
+  struct alignas(64) Range {
+    std::atomic<Index> next;
+    Index end;
+  };
+  Range one_ = {};
+  std::vector<Range> many_;
+  Range* ranges_;
+  int threads_;
+};
+
 // Calls work(0) on this thread, and work(k) on threads - 1 others. Returns when all have ended.
 template <class Work>
 void in_team(int threads, bool with_openmp, const Work& work) {
@@ -106,7 +134,7 @@ void run_tasks(Context& context, Index items, Index work_bytes, double cost, Tas
 
   // The other threads could take every item before the caller's polls.
   std::atomic<bool> cancelled = cancel_requested(context);
-  std::atomic<Index> next = 0;
+  Ranges ranges(items, threads);
   std::atomic<int> busy = 0;
   const bool polls_to_the_end = context.cancel != nullptr && threads > 1 && cost > kLongItem;
   in_team(threads, with_openmp, [&](int thread) {
@@ -114,9 +142,11 @@ void run_tasks(Context& context, Index items, Index work_bytes, double cost, Tas
     const Share share(thread == 0 ? &context : nullptr, cancelled);
     if (polls_to_the_end) ++busy;
     try {
-      for (Index first = next.fetch_add(run); first < items && !share.cancelled(); first = next.fetch_add(run))
-        for (Index item = first; item < std::min(first + run, items); ++item)
-          task(body, item, scratch.get() + thread * stride);
+      ranges.work_through(thread, run, [&](Index first, Index end) {
+        if (share.cancelled()) return false;
+        for (Index item = first; item < end; ++item) task(body, item, scratch.get() + thread * stride);
+        return true;
+      });
     } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): `cancelled` is set
     }
     if (!polls_to_the_end) return;

@@ -11,6 +11,15 @@ namespace shoal::impl {
 // Whether all matrices of the batch are one and the same.
 bool is_shared(const Batch& x);
 
+// The length of the runs in which the batch repeats a matrix: its count if it is shared, 1 if it has no such runs.
+Index sharing(const Batch& x);
+
+// Matrices 0, step, 2 step, ..., if the batch's axes allow that. `step` divides the count.
+std::optional<Batch> every(const Batch& x, Index step);
+
+// Each `width` matrices beside one another as a single one, if their strides allow that. `width` divides the count.
+std::optional<Batch> side_by_side(const Batch& x, Index width);
+
 // The matrices one below the other as a single one, if their strides allow that.
 std::optional<Batch> stacked(const Batch& x);
 

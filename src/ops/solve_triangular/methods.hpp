@@ -9,6 +9,7 @@ struct TriangularSystem {
   Batch a, b, x;
   std::int32_t* info;  // may be null
   bool upper, unit_diagonal;
+  bool side_by_side = false;  // it is made of systems that share their matrix
 
   Part triangle() const { return upper ? Part::upper : Part::lower; }
 };
@@ -21,6 +22,12 @@ SHOAL_INLINE R triangular_info(const R& info_of_a, const Mask<R>& b_finite) {
 
 // Writes info without solving.
 void check_triangular_system(Context& context, const TriangularSystem& system);
+
+// Through the table, for a system that is not empty.
+void solve_system(Context& context, const TriangularSystem& system);
+
+bool shares_its_matrix(Context& context, const TriangularSystem& system);
+void solve_shared(Context& context, const TriangularSystem& system);
 
 bool blas_fits(Context& context, const TriangularSystem& system);
 void solve_triangular_blas(Context& context, const TriangularSystem& system);

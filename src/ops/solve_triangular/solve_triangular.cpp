@@ -42,6 +42,7 @@ void solve_by_halves(Context& context, const TriangularSystem& s) {
 #endif
 
 constexpr Method<TriangularSystem> kMethods[] = {
+    {"shared", anywhere, shares_its_matrix, side_by_side_is_faster, solve_shared},
     {"blas", on_cpu, blas_fits, blas_is_faster, solve_triangular_blas},
     {"lanes", on_cpu, any_size, always, solve_in_lanes},
 #if SHOAL_HAS_GPU
@@ -54,11 +55,13 @@ const MethodTable kTable("solve_triangular", kMethods);
 
 }  // namespace
 
+void solve_system(Context& context, const TriangularSystem& system) { kTable.run(context, system); }
+
 void solve_triangular(Context& context, const Batch& a, const Batch& b, const Batch& x, std::int32_t* info,
                       Part triangle, bool unit_diagonal) {
   const TriangularSystem system = {a, b, x, info, triangle == Part::upper, unit_diagonal};
   if (a.count == 0 || b.rows == 0 || b.cols == 0) return check_triangular_system(context, system);
-  kTable.run(context, system);
+  solve_system(context, system);
 }
 
 }  // namespace shoal::impl
