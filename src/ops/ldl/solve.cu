@@ -6,6 +6,7 @@
 #include "ops/common/elementwise.hpp"
 #include "ops/common/for_each.hpp"
 #include "ops/common/one_matrix.hpp"
+#include "ops/common/views.hpp"
 #include "ops/ldl/bunch_kaufman.hpp"
 #include "ops/ldl/tuning.hpp"
 #include "ops/solve_triangular/solve_triangular.hpp"
@@ -125,24 +126,70 @@ void run(Context& context, const LdlSystem& s, Task task, const Batch& columns) 
   });
 }
 
-void solve_by_columns(Context& context, const LdlSystem& s) { run(context, s, Task::solve, s.x); }
+// Writes the L of `s`, whose info must be known, with all interchanges applied.
+void unpack(Context& context, const LdlSystem& s, const Batch& l) {
+  copy(context, s.ld, l, Part::lower);
+  run(context, s, Task::unpack, l);
+}
 
-void solve_unpacked(Context& context, const LdlSystem& system) {
-  const Room square = {system.ld.dtype, system.format.n, system.format.n};
-  with_temporaries(context, system.ld.count, {square}, [&](Chunk part, const Batch& l) {
-    const LdlSystem s = part(system);
-    copy(context, s.ld, l, Part::lower);
-    run(context, s, Task::unpack, l);
-    run(context, s, Task::permute, s.x);
-    solve_triangular(context, l, s.x, s.x, nullptr, Part::lower, true);
-    run(context, s, Task::divide, s.x);
-    solve_triangular(context, s.format.hermitian ? l.adjoint() : l.transposed(), s.x, s.x, nullptr, Part::upper, true);
-    run(context, s, Task::permute_back, s.x);
+void substitute(Context& context, const LdlSystem& s, const Batch& l) {
+  run(context, s, Task::permute, s.x);
+  solve_triangular(context, l, s.x, s.x, nullptr, Part::lower, true);
+  run(context, s, Task::divide, s.x);
+  solve_triangular(context, s.format.hermitian ? l.adjoint() : l.transposed(), s.x, s.x, nullptr, Part::upper, true);
+  run(context, s, Task::permute_back, s.x);
+}
+
+// Writes the info of the factors alone.
+void inspect_factors(Context& context, const LdlSystem& s) {
+  const int n = s.format.n;
+  clear_info(context, s.info, s.ld.count);
+  flag_non_finite(context, s.ld.block(1, 0, n - 1, n - 1), Part::lower, s.info, SHOAL_INFO_NOT_FINITE);
+  run(context, s, Task::inspect, s.ld.block(0, 0, n, 1));
+}
+
+// Calls solve() once the right-hand sides are checked and in x.
+void with_sides(Context& context, const LdlSystem& s, auto solve) {
+  if (s.b.cols == 0) return;
+  flag_non_finite(context, s.b, Part::all, s.info, SHOAL_INFO_NOT_FINITE);
+  copy(context, s.b, s.x);
+  solve();
+  invalidate(context, s.x, s.info);
+}
+
+void solve_by_columns(Context& context, const LdlSystem& s) {
+  inspect_factors(context, s);
+  with_sides(context, s, [&] { run(context, s, Task::solve, s.x); });
+}
+
+void solve_unpacked(Context& context, const LdlSystem& s) {
+  inspect_factors(context, s);
+  with_sides(context, s, [&] {
+    with_temporaries(context, s.ld.count, {{s.ld.dtype, s.format.n, s.format.n}}, [&](Chunk part, const Batch& l) {
+      unpack(context, part(s), l);
+      substitute(context, part(s), l);
+    });
   });
 }
 
-// Each finds the right-hand sides in x.
+bool shares_its_factors(Context& context, const LdlSystem& s) {
+  const Index run = sharing(s.ld), runs = s.ld.count / run;
+  return run > 1 && sharing(s.pivots) == run && items_that_fit(context, runs, 4 * s.ld.bytes_each()) == runs;
+}
+
+void solve_shared(Context& context, const LdlSystem& s) {
+  const Index run = sharing(s.ld), runs = s.ld.count / run;
+  const Temporary codes(context, runs, kOneInteger), l(context, runs, {s.ld.dtype, s.format.n, s.format.n});
+  const LdlSystem own = {*every(s.ld, run), *every(s.pivots, run), {}, {}, codes.elements(), s.format};
+  inspect_factors(context, own);
+  unpack(context, own, l);
+  clear_info(context, s.info, s.ld.count);
+  merge_info(context, repeated(codes, run), s.info);
+  with_sides(context, s, [&] { substitute(context, s, repeated(l, run)); });
+}
+
 constexpr Method<LdlSystem> kMethods[] = {
+    {"shared", anywhere, shares_its_factors, sharing_is_faster, solve_shared},
     {"columns", anywhere, any_size, columns_are_faster, solve_by_columns},
     {"unpacked", anywhere, any_size, always, solve_unpacked},
 };
@@ -151,17 +198,8 @@ const MethodTable kTable("ldl_solve", kMethods);
 }  // namespace
 
 void ldl_solve(Context& context, const LdlSystem& s) {
-  const int n = s.format.n;
-  clear_info(context, s.info, s.ld.count);
-  if (s.ld.count == 0 || n == 0) return;
-  flag_non_finite(context, s.ld.block(1, 0, n - 1, n - 1), Part::lower, s.info, SHOAL_INFO_NOT_FINITE);
-  run(context, s, Task::inspect, s.ld.block(0, 0, n, 1));
-  if (s.b.cols == 0) return;
-  flag_non_finite(context, s.b, Part::all, s.info, SHOAL_INFO_NOT_FINITE);
-
-  copy(context, s.b, s.x);
+  if (s.ld.count == 0 || s.format.n == 0) return clear_info(context, s.info, s.ld.count);
   kTable.run(context, s);
-  invalidate(context, s.x, s.info);
 }
 
 }  // namespace shoal::impl

@@ -7,6 +7,7 @@
 #include "cpu/isa.hpp"
 #include "ops/common/chunks.hpp"
 #include "ops/common/elementwise.hpp"
+#include "ops/common/views.hpp"
 #include "ops/lu/pivot.hpp"
 #include "ops/lu/steps.hpp"
 #include "ops/lu/tuning.hpp"
@@ -55,20 +56,13 @@ void solve_through_factors(Context& context, const Batch& own, Elimination p) {
   eliminate(context, p);
 }
 
-#if SHOAL_HAS_GPU
-bool thread_fits(Context& context, const Elimination& p) {
-  return fits_a_bucket<kLuThreadBuckets>(context, p) && p.x.cols <= most_lu_thread_columns(larger(p.a.rows, p.a.cols));
-}
-
-bool block_fits(Context& /*context*/, const Elimination& p) {
-  return p.a.rows <= kMostLuBlockRows && p.a.cols <= kMostLuBlockColumns;
-}
-
 // Permutes the right-hand sides, and solves with each triangle.
 void substitute_in_steps(Context& context, const Elimination& problem) {
-  const auto step = [&](Chunk part, const Batch& y, const Batch& order, const Batch& first_info) {
+  const auto step = [&](Chunk part, const Batch& y, const Batch& orders, const Batch& first_info) {
     const Elimination p = part(problem);
-    trace_pivots(context, p.pivots, order);
+    const Index run = sharing(p.pivots), runs = part.length / run;
+    const Batch own = dense_batch(orders.data, SHOAL_INT32, runs, orders.rows, 1), order = repeated(own, run);
+    trace_pivots(context, *every(p.pivots, run), own);
     if (!p.transposed) permute_rows(context, p.b, y, order, false, {p.marks, kShrink<double>});
     solve_triangular(context, p.a, p.transposed ? p.b : y, y, first_info.elements(), Part::lower, !p.transposed);
     const bool direct = !p.transposed && p.x.data != p.a.data;
@@ -79,6 +73,15 @@ void substitute_in_steps(Context& context, const Elimination& problem) {
   };
   const Batch& x = problem.x;
   with_temporaries(context, x.count, {room_like(x), {SHOAL_INT32, x.rows}, kOneInteger}, step);
+}
+
+#if SHOAL_HAS_GPU
+bool thread_fits(Context& context, const Elimination& p) {
+  return fits_a_bucket<kLuThreadBuckets>(context, p) && p.x.cols <= most_lu_thread_columns(larger(p.a.rows, p.a.cols));
+}
+
+bool block_fits(Context& /*context*/, const Elimination& p) {
+  return p.a.rows <= kMostLuBlockRows && p.a.cols <= kMostLuBlockColumns;
 }
 
 void factor_then_solve(Context& context, const Elimination& p) {
@@ -115,6 +118,7 @@ constexpr Row kSolveMethods[] = {
 };
 
 constexpr Row kSubstitutionMethods[] = {
+    {"shared", anywhere, any_size, sharing_is_faster, substitute_in_steps},
     kByLapack,
     kOnLanes,
 #if SHOAL_HAS_GPU

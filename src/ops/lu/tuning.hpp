@@ -3,6 +3,7 @@
 
 #include "gpu/buckets.hpp"
 #include "ops/lu/methods.hpp"
+#include "ops/solve_triangular/solve_triangular.hpp"
 
 namespace shoal::impl {
 
@@ -45,6 +46,13 @@ inline bool cusolver_is_faster(Context& /*context*/, const Elimination& p) {
 
 inline bool block_solves_faster(Context& context, const Elimination& p) {
   return has_few_sides(context, p) && !(cusolver_is_faster(context, p) && cusolver_fits(context, p));
+}
+
+// ---- Both ----
+
+// Below this order, one pass that reads the factors again for each system beats the passes that read them once.
+inline bool sharing_is_faster(Context& context, const Elimination& p) {
+  return p.a.rows > 8 && gains_from_sharing(context, p.a, p.x);
 }
 
 }  // namespace shoal::impl

@@ -19,6 +19,25 @@ void solve_in_lanes(Context& context, const TriangularSystem& s) {
                 [&]<Isa kIsa>() { solve_triangular_cpu_lanes<kIsa>(context, s); });
 }
 
+bool shares_its_matrix(Context& context, const TriangularSystem& s) {
+  const Index run = sharing(s.a), runs = s.a.count / run;
+  if (s.side_by_side || run == 1 || run > (1 << 30) / s.b.cols || items_that_fit(context, runs, 16) < runs)
+    return false;
+  return runs == 1 || !context.on_gpu() || items_that_fit(context, run, 4 * s.b.bytes_each()) == run;
+}
+
+void solve_shared(Context& context, const TriangularSystem& s) {
+  const Batch own = *every(s.a, sharing(s.a)), no_sides = own.block(0, 0, own.rows, 0);
+  const Temporary codes(context, own.count, kOneInteger);
+  check_triangular_system(context,
+                          {own, no_sides, no_sides, s.info ? codes.elements() : nullptr, s.upper, s.unit_diagonal});
+#if SHOAL_HAS_GPU
+  if (context.on_gpu()) return solve_side_by_side(context, s, codes);
+#endif
+  cpu::with_isa(context, s.a.count, 4 * size_of(s.a.dtype) * s.a.rows,
+                [&]<Isa kIsa>() { solve_shared_in_lanes<kIsa>(context, s, codes); });
+}
+
 #if SHOAL_HAS_GPU
 bool fits_a_thread(Context& /*context*/, const TriangularSystem& s) {
   return larger(s.b.rows, s.b.cols) <= largest_order(kTriangularThreadBuckets, s.a.dtype);
@@ -42,7 +61,7 @@ void solve_by_halves(Context& context, const TriangularSystem& s) {
 #endif
 
 constexpr Method<TriangularSystem> kMethods[] = {
-    {"shared", anywhere, shares_its_matrix, side_by_side_is_faster, solve_shared},
+    {"shared", anywhere, shares_its_matrix, sharing_is_faster, solve_shared},
     {"blas", on_cpu, blas_fits, blas_is_faster, solve_triangular_blas},
     {"lanes", on_cpu, any_size, always, solve_in_lanes},
 #if SHOAL_HAS_GPU
@@ -54,6 +73,10 @@ constexpr Method<TriangularSystem> kMethods[] = {
 const MethodTable kTable("solve_triangular", kMethods);
 
 }  // namespace
+
+bool gains_from_sharing(const Context& context, const Batch& a, const Batch& b) {
+  return sharing_pays(context, a, b.cols);
+}
 
 void solve_system(Context& context, const TriangularSystem& system) { kTable.run(context, system); }
 

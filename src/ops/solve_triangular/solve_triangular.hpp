@@ -11,4 +11,7 @@ namespace shoal::impl {
 void solve_triangular(Context& context, const Batch& a, const Batch& b, const Batch& x, std::int32_t* info,
                       Part triangle, bool unit_diagonal = false);
 
+// Whether solve_triangular will take the systems that share a matrix of `a` together, and so be much faster.
+bool gains_from_sharing(const Context& context, const Batch& a, const Batch& b);
+
 }  // namespace shoal::impl

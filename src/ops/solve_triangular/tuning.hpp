@@ -14,8 +14,8 @@ inline bool blas_is_faster(Context& /*context*/, const TriangularSystem& s) {
   return n * size_of(s.a.dtype) > 512 || (s.a.count <= 2 && n * n * s.b.cols >= 2048);
 }
 
-// The right-hand sides that go together when the matrix is shared.
-inline constexpr int kSharedTriangleColumns = 128;
+// The groups of lanes for which the diagonal of a shared matrix is inverted once.
+inline constexpr int kSharedTriangleGroups = 8;
 
 // ---- GPU (H200) ----
 
@@ -34,11 +34,15 @@ inline bool halves_are_faster(Context& context, const TriangularSystem& s) {
 
 // ---- Both ----
 
-// It spares reading the triangle for each system, and costs a pass over B and, on a GPU, a few launches.
-inline bool side_by_side_is_faster(Context& context, const TriangularSystem& s) {
-  const Index n = s.a.rows;
-  if (n <= 4 || 4 * s.b.cols > smaller<Index>(n + 3, 64) || sharing(s.a) < 16) return false;
-  return s.a.count * n * n >= (context.on_gpu() ? 1 << 22 : 1 << 14);
+// It spares reading the triangle for each system. On a GPU it costs a pass over B and a few launches.
+inline bool sharing_pays(const Context& context, const Batch& a, int sides) {
+  const Index n = a.rows;
+  if (sharing(a) < 16 || 4 * sides > n + 3) return false;
+  return context.on_gpu() ? n > 4 && sides <= 16 && a.count * n * n >= 1 << 22 : a.count * n * n >= 1 << 10;
+}
+
+inline bool sharing_is_faster(Context& context, const TriangularSystem& s) {
+  return sharing_pays(context, s.a, s.b.cols);
 }
 
 }  // namespace shoal::impl

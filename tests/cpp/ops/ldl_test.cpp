@@ -177,13 +177,15 @@ using LdlSolve = Ldl;
 TEST_P(LdlSolve, SolvesEveryVariant) {
   for (const int n : {1, 2, 16, 17}) {
     for (const LdlOptions& options : kVariants) {
-      const Mats a = indefinite(2, n, options), b = sides(2, n, 3);
-      expect_solved(a, b, solve(factor(a, options), b, options));
+      const Mats a = indefinite(2, n, options), b = sides(method == "shared" ? 6 : 2, n, 3);
+      const Mats each = several(int(b.size()), [&](int k) { return a[2 * k / b.size()]; });
+      expect_solved(each, b, solve(factor(a, options), b, options));
     }
   }
 }
 
 TEST_P(LdlSolve, NeverFollowsABadPivot) {
+  if (method == "shared") GTEST_SKIP() << "these factors are not shared";
   constexpr int kOrder = 20;
   const Mats ones(2, identity(kOrder));
   for (const auto& [at, pivot] : {std::pair{0, 0}, {3, 21}, {3, INT32_MIN}, {3, 2}, {3, -9}, {19, -20}}) {

@@ -339,6 +339,21 @@ TEST_P(LuSolve, SolvesBothSidesOfEveryBound) {
   }
 }
 
+TEST_P(LuSolve, SharesFactorsAndFailsEachSystemAlone) {
+  for (const int n : {3, 13}) {
+    const Mats a = random(1, n, n);
+    Mats b = random(40, n, 1, 5);
+    const Factors f = factor(a);
+    expect_solved({adjoint(a[0])}, b, solve(f, b, {.adjoint = true}));
+    const Solutions clean = solve(f, b);
+    expect_solved(a, b, clean);
+    b[7](1) = INFINITY;
+    const Solutions spoiled = solve(f, b);
+    EXPECT_TRUE(spoiled.info[7] == -1 && all_nan(spoiled.x[7]));
+    EXPECT_TRUE(spoiled.info[8] == 0 && same_bits(spoiled.x[8], clean.x[8]));
+  }
+}
+
 SHOAL_INSTANTIATE(LuSolve, every_method("lu_solve"));
 
 class BuiltOnLu : public Lu {};

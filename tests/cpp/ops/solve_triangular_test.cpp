@@ -130,7 +130,54 @@ TEST_P(SolveTriangular, BroadcastsAndOverwritesEitherInput) {
   }
 }
 
-SHOAL_INSTANTIATE(SolveTriangular, every_method("solve_triangular"));
+// The row "shared" serves only batches that repeat a matrix.
+std::vector<Config> configs(bool shared) {
+  std::vector<Config> all = every_method("solve_triangular");
+  std::erase_if(all, [&](const Config& c) { return (c.method == "shared") != shared; });
+  return all;
+}
+
+SHOAL_INSTANTIATE(SolveTriangular, configs(false));
+
+using SharedTriangle = SolveTriangular;
+
+TEST_P(SharedTriangle, ServesEveryVariantAndFailsEachSystemAlone) {
+  int turn = 0;
+  for (const auto& [n, k] : {Dimensions{1, 1}, {5, 1}, {12, 3}, {37, 1}}) {
+    for (int variant = 0; variant < 24; variant += n < 30 ? 1 : 5) {
+      SCOPED_TRACE(testing::Message() << n << " x " << k << ", variant " << variant);
+      const Options options = {(variant & 1) != 0, (variant & 2) != 0, variant / 8 == 1, variant / 8 == 2,
+                               (variant & 4) != 0};
+      const int count = variant == 0 ? 270 : 6;
+      const Mats a = matrices(1, n);
+      Mats b = options.right ? sides(count, k, n) : sides(count, n, k);
+      const Layout layout = kLayouts[turn++ % 5];
+      const Solutions clean = solve(a, b, options, layout);
+      expect_solved(a, b, clean, options);
+      b[4](0, 0) = NAN;
+      const Solutions spoiled = solve(a, b, options, layout);
+      EXPECT_TRUE(spoiled.info[4] == -1 && all_nan(spoiled.x[4]));
+      EXPECT_TRUE(spoiled.info[5] == 0 && same_bits(spoiled.x[5], clean.x[5]));
+    }
+  }
+}
+
+TEST_P(SharedTriangle, TakesRunsThatEachShareTheirOwnMatrix) {
+  for (const int k : {1, 2}) {
+    Mats a = matrices(2, 7);
+    a[1](2, 2) = 0;
+    const Mats b = sides(10, 7, k);
+    const Array left(context, dtype, a), x(context, dtype, b);
+    const Info info(context, 10);
+    ASSERT_OK(shoal_solve_triangular(context.get(), left, x, x, info, nullptr));
+    const Mats found = x.get();
+    EXPECT_EQ(info.get(), (std::vector{0, 0, 0, 0, 0, 3, 3, 3, 3, 3}));
+    for (int m = 0; m < 5; ++m)
+      EXPECT_TRUE(residual(a[0], found[m], b[m], {}, dtype) < kLimit && all_nan(found[5 + m]));
+  }
+}
+
+SHOAL_INSTANTIATE(SharedTriangle, configs(true));
 
 TEST(SolveTriangularArguments, AreCheckedBeforeAnythingIsWritten) {
   Context context = Context::cpu();
