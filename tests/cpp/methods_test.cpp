@@ -30,16 +30,26 @@ TEST_P(EveryRow, RunsAndAgreesWithTheCpusOwnChoice) {
   for (const Shape shape :
        {Shape{4, 3}, Shape{12, 10}, Shape{70, 7}, Shape{70, 66}, Shape{300, 5}, Shape{135, 130}, Shape{4100, 2}}) {
     for (const Operation& operation : all_operations()) {
-      context.scratch_needed([&] {
-        check(invoke(operation, context, describe(operation, SHOAL_FLOAT64, shape, 2), nullptr,
-                     operation.options.data()));
-      });
+      // The methods for a shared operand need one.
+      const auto shared = [&](std::vector<shoal_batch> arguments) {
+        for (std::size_t k = 0; k < arguments.size() && GetParam().name.ends_with("shared"); ++k) {
+          const Role role = operation.parameters[k].role;
+          if (role == Role::dominant || role == Role::pivots) arguments[k].batch_strides[0] = 0;
+        }
+        return arguments;
+      };
+      const auto solve = [&](Context& where) {
+        Problem problem(where, operation, SHOAL_FLOAT64, shape, 2);
+        problem.arguments = shared(problem.arguments);
+        return problem.solve();
+      };
+      const std::vector<shoal_batch> described = shared(describe(operation, SHOAL_FLOAT64, shape, 2));
+      context.scratch_needed([&] { check(invoke(operation, context, described, nullptr, operation.options.data())); });
       if (!ran(context, GetParam().name)) continue;
-      const Results found = Problem(context, operation, SHOAL_FLOAT64, shape, 2).solve();
+      const Results found = solve(context);
       EXPECT_EQ(shoal_testing_forced_runs(context.get()), GetParam().name);
       EXPECT_TRUE(all_succeeded(found)) << operation.name;
-      EXPECT_TRUE(similar(found, Problem(cpu, operation, SHOAL_FLOAT64, shape, 2).solve(), SHOAL_FLOAT64))
-          << operation.name;
+      EXPECT_TRUE(similar(found, solve(cpu), SHOAL_FLOAT64)) << operation.name;
       return;
     }
   }
