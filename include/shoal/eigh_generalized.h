@@ -32,6 +32,12 @@ SHOAL_API shoal_status shoal_eigh_generalized(shoal_context* context, const shoa
                                               const shoal_batch* sizes, const shoal_batch* w, const shoal_batch* v,
                                               int32_t* info, const shoal_eigh_generalized_options* options);
 
+/* The same from the factor that shoal_cholesky gives: B = L L^H, or U^H U with `upper`. Only that triangle is read,
+ * without the imaginary part of the diagonal. info is k > 0 if the k-th entry of the diagonal is zero. */
+SHOAL_API shoal_status shoal_eigh_factored(shoal_context* context, const shoal_batch* a, const shoal_batch* b_factor,
+                                           const shoal_batch* sizes, const shoal_batch* w, const shoal_batch* v,
+                                           int32_t* info, const shoal_eigh_generalized_options* options);
+
 #ifdef __cplusplus
 }
 #endif

@@ -23,7 +23,9 @@ typedef struct shoal_hermitian_function_options {
   int32_t precision; /* SHOAL_PRECISION_* */
   int32_t use_floor; /* raise the eigenvalues to at least `floor` */
   double floor;
-  double power; /* for SHOAL_FUNCTION_POWER */
+  double power;           /* for SHOAL_FUNCTION_POWER */
+  int32_t relative_floor; /* the floor, number or array, is a fraction of each matrix's largest eigenvalue */
+  int32_t adjoint;        /* the derivative's adjoint, which differs from it only with a relative floor */
 } shoal_hermitian_function_options;
 
 /* result = V f(w) V^H for A = V diag(w) V^H. Both triangles of `result` are written.
@@ -38,13 +40,27 @@ SHOAL_API shoal_status shoal_hermitian_function(shoal_context* context, const sh
 
 /* The derivative of that function at A along H, the Hermitian part of `direction`, all of which is read:
  * result = V (F * (V^H H V)) V^H, where * is entry by entry and F holds f's divided differences. It is self-adjoint, so
- * it also maps a gradient with respect to f(A) to one with respect to A.
+ * it also maps a gradient with respect to f(A) to one with respect to A. The exception is a relative floor, which moves
+ * with the largest eigenvalue, or with the mean of those that tie for it: set `adjoint` for gradients then.
  *
- * Eigenvalues below the floor, and those of zero under a root, are held fixed. info is as above. */
+ * Eigenvalues below the floor, and those of zero under a root, move only with the floor. info is as above. */
 SHOAL_API shoal_status shoal_hermitian_function_derivative(shoal_context* context, const shoal_batch* a,
                                                            const shoal_batch* direction, const shoal_batch* result,
                                                            int32_t* info,
                                                            const shoal_hermitian_function_options* options);
+
+/* The same two with a floor or a power for each matrix: numbers of A's real type, which replace those of the options.
+ * Either may be null, and `floor` counts without use_floor. A floor of -infinity is none. info is SHOAL_INFO_NOT_FINITE
+ * for a floor of NaN or +infinity, and for a power or a relative floor that is not finite. */
+SHOAL_API shoal_status shoal_hermitian_function_each(shoal_context* context, const shoal_batch* a,
+                                                     const shoal_batch* floor, const shoal_batch* power,
+                                                     const shoal_batch* result, int32_t* info,
+                                                     const shoal_hermitian_function_options* options);
+SHOAL_API shoal_status shoal_hermitian_function_each_derivative(shoal_context* context, const shoal_batch* a,
+                                                                const shoal_batch* floor, const shoal_batch* power,
+                                                                const shoal_batch* direction, const shoal_batch* result,
+                                                                int32_t* info,
+                                                                const shoal_hermitian_function_options* options);
 
 #ifdef __cplusplus
 }

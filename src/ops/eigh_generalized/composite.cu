@@ -11,16 +11,30 @@
 namespace shoal::impl {
 namespace {
 
-// The whole Hermitian matrix, with `padding` times the identity beyond its order.
+// The whole Hermitian or triangular matrix, with `padding` times the identity beyond its order.
 template <class T>
 struct Expand {
   Eigenproblem problem;
   Batch from, to;
   Real<T> padding;
+  bool triangular = false;
   SHOAL_INLINE auto operator()(Index m) const {
     return [this, n = problem.order(m), x = from.matrix<T>(m), y = to.matrix<T>(m)](int i, int j) {
-      y(i, j) = i < n && j < n ? x.hermitian(i, j) : T(i == j ? padding : 0);
+      y(i, j) = i < n && j < (triangular ? i + 1 : n) ? x.hermitian(i, j) : T(i == j ? padding : 0);
     };
+  }
+};
+
+// A zero on the diagonal of L makes the minors of B singular from that order on.
+template <class T>
+struct FlagSingular {
+  Batch l;
+  std::int32_t* info;
+  SHOAL_INLINE void operator()(Index m) const {
+    const Matrix<T> x = l.matrix<T>(m);
+    int first = 0;
+    for (int i = l.rows - 1; i >= 0; --i) first = real(x(i, i)) == 0 ? i + 1 : first;
+    if (info[m] == 0) info[m] = first;
   }
 };
 
@@ -55,7 +69,7 @@ struct CopyVectors {
 };
 
 struct Buffers {
-  Batch c, factors, x;  // `factors` is absent if the pencil's b holds L already; `x` is column-major
+  Batch c, factors, x;  // `factors` is absent if the pencil's b is prepared; `x` is column-major
   Batch reduced, solved;
 };
 
@@ -72,10 +86,7 @@ void solve_chunk(Context& context, const Pencil& p, const Buffers& buffers) {
   fill(context, reduced, 0, 0);
   for_each_element(context, c, Expand<T>{s, s.a, c, 0});
   flag_non_finite(context, c, Part::lower, reduced.elements(), SHOAL_INFO_NOT_FINITE);
-  if (factors) {
-    for_each_element(context, l, Expand<T>{s, p.b, l, 1});
-    cholesky(context, l, l, solved.elements());
-  }
+  if (factors) prepare_factor(context, p, l, solved.elements());
   merge_info(context, factors ? solved : p.factor_info, reduced.elements());
   if (p.itype == 1) {
     solve(l, Part::lower, c), solve(l, Part::lower, c.adjoint());
@@ -100,6 +111,16 @@ void solve_chunk(Context& context, const Pencil& p, const Buffers& buffers) {
 }
 
 }  // namespace
+
+void prepare_factor(Context& context, const Pencil& p, const Batch& l, std::int32_t* info) {
+  with_type(l.dtype, [&]<class T>() {
+    for_each_element(context, l, Expand<T>{p.standard, p.b, l, 1, p.factored});
+    if (!p.factored) return cholesky(context, l, l, info);
+    clear_info(context, info, l.count);
+    flag_non_finite(context, l, Part::lower, info, SHOAL_INFO_NOT_FINITE);
+    for_each_matrix(context, l.count, FlagSingular<T>{l, info});
+  });
+}
 
 void pencil_composite(Context& context, const Pencil& p) {
   const Room square = {p.b.dtype, p.b.rows, p.b.rows}, factor = p.factor_info ? Room{} : square;

@@ -83,6 +83,14 @@ class Factor {
     return failed;
   }
 
+  // The position from 1 of the first zero on the diagonal of L, or 0.
+  SHOAL_DEVICE int first_zero(bool reversed) const {
+    int first = 0;
+    for (int i = n_ - 1; i >= 0; --i)
+      first = real(columns[place(i, reversed)][place(i, reversed)]) == 0 ? i + 1 : first;
+    return first;
+  }
+
   // x <- M^-1 x or M x for this thread's line.
   SHOAL_DEVICE void apply(bool solve) const {
     T* x = lines[own_];
@@ -125,7 +133,7 @@ __global__ void __launch_bounds__(gpu::kMostColumnThreads)
   const Index m = smaller(teams.matrix(), p.b.count - 1);
   const Factor<T> factor(teams, n);
   const Rows<T> x = factor.lines;
-  const bool reversed = p.itype != 1, factored = bool(p.factor_info);
+  const bool reversed = p.itype != 1, factored = p.factored;
 
   // Line j is column j of A, and later of the adjoint of the first product.
   bool finite = true;
@@ -138,14 +146,15 @@ __global__ void __launch_bounds__(gpu::kMostColumnThreads)
         i = factor.place(i, reversed), j = factor.place(j, reversed);
         x[i][j] = conj(y), x[j][i] = y;
       });
-  int failed = factored ? *p.factor_info.pointer<std::int32_t>(m) : 0;
+  int failed = p.factor_info ? *p.factor_info.pointer<std::int32_t>(m) : 0;
   if (!factored) {
     finite &= factor.load(p.b.matrix<T>(m), false);
     failed = factor.factor();
     teams.write(to.factors.matrix<T>(m), n, n, [&](int i, int j) { return factor.columns[j][i]; });
     gpu::sync_block();
   }
-  if (factored || reversed) factor.load(to.factors.matrix<T>(m), reversed);
+  const bool loaded_finite = (factored || reversed) && factor.load(to.factors.matrix<T>(m), reversed);
+  if (factored && !p.factor_info) finite &= loaded_finite, failed = factor.first_zero(reversed);
   SHOAL_UNROLL_BY(1)
   for (int side = 0; side < 2; ++side) {
     factor.apply(!reversed);
@@ -216,7 +225,7 @@ bool team_fits(Context& context, const Pencil& p) {
 }
 
 void pencil_team(Context& context, const Pencil& p) {
-  const Room square = {p.b.dtype, p.b.rows, p.b.rows}, factor = p.factor_info ? Room{} : square;
+  const Room square = {p.b.dtype, p.b.rows, p.b.rows}, factor = p.factored ? Room{} : square;
   const auto step = [&](Chunk part, const Batch& c, const Batch& factors, const Batch& reduced) {
     const Buffers buffers = {c, factors ? factors : part(p.b), reduced.elements()};
     with_type(c.dtype, [&]<class T>() { solve<T>(context, part(p), buffers); });

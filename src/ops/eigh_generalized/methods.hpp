@@ -4,6 +4,8 @@
 // 1968).
 #pragma once
 
+#include <functional>
+
 #include "ops/eigh/eigh.hpp"
 
 namespace shoal::impl {
@@ -12,10 +14,12 @@ struct Pencil {
   Eigenproblem standard;  // with A in place of C
   Batch b;                // its lower triangle is read; absent for a ragged standard problem
   int itype;
-  Batch factor_info = {};  // if present, `b` holds L already, and this is Cholesky's info
+  bool factored = false;  // `b` is L
+  // If present, `b` has been through prepare_factor, which gave this info.
+  Batch factor_info = {};
 
   Pencil slice(Index first, Index length) const {
-    return {standard.slice(first, length), b.slice(first, length), itype, factor_info.slice(first, length)};
+    return {standard.slice(first, length), b.slice(first, length), itype, factored, factor_info.slice(first, length)};
   }
 };
 
@@ -25,6 +29,12 @@ SHOAL_INLINE Code pencil_info(const Code& reduction, const Code& standard) {
   const Code solved = select(standard == Code(SHOAL_INFO_NOT_FINITE), Code(SHOAL_INFO_OVERFLOW), standard);
   return select(reduction == Code(0), solved, reduction);
 }
+
+// Writes L, with zeros above it and the identity beyond each matrix's order, to `l`, which may be the pencil's b.
+void prepare_factor(Context& context, const Pencil& pencil, const Batch& l, std::int32_t* info);
+// Prepares each distinct b once, in `dtype`, and calls solve(the pencil with these factors).
+void with_shared_factors(Context& context, const Pencil& pencil, shoal_dtype dtype,
+                         const std::function<void(const Pencil&)>& solve);
 
 void eigh_generalized(Context& context, const Pencil& pencil);
 // Matrix m is its leading square of order sizes[m].

@@ -7,6 +7,7 @@
 #include "core/scratch.hpp"
 #include "cpu/isa.hpp"
 #include "ops/common/for_each.hpp"
+#include "ops/common/views.hpp"
 #include "ops/eigh_generalized/tuning.hpp"
 
 namespace shoal::impl {
@@ -59,6 +60,7 @@ void solve_sorted(Context& context, const Pencil& pencil, const Batch& sizes) {
   constexpr Index kBytes = 4 * sizeof(void*) + 2 * sizeof(std::int32_t);
   const Index count = sizes.count, chunk = chunk_length(context, count, kBytes);
   const int padded = pencil.standard.a.rows;
+  const bool shared = pencil.b && count > 1 && is_shared(pencil.b);
   const Scratch tables(context, 4 * chunk * Index{sizeof(void*)}), order(context, 4 * chunk), codes(context, 4 * chunk);
   in_chunks(count, chunk, [&](Chunk run) {
     const Pencil part = run(pencil);
@@ -69,7 +71,9 @@ void solve_sorted(Context& context, const Pencil& pencil, const Batch& sizes) {
         gather(*batch, std::exchange(table, table ? table + chunk : table), members, many);
       p.standard.info = codes.get<std::int32_t>();
       const EvenChoice choice(context, p.standard, run.length / larger(padded, 1));
-      eigh_generalized(context, p);
+      if (!shared || n == 0) return eigh_generalized(context, p);
+      p.b.strides[0] = 0;
+      with_shared_factors(context, p, p.b.dtype, [&](const Pencil& prepared) { eigh_generalized(context, prepared); });
     };
     for (int n = 1; context.querying && n <= padded; ++n) solve(n, nullptr, run.length);
     if (context.querying) return;

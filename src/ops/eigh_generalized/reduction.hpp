@@ -19,9 +19,9 @@ SHOAL_INLINE R factor_lane(auto n, auto& l, R* inverse, bool factored) {
     if (!factored) {
       SHOAL_UNROLL
       for (int k = 0; k < j; ++k) pivot = dot_add(-l[j][k], l[j][k], pivot);
-      failed = select((failed == R(0)) & !(pivot > R(0)), R(Number<R>(j + 1)), failed);
       pivot = sqrt(pivot);
     }
+    failed = select((failed == R(0)) & !(abs(pivot) > R(0)), R(Number<R>(j + 1)), failed);
     l[j][j] = pivot, inverse[j] = reciprocal(pivot);
     SHOAL_UNROLL
     for (int i = j + 1; i < n && !factored; ++i) {
@@ -116,12 +116,12 @@ SHOAL_INLINE Mask<R> triangle_is_finite(auto n, const auto& a) {
 // Makes C, and returns the info so far. `factor_info` counts only if the pencil has one.
 template <class R>
 SHOAL_INLINE R prepare_lane(auto n, auto& a, auto& l, R* inverse, const Pencil& p, const R& factor_info) {
-  const bool factored = bool(p.factor_info);
+  const bool checked = bool(p.factor_info);
   const Mask<R> a_finite = triangle_is_finite<R>(n, a),
-                finite = factored ? a_finite : a_finite & triangle_is_finite<R>(n, l);
-  const R failed = factor_lane(n, l, inverse, factored);
+                finite = checked ? a_finite : a_finite & triangle_is_finite<R>(n, l);
+  const R failed = factor_lane(n, l, inverse, p.factored);
   reduce_lane(n, a, l, inverse, p.itype);
-  return select(finite, factored ? factor_info : failed, R(SHOAL_INFO_NOT_FINITE));
+  return select(finite, checked ? factor_info : failed, R(SHOAL_INFO_NOT_FINITE));
 }
 
 // Turns the eigenpairs (d, z) of C into those of the pencil, and returns its info.

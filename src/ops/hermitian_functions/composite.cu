@@ -12,12 +12,14 @@ namespace {
 template <class T, class R = Real<T>>
 struct MapSpectrum {
   Eigenproblem eigen;
-  ScalarFunction f;
+  Functions functions;
   Batch images;
   SHOAL_INLINE void operator()(Index m) const {
     const int n = eigen.w.rows;
     R* to = reinterpret_cast<R*>(images.pointer<T>(m));
-    eigen.info[m] = static_cast<std::int32_t>(map_spectrum(n, n, eigen.w.pointer<R>(m), to, f, R(eigen.info[m])));
+    const ScalarFunction f = functions.at<R>(m);
+    eigen.info[m] =
+        static_cast<std::int32_t>(map_spectrum(n, n, eigen.w.pointer<R>(m), to, f, R(f.floor), R(eigen.info[m])));
   }
 };
 
@@ -36,13 +38,42 @@ struct ScaleColumns {
 template <class T>
 struct Weigh {
   Batch w, inner, triangle;
-  ScalarFunction f;
+  Functions functions;
   SHOAL_INLINE auto operator()(Index m) const {
-    return [this, values = w.pointer<Real<T>>(m), x = inner.matrix<T>(m), l = triangle.matrix<T>(m)](int i, int j) {
+    const Real<T>* values = w.pointer<Real<T>>(m);
+    const ScalarFunction f = functions.at<Real<T>>(m);
+    return [f, values, floor = Floor(f, values[w.rows - 1]), x = inner.matrix<T>(m), l = triangle.matrix<T>(m)](int i,
+                                                                                                                int j) {
       const Real<T> share = i == j ? 0.25 : 0.5;
-      l(i, j) =
-          i < j ? T(0) : (x.get(i, j) + conj(x.get(j, i))) * (floored_difference(f, values[i], values[j]) * share);
+      l(i, j) = i < j
+                    ? T(0)
+                    : (x.get(i, j) + conj(x.get(j, i))) * (floored_difference(f, floor, values[i], values[j]) * share);
     };
+  }
+};
+
+// Adds to that triangle what comes of a relative floor's moving with the largest eigenvalue. Where several tie for
+// that, their mean stands for it, which is right for every direction along which it has a derivative.
+template <class T, class R = Real<T>>
+struct MoveFloor {
+  Batch w, inner, triangle;
+  Functions functions;
+  bool adjoint;
+  SHOAL_INLINE void operator()(Index m) const {
+    const int n = w.rows;
+    const R* values = w.pointer<R>(m);
+    const ScalarFunction f = functions.at<R>(m);
+    const Floor floor(f, values[n - 1]);
+    const R reach = 16 * kEps<R> * larger(abs(values[0]), abs(values[n - 1]));
+    int raised = 0, tied = 1;
+    while (raised < n && floor.raises(values[raised])) ++raised;
+    while (tied < n && values[n - 1] - values[n - 1 - tied] <= reach) ++tied;
+    if (raised == 0 || (floor.level == 0 && !f.allows_negative)) return;
+    const Matrix<T> x = inner.matrix<T>(m), l = triangle.matrix<T>(m);
+    R sum = 0;
+    for (int k = adjoint ? 0 : n - tied; k < (adjoint ? raised : n); ++k) sum += real(x(k, k));
+    const R half = sum / R(2 * tied) * (R(f.floor) * divided_difference(f, floor.level, floor.level));
+    for (int k = adjoint ? n - tied : 0; k < (adjoint ? n : raised); ++k) l(k, k) += T(half);
   }
 };
 
@@ -71,15 +102,18 @@ void rebuild(Context& context, const Eigenproblem& eigen, const MatrixFunction& 
 // V (F o V^H E V) V^H, where F holds the divided differences (Daleckii and Krein).
 template <class T>
 void differentiate(Context& context, const Eigenproblem& eigen, const MatrixFunction& p, const Batch& direction,
-                   const Batch& spare) {
+                   bool adjoint, const Batch& spare) {
   const Batch& result = p.spectrum.v;
-  const ScalarFunction& f = p.f;
+  const Functions& f = p.f;
   flag_non_finite(context, direction, Part::all, eigen.info, SHOAL_INFO_NOT_FINITE);
   for_each_matrix(context, result.count, MapSpectrum<T>{eigen, f, spare});
-  if (f.allows_zero && !f.allows_negative && f.floor <= 0) for_each_element(context, eigen.w, FindNullSpace<T>{eigen});
+  const ScalarFunction& common = f.common;
+  if (f.powers || (common.allows_zero && !common.allows_negative && (f.floors || common.relative || common.floor <= 0)))
+    for_each_element(context, eigen.w, FindNullSpace<T>{eigen, f});
   multiply(context, direction, eigen.v, spare);
   multiply(context, eigen.v.adjoint(), spare, result);
   for_each_element(context, spare, Weigh<T>{eigen.w, result, spare, f});
+  if (common.relative) for_each_matrix(context, result.count, MoveFloor<T>{eigen.w, result, spare, f, adjoint});
   multiply(context, eigen.v, spare, result);
   multiply(context, result, eigen.v.adjoint(), spare);
   for_each_element(context, result, AddAdjoint<T>{spare, result, eigen.info});
@@ -94,9 +128,10 @@ void function_composite(Context& context, const MatrixFunction& p) {
   });
 }
 
-void function_derivative(Context& context, const MatrixFunction& p, const Batch& direction) {
+void function_derivative(Context& context, const MatrixFunction& p, const Batch& direction, bool adjoint) {
   after_eigh(context, p, true, [&](Chunk part, const Eigenproblem& eigen, const Batch& spare) {
-    with_type(spare.dtype, [&]<class T>() { differentiate<T>(context, eigen, part(p), part(direction), spare); });
+    with_type(spare.dtype,
+              [&]<class T>() { differentiate<T>(context, eigen, part(p), part(direction), adjoint, spare); });
   });
 }
 

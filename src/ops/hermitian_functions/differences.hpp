@@ -26,14 +26,22 @@ SHOAL_INLINE R divided_difference(const ScalarFunction& f, R x, R y) {
   }
 }
 
+// The floor of a matrix whose largest eigenvalue is `top`, which is at least 0 unless f takes negative numbers.
+template <class R>
+struct Floor {
+  R level;
+
+  SHOAL_INLINE Floor(const ScalarFunction& f, R top)
+      : level(larger(f.level(R(f.floor), top), f.allows_negative ? -kInfinity<R> : R(0))) {}
+  SHOAL_INLINE bool raises(R value) const { return level == 0 ? value <= 0 : value < level; }
+};
+
 // Of f(max(w, floor)): that of f at the raised values, times that of the maximum.
 template <class R>
-SHOAL_INLINE R floored_difference(const ScalarFunction& f, R w, R z) {
-  const R floor = larger(R(f.floor), f.allows_negative ? -kInfinity<R> : R(0));
-  const auto raised = [&](R value) { return floor == 0 ? value <= 0 : value < floor; };
-  if (raised(w) && raised(z)) return 0;
-  const R x = larger(w, floor), y = larger(z, floor);
-  return divided_difference(f, x, y) * (raised(w) || raised(z) ? (x - y) / (w - z) : R(1));
+SHOAL_INLINE R floored_difference(const ScalarFunction& f, Floor<R> floor, R w, R z) {
+  if (floor.raises(w) && floor.raises(z)) return 0;
+  const R x = larger(w, floor.level), y = larger(z, floor.level);
+  return divided_difference(f, x, y) * (floor.raises(w) || floor.raises(z) ? (x - y) / (w - z) : R(1));
 }
 
 // Sets to zero the eigenvalues that rounding alone has lifted above it, where a root's slope is infinite. Rounding
@@ -42,11 +50,15 @@ SHOAL_INLINE R floored_difference(const ScalarFunction& f, R w, R z) {
 template <class T, class R = Real<T>>
 struct FindNullSpace {
   Eigenproblem eigen;
+  Functions functions;
   SHOAL_INLINE auto operator()(Index m) const {
-    return [n = eigen.a.rows, w = eigen.w.pointer<R>(m), a = eigen.a.matrix<T>(m), v = eigen.v.matrix<T>(m)](
-               int k, int /*col*/) {
+    const int n = eigen.a.rows;
+    R* w = eigen.w.pointer<R>(m);
+    const ScalarFunction f = functions.at<R>(m);
+    const bool root_of_zero = f.allows_zero && !f.allows_negative && Floor(f, w[n - 1]).level == 0;
+    return [n, w, root_of_zero, a = eigen.a.matrix<T>(m), v = eigen.v.matrix<T>(m)](int k, int /*col*/) {
       constexpr R kReach = 8 * kEps<R>;
-      if (k == n - 1 || w[k] > kReach * w[n - 1]) return;
+      if (!root_of_zero || k == n - 1 || w[k] > kReach * w[n - 1]) return;
       R root = 0;
       for (int i = 0; i < n; ++i) root += sqrt(abs_squared(v(i, k)) * abs(real(a.get(i, i))));
       if (w[k] <= kReach * root * root) w[k] = 0;

@@ -8,7 +8,7 @@ namespace {
 // Thread j forms column j from the diagonal down, and the upper triangle mirrors it.
 template <class T>
 __global__ void __launch_bounds__(gpu::kMostColumnThreads)
-    rebuild_kernel(const SHOAL_GRID_CONSTANT Eigenproblem eigen, const SHOAL_GRID_CONSTANT ScalarFunction f,
+    rebuild_kernel(const SHOAL_GRID_CONSTANT Eigenproblem eigen, const SHOAL_GRID_CONSTANT Functions functions,
                    const SHOAL_GRID_CONSTANT Batch result, const SHOAL_GRID_CONSTANT gpu::ColumnTeams teams) {
   using R = Real<T>;
   constexpr int kTile = gpu::kTile;
@@ -21,8 +21,10 @@ __global__ void __launch_bounds__(gpu::kMostColumnThreads)
   const auto entry = [&](int i, int j) -> T& { return triangle[i * (i + 1) / 2 + j]; };
 
   const Matrix<R> w = eigen.w.matrix<R>(m);
-  const R solved = n > 0 ? R(eigen.info[m]) : R(0);
-  const Image<R> image = own < n ? image_of(f, w(own, 0), w(n - 1, 0)) : Image<R>{0, true};
+  const ScalarFunction f = functions.at<R>(m);
+  const R top = w(result.rows - 1, 0), level = f.level(R(f.floor), top);
+  const R solved = n > 0 ? floor_info(f, R(f.floor), level, R(eigen.info[m])) : R(0);
+  const Image<R> image = own < n ? image_of(f, w(own, 0), top, level) : Image<R>{0, true};
   if (own < order) images[own] = image.value, outside[own] = !image.in_domain;
   teams.read(
       eigen.v.matrix<T>(m), order, [&](int i, int k) { return i < n && k < n; },
@@ -61,7 +63,7 @@ void function_team(Context& context, const MatrixFunction& p) {
   after_eigh(context, p, false, [&](Chunk part, const Eigenproblem& eigen, const Batch& /*spare*/) {
     with_type(eigen.a.dtype, [&]<class T>() {
       const gpu::ColumnTeams teams = teams_for<T>(eigen.a.rows);
-      gpu::launch(context, rebuild_kernel<T>, teams.grid(part.length), eigen, p.f, part(p.spectrum.v), teams);
+      gpu::launch(context, rebuild_kernel<T>, teams.grid(part.length), eigen, part(p).f, part(p.spectrum.v), teams);
     });
   });
 }

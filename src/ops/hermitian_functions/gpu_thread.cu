@@ -16,7 +16,9 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize)
   T a[N][N], z[N][N], scaled[N];
   Real<T> d[N];
   stage.load(a, s.a);
-  const Real<T> info = map_spectrum(kN, s.a.rows, d, d, p.f, solve_by_jacobi<T>(kN, a, d, z, s, true, false));
+  const Real<T> solved = solve_by_jacobi<T>(kN, a, d, z, s, true, false);
+  const ScalarFunction f = p.f.at<Real<T>>(smaller(stage.matrix(), s.a.count - 1));
+  const Real<T> info = map_spectrum(kN, s.a.rows, d, d, f, Real<T>(f.floor), solved);
   rebuild_lane(kN, a, d, z, scaled, info);
   if (stage.in_batch()) s.info[stage.matrix()] = static_cast<std::int32_t>(info);
   stage.store(s.v, a);

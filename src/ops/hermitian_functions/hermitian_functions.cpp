@@ -29,45 +29,57 @@ constexpr Method<MatrixFunction> kMethods[] = {
 const MethodTable kTable("hermitian_function", kMethods);
 
 // The function, or its derivative if there is a direction.
-void compute(Context& context, const MatrixFunction& p, const Batch& direction) {
+void compute(Context& context, const MatrixFunction& p, const Batch& direction, bool adjoint) {
   const Batch& a = p.spectrum.a;
   if (a.count == 0 || a.rows == 0) return clear_info(context, p.spectrum.info, a.count);
-  direction ? function_derivative(context, p, direction) : kTable.run(context, p);
+  direction ? function_derivative(context, p, direction, adjoint) : kTable.run(context, p);
 }
 
-ScalarFunction read_function(const shoal_hermitian_function_options& o) {
+template <class R>
+Margin margin(double epsilons) {
+  return {epsilons * kEps<R>, kSmallestNormal<R>};
+}
+
+Functions read_functions(const shoal_hermitian_function_options& o, const Batch& a, const Batch& floors,
+                         const Batch& powers) {
   if (o.function < SHOAL_FUNCTION_SQRT || o.function > SHOAL_FUNCTION_POWER)
     fail(SHOAL_INVALID_VALUE, "function must be one of SHOAL_FUNCTION_*, got %d", o.function);
-  if (!is_finite(o.power)) fail(SHOAL_INVALID_VALUE, "the power must be finite, got %g", o.power);
-  if (o.use_floor != 0 && !(o.floor < kInfinity<double>))
+  if (powers && o.function != SHOAL_FUNCTION_POWER)
+    fail(SHOAL_INVALID_VALUE, "only SHOAL_FUNCTION_POWER takes a power");
+  if (!powers && !is_finite(o.power)) fail(SHOAL_INVALID_VALUE, "the power must be finite, got %g", o.power);
+  const bool one_floor = o.use_floor != 0 && !floors, relative = o.relative_floor != 0 && (one_floor || floors);
+  if (one_floor && relative && !is_finite(o.floor))
+    fail(SHOAL_INVALID_VALUE, "relative_floor must be finite, got %g", o.floor);
+  if (one_floor && !(o.floor < kInfinity<double>))
     fail(SHOAL_INVALID_VALUE, "floor must be a number below infinity, got %g", o.floor);
-  const bool power = o.function == SHOAL_FUNCTION_POWER, exponential = o.function == SHOAL_FUNCTION_EXP;
-  return {o.function, o.power, o.use_floor != 0 ? o.floor : -kInfinity<double>,
-          exponential || (power && o.power == std::floor(o.power)),
-          exponential || o.function == SHOAL_FUNCTION_SQRT || (power && o.power >= 0)};
-}
 
-// Rounding the entries of a semidefinite matrix to their type moves an eigenvalue by up to sqrt(n) eps / 2 of the norm,
-// however precisely it is then solved, and the solver adds up to 10 eps even at the smallest orders. Where negative
-// eigenvalues are in the domain, only the solver's precision counts.
-ScalarFunction with_slack(ScalarFunction f, const Batch& a, bool widened) {
-  const bool single = real_dtype(a.dtype) == SHOAL_FLOAT32 && !(widened && f.allows_negative);
-  f.slack = (f.allows_negative ? a.rows : a.rows + 16.0) * (single ? kEps<float> : kEps<double>);
-  f.least_normal = single ? kSmallestNormal<float> : kSmallestNormal<double>;
+  // Rounding the entries of a semidefinite matrix to their type moves an eigenvalue by up to sqrt(n) eps / 2 of the
+  // norm, however precisely it is then solved, and the solver adds up to 10 eps even at the smallest orders. Where
+  // negative eigenvalues are in the domain, only the solver's precision counts.
+  const bool single = is_single(a.dtype), solved_in_single = single && !widens(o.precision, a.dtype);
+  Functions f = {{o.function, 0, one_floor ? o.floor : -kInfinity<double>, relative},
+                 solved_in_single ? margin<float>(a.rows) : margin<double>(a.rows),
+                 single ? margin<float>(a.rows + 16.0) : margin<double>(a.rows + 16.0),
+                 floors,
+                 powers};
+  f.common = f.with_power(o.power);
   return f;
 }
 
-void check_and_compute(Context& context, const Operand& a, const Operand& direction, const Operand& result,
-                       std::int32_t* info, const shoal_hermitian_function_options& options) {
+void check_and_compute(Context& context, const Operand& a, const Operand& floors, const Operand& powers,
+                       const Operand& direction, const Operand& result, std::int32_t* info,
+                       const shoal_hermitian_function_options& options) {
   a.expect_square();
-  direction.expect(a.dtype, a.rows, a.rows);
-  result.expect(a.dtype, a.rows, a.rows);
-  const ScalarFunction f = with_slack(read_function(options), a, widens(options.precision, a.dtype));
+  floors.expect(real_dtype(a.dtype), 1), powers.expect(real_dtype(a.dtype), 1);
+  direction.expect(a.dtype, a.rows, a.rows), result.expect(a.dtype, a.rows, a.rows);
+  Functions f = read_functions(options, a, floors, powers);
   const Batch lower = options.upper != 0 ? a.adjoint() : Batch(a);
-  if (!widens(options.precision, a.dtype)) return compute(context, {{lower, {}, result, info}, f}, direction);
-  in_double_precision(context, {lower, direction}, {result}, info,
+  const bool adjoint = options.adjoint != 0;
+  if (!widens(options.precision, a.dtype)) return compute(context, {{lower, {}, result, info}, f}, direction, adjoint);
+  in_double_precision(context, {lower, floors, powers, direction}, {result}, info,
                       [&](std::span<const Batch> wide, std::int32_t* part) {
-                        compute(context, {{wide[0], {}, wide[2], part}, f}, wide[1]);
+                        f.floors = wide[1], f.powers = wide[2];
+                        compute(context, {{wide[0], {}, wide[4], part}, f}, wide[3], adjoint);
                       });
 }
 
@@ -76,20 +88,36 @@ void check_and_compute(Context& context, const Operand& a, const Operand& direct
 
 using namespace shoal::impl;
 
+shoal_status shoal_hermitian_function_each(shoal_context* context, const shoal_batch* a, const shoal_batch* floor,
+                                           const shoal_batch* power, const shoal_batch* result, int32_t* info,
+                                           const shoal_hermitian_function_options* options) {
+  return call(
+      "hermitian_function", context,
+      {input("a", a), optional(input("floor", floor)), optional(input("power", power)), output("result", result)}, info,
+      [&](Context& c, const Operand& from, const Operand& floors, const Operand& powers, const Operand& to) {
+        check_and_compute(c, from, floors, powers, {}, to, info, read_options(options));
+      });
+}
+
+shoal_status shoal_hermitian_function_each_derivative(shoal_context* context, const shoal_batch* a,
+                                                      const shoal_batch* floor, const shoal_batch* power,
+                                                      const shoal_batch* direction, const shoal_batch* result,
+                                                      int32_t* info, const shoal_hermitian_function_options* options) {
+  return call("hermitian_function_derivative", context,
+              {input("a", a), optional(input("floor", floor)), optional(input("power", power)),
+               input("direction", direction), output("result", result)},
+              info, [&](Context& c, const auto&... operands) {
+                check_and_compute(c, operands..., info, read_options(options));
+              });
+}
+
 shoal_status shoal_hermitian_function(shoal_context* context, const shoal_batch* a, const shoal_batch* result,
                                       int32_t* info, const shoal_hermitian_function_options* options) {
-  return call("hermitian_function", context, {input("a", a), output("result", result)}, info,
-              [&](Context& c, const Operand& from, const Operand& to) {
-                check_and_compute(c, from, {}, to, info, read_options(options));
-              });
+  return shoal_hermitian_function_each(context, a, nullptr, nullptr, result, info, options);
 }
 
 shoal_status shoal_hermitian_function_derivative(shoal_context* context, const shoal_batch* a,
                                                  const shoal_batch* direction, const shoal_batch* result, int32_t* info,
                                                  const shoal_hermitian_function_options* options) {
-  return call("hermitian_function_derivative", context,
-              {input("a", a), input("direction", direction), output("result", result)}, info,
-              [&](Context& c, const Operand& at, const Operand& along, const Operand& to) {
-                check_and_compute(c, at, along, to, info, read_options(options));
-              });
+  return shoal_hermitian_function_each_derivative(context, a, nullptr, nullptr, direction, result, info, options);
 }

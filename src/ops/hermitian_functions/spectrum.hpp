@@ -13,13 +13,13 @@ struct Image {
   Mask<R> in_domain;
 };
 
-// f of eigenvalue x of a matrix whose largest is `top`.
+// f of eigenvalue x of a matrix whose largest is `top`, with the floor at `level`.
 template <class R>
-SHOAL_INLINE Image<R> image_of(const ScalarFunction& f, R x, const R& top) {
+SHOAL_INLINE Image<R> image_of(const ScalarFunction& f, R x, const R& top, const R& level) {
   using N = Number<R>;
   if (!f.allows_negative || !f.allows_zero)
-    x = select((x < R(0)) & (x >= larger(top, R(N(f.least_normal))) * R(N(-f.slack))), R(0), x);
-  x = larger(x, R(N(f.floor)));
+    x = select((x < R(0)) & (x >= larger(top, R(N(f.margin.least_normal))) * R(N(-f.margin.slack))), R(0), x);
+  x = larger(x, level);
   const Mask<R> in_domain =
       (x > R(0)) | (x < R(f.allows_negative ? N(0) : -kInfinity<R>)) | (x == R(f.allows_zero ? N(0) : kNaN<R>));
   switch (f.kind) {
@@ -31,7 +31,14 @@ SHOAL_INLINE Image<R> image_of(const ScalarFunction& f, R x, const R& top) {
   }
 }
 
-// The info of the function, from that of eigh, the position from 1 of the first eigenvalue outside the domain (or 0),
+// The info of eigh, with that of the matrix's floor.
+template <class R>
+SHOAL_INLINE R floor_info(const ScalarFunction& f, const R& floor, const R& level, R solved) {
+  if (f.relative) solved = select((solved == R(0)) & (level == R(kInfinity<R>)), R(SHOAL_INFO_OVERFLOW), solved);
+  return select(floor <= R(kInfinity<R>), solved, R(SHOAL_INFO_NOT_FINITE));
+}
+
+// The info of the function, from that one, the position from 1 of the first eigenvalue outside the domain (or 0),
 // and whether all images are finite.
 template <class R>
 SHOAL_INLINE R function_info(const R& solved, const R& outside, const Mask<R>& finite) {
@@ -39,20 +46,23 @@ SHOAL_INLINE R function_info(const R& solved, const R& outside, const Mask<R>& f
 }
 
 // Writes the images of the `count` ascending eigenvalues d, and then zeros, to `images`, which may be d. Returns info.
+// `floor` stands for f.floor, so that each lane can have its own.
 template <class R>
-SHOAL_INLINE R map_spectrum(auto n, int count, const R* d, R* images, const ScalarFunction& f, const R& solved) {
-  R top = 0, outside = 0, probe = 0;
+SHOAL_INLINE R map_spectrum(auto n, int count, const R* d, R* images, const ScalarFunction& f, const R& floor,
+                            const R& solved) {
+  R top = d[0], outside = 0, probe = 0;
   SHOAL_UNROLL
   for (int k = 0; k < n; ++k)
     if (k < count) top = larger(top, d[k]);
+  const R level = f.level(floor, top);
   SHOAL_UNROLL
   for (int k = n - 1; k >= 0; --k) {
-    const Image<R> image = image_of(f, d[k], top);
+    const Image<R> image = image_of(f, d[k], top, level);
     images[k] = k < count ? image.value : R(0);
     if (k < count) outside = select(image.in_domain, outside, R(Number<R>(k + 1)));
     probe = mul_add(images[k], R(0), probe);
   }
-  return function_info(solved, outside, probe == R(0));
+  return function_info(floor_info(f, floor, level, solved), outside, probe == R(0));
 }
 
 // a = sum over k of d[k] z[k] z[k]^H, or NaN if info is not 0. `scaled` has room for n elements.

@@ -37,9 +37,9 @@ class Pencil : public Fixture {
                        several(count, [&](int m) { return identity(1) * (sizes.empty() ? n : sizes[m]); }));
     const Info info(context, count);
     options.struct_size = sizeof options;
-    check(shoal_eigh_generalized(context.get(), left, b.empty() ? nullptr : &right.description,
-                                 sizes.empty() ? nullptr : &orders.description, w, vectors ? &v.description : nullptr,
-                                 info, &options));
+    check((factored ? shoal_eigh_factored : shoal_eigh_generalized)(
+        context.get(), left, b.empty() ? nullptr : &right.description, sizes.empty() ? nullptr : &orders.description, w,
+        vectors ? &v.description : nullptr, info, &options));
     EXPECT_TRUE(w.gaps_untouched() && v.gaps_untouched());
     return {w.get(), v.get(), info.get()};
   }
@@ -53,6 +53,16 @@ class Pencil : public Fixture {
     const shoal_batch a = described(dtype, n, n), w = described(real_dtype(dtype), n);
     return shoal_eigh_generalized(context.get(), &a, &a, nullptr, &w, &a, nullptr, nullptr);
   }
+  // Lower triangular, with a real diagonal of both signs and a condition of about 3.
+  Mats triangles(int count, int n) const {
+    return several(count, [&](int k) {
+      const Mat x = random_matrix(n, n, dtype, 70 + k) * (0.25 / std::sqrt(n));
+      return rounded(
+          Mat(n, n, [&](int i, int j) { return i > j ? x(i, j) : Scalar(i == j ? (i == 1 ? -1.25 : 1) : 0); }), dtype);
+    });
+  }
+  bool factored = false;  // solve takes b for its factor
+
   Mats hermitian(int count, int n) const {
     return several(count, [&](int k) { return random_hermitian(n, dtype, k); });
   }
@@ -171,6 +181,69 @@ TEST_P(Pencil, SolvesRaggedBatchesWithoutReadingThePadding) {
   for (int k = 0; k < 9; ++k) EXPECT_LT(ratio(part.v[k] - block(all.v[k], 0, 4, n, 3), 1, n, dtype), kLimit);
 }
 
+TEST_P(Pencil, SolvesEachTypeFromOwnAndSharedFactors) {
+  factored = true;
+  int turn = 0;
+  for (const int n : served_orders({1, 3, 4, 7, 18})) {
+    const Mats a = hermitian(3, n), l = triangles(3, n);
+    for (const int count : {3, 1}) {
+      for (const int itype : {1, 2, 3}) {
+        SCOPED_TRACE(testing::Message() << "n = " << n << ", itype " << itype << ", " << count << " of b");
+        const bool upper = ++turn % 2 == 0;
+        const Mats given = several(count, [&](int k) {
+          return with_unread_triangle((upper ? adjoint(l[k]) : l[k]) + identity(n) * Scalar(0, 3), upper);
+        });
+        const Solution s = solve(a, given, {.upper = upper, .precision = turn % 5 == 0, .itype = itype}, {},
+                                 kLayouts[turn / 2 % std::size(kLayouts)]);
+        EXPECT_EQ(s.info, std::vector<int>(3));
+        for (int k = 0; k < 3; ++k) expect_accurate(a[k], l[k % count] * adjoint(l[k % count]), itype, s.w[k], s.v[k]);
+      }
+    }
+  }
+}
+
+TEST_P(Pencil, FlagsFactorsThatAreSingularOrNotFinite) {
+  factored = true;
+  for (const int n : served_orders({4, 11})) {
+    const Mats a = hermitian(4, n);
+    Mats l = triangles(4, n);
+    l[0](2, 1) = NAN, l[1](1, 1) = l[1](3, 3) = 0, l[3](0, 0) = INFINITY;
+    for (const int itype : {1, 2}) {
+      const Solution s = solve(a, l, {.itype = itype});
+      EXPECT_EQ(s.info, (std::vector{-1, 2, 0, -1}));
+      for (int k = 0; k < 4; ++k) {
+        EXPECT_EQ(all_nan(s.w[k]) && all_nan(s.v[k]), k != 2);
+        EXPECT_EQ(solve(a, {l[k]}, {.itype = itype}).info, std::vector(4, s.info[k]));
+      }
+    }
+  }
+}
+
+TEST_P(Pencil, TakesSubsetsOfRaggedBatchesWithASharedBOrFactor) {
+  if (method == "thread") GTEST_SKIP() << "it takes no sizes";
+  const int n = 13;
+  const std::vector<int> sizes = {12, 4, 0, 9, 4};
+  const Mats a = hermitian(5, n);
+  Mat l = triangles(1, n)[0], b = rounded(l * adjoint(l), dtype);
+  l(12, 3) = b(12, 3) = NAN;
+  for (const bool is_factor : {false, true}) {
+    factored = is_factor;
+    const Solution s = solve(a, {factored ? l : b}, {.first = 1, .itype = 2}, sizes, Layout::row_major, 3);
+    EXPECT_EQ(s.info, std::vector<int>(5));
+    for (const int k : {0, 1, 3, 4}) {
+      const int m = sizes[k];
+      expect_accurate(block(a[k], 0, 0, m, m), block(b, 0, 0, m, m), 2, s.w[k], block(s.v[k], 0, 0, m, 3));
+    }
+  }
+}
+
+TEST_P(Pencil, WidensASharedBOnceForEveryChunk) {
+  const Mats a = hermitian(40, 4), b = definite(1, 4);
+  context.set_scratch_cap(12'000);
+  const Solution s = solve(a, b, {.precision = SHOAL_PRECISION_DOUBLE});
+  for (int k = 0; k < 40; ++k) expect_accurate(a[k], b[0], 1, s.w[k], s.v[k]);
+}
+
 TEST_P(Pencil, RefusesOrFlagsSizesOutOfRange) {
   if (method == "thread") GTEST_SKIP() << "it takes no sizes";
   EXPECT_EQ(solve(hermitian(3, 4), definite(3, 4), {}, {4, 1, 0}).info, std::vector<int>(3));
@@ -209,6 +282,10 @@ TEST(PencilInCpp, SolvesThroughTheTypedLayer) {
   EXPECT_EQ(info, 0);
   EXPECT_DOUBLE_EQ(w[1], 3);
   EXPECT_DOUBLE_EQ(v[3], 0.5);
+  const auto factor = matrices(b, 1, 2, 2);
+  eigvalsh(cpu, matrices(a, 1, 2, 2), {.b_factor = factor}, vectors(w, 1, 2), &info);
+  EXPECT_DOUBLE_EQ(w[1], 0.75);
+  EXPECT_THROW(eigvalsh(cpu, matrices(a, 1, 2, 2), {.b = factor, .b_factor = factor}, vectors(w, 1, 2), &info), Error);
   EXPECT_GT(error(identity(1), identity(1), 1, identity(1) * 1.001, identity(1), SHOAL_FLOAT32), kLimit);
 }
 

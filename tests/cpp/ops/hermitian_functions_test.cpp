@@ -49,6 +49,25 @@ class MatrixFunction : public Fixture {
     EXPECT_TRUE(both.gaps_untouched());
     return {both.get(), info.get()};
   }
+  // With a floor and a power for each matrix, unless their lists are empty; the derivative if there is a direction.
+  std::pair<Mats, std::vector<int>> each(const Mats& a, const std::vector<double>& floors,
+                                         const std::vector<double>& powers, Options options,
+                                         const Mats& direction = {}) {
+    const auto numbers = [&](const std::vector<double>& x) {
+      return Array(context, real_dtype(dtype),
+                   several(int(a.size()), [&](int k) { return identity(1) * (x.empty() ? 0 : x[k]); }), Layout::padded);
+    };
+    const Array at(context, dtype, a), both(context, dtype, direction.empty() ? a : direction), floor = numbers(floors),
+                                                                                                power = numbers(powers);
+    const shoal_batch *f = floors.empty() ? nullptr : &floor.description,
+                      *p = powers.empty() ? nullptr : &power.description;
+    const Info info(context, int(a.size()));
+    options.struct_size = sizeof options;
+    check(direction.empty()
+              ? shoal_hermitian_function_each(context.get(), at, f, p, both, info, &options)
+              : shoal_hermitian_function_each_derivative(context.get(), at, f, p, both, both, info, &options));
+    return {both.get(), info.get()};
+  }
   shoal_status dry_run(int n, int /*cols*/) override {
     const shoal_batch a = described(dtype, n, n);
     return shoal_hermitian_function(context.get(), &a, &a, nullptr, nullptr);
@@ -149,6 +168,85 @@ TEST_P(MatrixFunction, FlagsEigenvaluesOutsideTheDomain) {
   }
 }
 
+TEST_P(MatrixFunction, TakesAFloorAndAPowerForEachMatrix) {
+  context.set_scratch_cap(60'000);  // so that there are several chunks
+  for (const int n : served_orders({3, 9})) {
+    const int count = n == 3 ? 70 : 23;
+    const auto value = [&](int k, int i) { return (1 + k % 4) * (i - 1.0) / (n - 2); };
+    const Mats a =
+        several(count, [&](int k) { return with_eigenvalues(n, [&](int i) { return value(k, i); }, dtype, k); });
+    std::vector<double> floors, powers;
+    for (int k = 0; k < count; ++k) floors.push_back(0.25 + k % 3 / 8.0), powers.push_back(k % 7 / 2.0 - 1);
+    for (int variant = 0; variant < 6; ++variant) {
+      const bool relative = variant % 2 == 1, one_power = variant / 2 == 0, one_floor = variant / 2 == 1;
+      const Options options = {.function = SHOAL_FUNCTION_POWER,
+                               .precision = variant == 5,
+                               .use_floor = one_floor,
+                               .floor = 0.5,
+                               .power = 1.5,
+                               .relative_floor = relative};
+      const auto [result, info] =
+          each(a, one_floor ? std::vector<double>{} : floors, one_power ? std::vector<double>{} : powers, options);
+      EXPECT_EQ(info, std::vector<int>(count));
+      for (int k = 0; k < count; ++k) {
+        const double floor = (one_floor ? 0.5 : floors[k]) * (relative ? value(k, n - 1) : 1),
+                     p = one_power ? 1.5 : powers[k];
+        const Mat exact =
+            with_eigenvalues(n, [&](int i) { return std::pow(std::max(value(k, i), floor), p); }, dtype, k);
+        EXPECT_LT(ratio(result[k] - exact, norm(exact), n, dtype), kLimit) << n << " " << variant << " " << k;
+      }
+    }
+  }
+}
+
+TEST_P(MatrixFunction, JudgesEachMatrixByItsOwnFloorAndPower) {
+  const double inf = INFINITY, nan = NAN;
+  for (const int n : served_orders({3, 6})) {
+    const Mats a(6, diagonal(Mat(n, 1, [](int i, int) { return 2 * i - 2; })));
+    for (const Mats& direction : {Mats{}, a}) {
+      const auto expect = [&](const std::vector<double>& floors, const std::vector<double>& powers, Options options,
+                              const std::vector<int>& codes) {
+        const auto [result, info] = each(a, floors, powers, options, direction);
+        EXPECT_EQ(info, codes);
+        for (int k = 0; k < 6; ++k) EXPECT_EQ(all_nan(result[k]), codes[k] != 0);
+      };
+      expect({}, {2, 0.5, -1, nan, -inf, 0}, {.function = SHOAL_FUNCTION_POWER}, {0, 1, 2, -1, -1, 0});
+      expect({1, 0, -inf, nan, inf, 3}, {}, {.function = SHOAL_FUNCTION_LOG}, {0, 1, 1, -1, -1, 0});
+      expect({0.5, 0, -inf, nan, inf, largest_number(dtype)}, {}, {.function = SHOAL_FUNCTION_LOG, .relative_floor = 1},
+             {0, 1, -1, -1, -1, -4});
+    }
+    EXPECT_THROW(each(a, {}, std::vector(6, 1.0), {.function = SHOAL_FUNCTION_LOG}), Error);
+    EXPECT_THROW(each(a, {}, {}, {.use_floor = 1, .floor = -inf, .relative_floor = 1}), Error);
+  }
+}
+
+TEST_P(FunctionDerivative, FollowsEachFloorAndPower) {
+  const std::vector<double> fractions = {0.25, 0.5, 0}, powers = {-1, 0.5, 1.5}, values = {0, 0, 1.5, 3, 4};
+  const Mat v = random_unitary(5, dtype, 1), g = random_matrix(5, 5, dtype, 2),
+            x = adjoint(v) * (g + adjoint(g)) * v * 0.5;
+  const Mats a(3, rounded(v * diagonal(Mat(5, 1, [&](int i, int) { return values[i]; })) * adjoint(v), dtype));
+  for (const auto& [relative, transposed] : {std::pair{false, false}, {true, false}, {true, true}}) {
+    const auto [result, info] =
+        each(a, fractions, powers,
+             {.function = SHOAL_FUNCTION_POWER, .relative_floor = relative, .adjoint = transposed}, Mats(3, g));
+    EXPECT_EQ(info, std::vector<int>(3));
+    for (int k = 0; k < 3; ++k) {
+      const double floor = fractions[k] * (relative ? 4 : 1), p = powers[k];
+      const auto f = [&](double w) { return std::pow(std::max(w, floor), p); };
+      Mat inner(5, 5, [&](int i, int j) {
+        const double y = values[i], z = values[j];
+        return x(i, j) * (y != z ? (f(y) - f(z)) / (y - z) : (y <= floor ? 0 : p * std::pow(y, p - 1)));
+      });
+      for (int i = 0; relative && values[i] < floor; ++i) {
+        const int to = transposed ? 4 : i, from = transposed ? i : 4;
+        inner(to, to) += x(from, from) * (fractions[k] * p * std::pow(floor, p - 1));
+      }
+      EXPECT_LT(ratio(result[k] - v * inner * adjoint(v), norm(inner), 5, dtype), kLimit)
+          << k << relative << transposed;
+    }
+  }
+}
+
 TEST_P(FunctionDerivative, HasItsDerivativeAtRepeatedEigenvalues) {
   int turn = 0;
   for (const int n : {1, 3, 6, 22}) {
@@ -195,6 +293,14 @@ TEST(MatrixFunctionInCpp, WorksThroughTheTypedLayer) {
   hermitian_function_derivative(cpu, SHOAL_FUNCTION_POWER, 2, matrices(a, 1, 2, 2), matrices(direction, 1, 2, 2),
                                 matrices(direction, 1, 2, 2), &info);
   EXPECT_EQ(std::vector(direction, direction + 4), (std::vector<float>{4, 3, 3, 2}));
+  const float half = 0.5F, power = 2;
+  powmh(cpu, matrices(a, 1, 2, 2), scalars(&power, 1), matrices(a, 1, 2, 2), &info);
+  powmh(cpu, matrices(a, 1, 2, 2), 1, matrices(a, 1, 2, 2), &info,
+        {.floors = scalars(&half, 1), .relative_floor = true});
+  EXPECT_EQ(std::vector(a, a + 4), (std::vector<float>{4, 0, 0, 2}));
+  hermitian_function_derivative(cpu, SHOAL_FUNCTION_POWER, scalars(&power, 1), matrices(a, 1, 2, 2),
+                                matrices(direction, 1, 2, 2), matrices(direction, 1, 2, 2), &info);
+  EXPECT_EQ(std::vector(direction, direction + 4), (std::vector<float>{32, 18, 18, 8}));
   EXPECT_THROW(powmh(cpu, matrices(a, 1, 2, 2), NAN, matrices(a, 1, 2, 2), &info), Error);
 }
 

@@ -41,6 +41,7 @@ std::vector<Operation> table() {
                   w = out(n, one, real), v = optional(out(n, n)), x = out(n, nrhs), s = out(shorter, one, real),
                   u = optional(out(m, shorter)), vh = optional(out(shorter, n)),
                   residuals = optional(out(nrhs, one, real)), rank = optional(out(one, one, integer));
+  const Parameter number = optional({Role::general, one, one, real});
   return {
       operation("eigh", shoal_eigh, {square, w, v}, shoal_eigh_options{}),
       operation("eigh_values", shoal_eigh, {square, w, none}, shoal_eigh_options{.upper = 1}),
@@ -50,10 +51,16 @@ std::vector<Operation> table() {
                 shoal_eigh_generalized_options{}),
       operation("eigh_generalized_ragged", shoal_eigh_generalized, {square, none, optional(sizes), w, v},
                 shoal_eigh_generalized_options{}),
+      operation("eigh_factored", shoal_eigh_factored, {square, dominant, none, w, v}, shoal_eigh_generalized_options{}),
       operation("hermitian_function", shoal_hermitian_function, {dominant, out(n, n)},
                 shoal_hermitian_function_options{}),
       operation("hermitian_function_derivative", shoal_hermitian_function_derivative, {dominant, square, out(n, n)},
                 shoal_hermitian_function_options{.function = SHOAL_FUNCTION_LOG}),
+      operation("hermitian_function_each", shoal_hermitian_function_each, {dominant, number, number, out(n, n)},
+                shoal_hermitian_function_options{.function = SHOAL_FUNCTION_POWER, .relative_floor = 1}),
+      operation("hermitian_function_each_derivative", shoal_hermitian_function_each_derivative,
+                {dominant, number, number, square, out(n, n)},
+                shoal_hermitian_function_options{.function = SHOAL_FUNCTION_POWER}),
       operation("svd", shoal_svd, {general, u, s, vh}, shoal_svd_options{}),
       operation("svd_values", shoal_svd, {general, none, s, none}, shoal_svd_options{}),
       operation("svd_full", shoal_svd, {general, optional(out(m, m)), s, v}, shoal_svd_options{}),
