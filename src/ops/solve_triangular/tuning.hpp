@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/buckets.hpp"
+#include "ops/common/views.hpp"
 #include "ops/solve_triangular/methods.hpp"
 
 namespace shoal::impl {
@@ -12,6 +13,9 @@ inline bool blas_is_faster(Context& /*context*/, const TriangularSystem& s) {
   const Index n = s.a.rows;
   return n * size_of(s.a.dtype) > 512 || (s.a.count <= 2 && n * n * s.b.cols >= 2048);
 }
+
+// The groups of lanes for which the diagonal of a shared matrix is inverted once.
+inline constexpr int kSharedTriangleGroups = 8;
 
 // ---- GPU (H200) ----
 
@@ -26,6 +30,19 @@ inline constexpr int kLargestTriangularLeaf = 128;
 // A team goes through the whole triangle alone, which is slow unless there are enough teams to fill the GPU.
 inline bool halves_are_faster(Context& context, const TriangularSystem& s) {
   return s.a.count * ceil_div(s.b.cols, 32) < Index{4} * context.device->multiprocessors;
+}
+
+// ---- Both ----
+
+// It spares reading the triangle for each system. On a GPU it costs a pass over B and a few launches.
+inline bool sharing_pays(const Context& context, const Batch& a, int sides) {
+  const Index n = a.rows;
+  if (sharing(a) < 16 || 4 * sides > n + 3) return false;
+  return context.on_gpu() ? n > 4 && sides <= 16 && a.count * n * n >= 1 << 22 : a.count * n * n >= 1 << 10;
+}
+
+inline bool sharing_is_faster(Context& context, const TriangularSystem& s) {
+  return sharing_pays(context, s.a, s.b.cols);
 }
 
 }  // namespace shoal::impl
