@@ -18,8 +18,8 @@ R map_group(int n, R* d, const Functions& f, cpu::Group group, const R& solved, 
   // Each power has a domain of its own, and the C library takes one lane at a time in any case.
   R info = solved;
   N *codes = reinterpret_cast<N*>(&info), *values = reinterpret_cast<N*>(d);
-  for (int l = 0; l < group.count; ++l) {
-    const ScalarFunction own = f.at<N>(group.first + l);
+  for (int l = 0; l < kLanes<R>; ++l) {
+    const ScalarFunction own = f.at<N>(group.first + smaller(l, group.count - 1));
     for (Index k = 0; k < n; ++k) work[k] = values[k * kLanes<R> + l];
     codes[l] = map_spectrum(n, n, work, work, own, N(own.floor), codes[l]);
     for (Index k = 0; k < n; ++k) values[k * kLanes<R> + l] = work[k];
