@@ -24,6 +24,7 @@ inline constexpr int kRowRun =
     kLanes<E> == 1 ? (kIsComplex<E> ? 1 : 2) : larger(int(4 * cpu::kRegisterBytes / sizeof(E)), 1);
 
 // Q^H A Q = tridiag(e, d, e) with e real, Q = H[n-1] ... H[1], H[i] = I - tau[i] u u^H and u left in row i of a.
+// No local pack is const: GCC would copy it through the stack in halves, which with AVX2 takes four times as long.
 template <class E, class R = Real<E>>
 SHOAL_INLINE void tridiagonalize(auto n, Rows<E> a, R* __restrict d, R* __restrict e, E* __restrict tau,
                                  E* __restrict p) {
@@ -34,8 +35,8 @@ SHOAL_INLINE void tridiagonalize(auto n, Rows<E> a, R* __restrict d, R* __restri
     R tail = abs_squared(imag(u[i - 1]));
     for (int c = 0; c < i; ++c) u[c] = conj(u[c]);
     for (int c = 0; c < i - 1; ++c) tail = dot_add(u[c], u[c], tail);
-    const R top = real(u[i - 1]);
-    const Reflector<E> h = make_reflector(u[i - 1], mul_add(top, top, tail), tail > R(kLeastSquares<R>));
+    R top = real(u[i - 1]);
+    Reflector<E> h = make_reflector(u[i - 1], mul_add(top, top, tail), tail > R(kLeastSquares<R>));
     e[i - 1] = h.beta, u[i - 1] = h.head, tau[i] = h.tau;
     // p = A u
     in_runs<kRowRun<E>>(i, [&]<int kCount>(int r, Fixed<kCount>) __attribute__((always_inline)) {
@@ -44,7 +45,7 @@ SHOAL_INLINE void tridiagonalize(auto n, Rows<E> a, R* __restrict d, R* __restri
         E down = p[c];
 #pragma GCC unroll 4
         for (int k = first; k < kCount; ++k) {
-          const E x = a[r + k][c];
+          const E& x = a[r + k][c];
           sums[k] = mul_add(x, u[c], sums[k]), down = mul_add(conj(x), own[k], down);
         }
         p[c] = down;
@@ -61,7 +62,7 @@ SHOAL_INLINE void tridiagonalize(auto n, Rows<E> a, R* __restrict d, R* __restri
     gamma = gamma * R(0.5);
     for (int r = 0; r < i; ++r) {
       E* row = a[r];
-      const E ur = u[r], wr = mul_add(gamma, ur, -p[r]);
+      E ur = u[r], wr = mul_add(gamma, ur, -p[r]);
       p[r] = wr, d[r] = dot_add(ur + ur, wr, d[r]);
       for (int c = 0; c < r; ++c) row[c] = mul_add(ur, conj(p[c]), mul_add(wr, conj(u[c]), row[c]));
     }

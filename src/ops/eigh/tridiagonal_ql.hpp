@@ -43,7 +43,7 @@ struct QlSweep {
     e[i + 1] = s * select(split, pivot, square * inverse);
     s = select(split, R(0), coupling * inverse), c = select(split, R(1), pivot * inverse);
     pivot = mul_add(c, diagonal, -s * g);
-    const R move = s * mul_add(c, g, s * diagonal);
+    R move = s * mul_add(c, g, s * diagonal);  // GCC copies a const pack through the stack
     d[i + 1] += move - moved, moved = move;
   }
   // Finishes row i, the last that a step has reached.
