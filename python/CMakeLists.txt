@@ -5,8 +5,9 @@ find_package(nanobind CONFIG REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 shoal_glob(operation_bindings bindings/ops/@.cpp)
-nanobind_add_module(_shoal NOMINSIZE NB_SUPPRESS_WARNINGS bindings/module.cpp bindings/call.cpp bindings/contexts.cpp
-                    bindings/entry.cpp bindings/interpreter.cpp bindings/xla.cpp ${operation_bindings})
+nanobind_add_module(_shoal NOMINSIZE NB_SUPPRESS_WARNINGS bindings/module.cpp bindings/arrays.cpp bindings/call.cpp
+                    bindings/contexts.cpp bindings/entry.cpp bindings/interpreter.cpp bindings/memory.cpp
+                    bindings/shortcut.cpp bindings/xla.cpp ${operation_bindings})
 target_include_directories(_shoal PRIVATE bindings)
 target_link_libraries(_shoal PRIVATE shoal OpenMP::OpenMP_CXX)
 

@@ -62,6 +62,7 @@ std::string& last_path() {
 Lease::Lease(int device, void* stream)
     : device_(device == kCpu && settings().host_is_gpu ? 0 : device), context_(take(device_)) {
   context_.set_stream(stream);
+  context_.set_scratch_cap(settings().scratch_cap);
   context_.set_threads(settings().threads);
   check(shoal_testing_force(context_.get(), settings().way, settings().isa));
 }

@@ -14,6 +14,7 @@ inline constexpr int kCpu = -1;
 // What every Python call is run with.
 struct Settings {
   std::atomic<int> threads = 0;
+  std::atomic<std::size_t> scratch_cap = std::size_t{1} << 30;
   std::atomic<int> way = 0, isa = 0;      // as in shoal/testing.h
   std::atomic<bool> host_is_gpu = false;  // runs host arrays through the GPU kernels of an emulated build
 };

@@ -12,6 +12,7 @@
 #include "entry.hpp"
 #include "interpreter.hpp"
 #include "shoal/testing.h"
+#include "shortcut.hpp"
 #include "xla.hpp"
 
 namespace nb = nanobind;
@@ -38,13 +39,13 @@ void validate(std::string_view name, std::string_view entry_name, const nb::list
   check_as(name, entry.call(context.get(), operands, nullptr, settings_of(options)));
 }
 
-// In Python, this search would take half as long as NumPy does to convert the lists.
+// Floats in lists are left out. In Python, this search would take half as long as NumPy does to convert the lists.
 void collect_leaf_types(nb::handle x, int depth, std::vector<nb::handle>& types) {
   constexpr int kMostAxes = 64;  // NumPy's limit
   PyObject* object = x.ptr();
   if (depth < kMostAxes && (PyList_Check(object) || PyTuple_Check(object))) {
     for (PyObject* item : std::span(PySequence_Fast_ITEMS(object), PySequence_Fast_GET_SIZE(object)))
-      collect_leaf_types(item, depth + 1, types);
+      if (!PyFloat_CheckExact(item)) collect_leaf_types(item, depth + 1, types);
   } else if (std::ranges::none_of(types, [&](nb::handle type) { return type.is(x.type()); })) {
     types.push_back(x.type());
   }
@@ -104,12 +105,16 @@ NB_MODULE(_shoal, module) {
   nb::register_exception_translator(translate);
   module.def("run", run, "name"_a, "entry"_a, "arrays"_a, "core_ranks"_a, "options"_a, "device"_a, "stream"_a,
              "allocate"_a.none());
+  nb::class_<Shortcut>(module, "Shortcut").def(nb::init<nb::object>()).def("run", &Shortcut::run);
+  module.attr("LARGE_BYTES_TIMES_ORDER") = kLargeBytesTimesOrder;
   module.def("validate", validate);
   module.def("leaf_types", leaf_types, "x"_a.none());
   module.def("import_undisturbed", import_undisturbed);
   module.def("is_working", is_any_thread_working);
   module.def("xla_handler",
              [] { return xla_handler() == nullptr ? nb::none() : nb::object(nb::capsule(xla_handler())); });
+  module.def("set_scratch_cap", [](std::size_t bytes) { settings().scratch_cap = bytes; });
+  module.def("get_scratch_cap", [] { return settings().scratch_cap.load(); });
   module.def("set_threads", set_threads);
   module.def("get_threads", get_threads);
   module.def("force", force, "way"_a = 0, "isa"_a = 0, "host_is_gpu"_a = false);

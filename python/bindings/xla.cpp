@@ -5,9 +5,10 @@
 
 #include <cfenv>
 #include <charconv>
+#include <numeric>
 
+#include "arrays.hpp"
 #include "contexts.hpp"
-#include "entry.hpp"
 
 namespace ffi = xla::ffi;
 
@@ -37,14 +38,28 @@ shoal_dtype dtype_of(ffi::DataType type) {
   }
 }
 
-// Buffers are dense, row-major and of one batch shape, so their batch axes merge into one.
-shoal_batch describe(const ffi::AnyBuffer& buffer, const ffi::AnyBuffer& info) {
-  const auto shape = buffer.dimensions();
-  const std::size_t rank = info.dimensions().size();
-  const std::int64_t rows = shape.size() > rank ? shape[rank] : 1, cols = shape.size() > rank + 1 ? shape.back() : 1;
-  const auto count = static_cast<std::int64_t>(info.element_count());
-  return {buffer.untyped_data(), dtype_of(buffer.element_type()), 0, rows, cols, cols, 1, 1, {count}, {rows * cols}};
-}
+// A buffer is dense and row-major, and has as many batch axes as `batch`. Along one that is shorter than the call's,
+// its matrices are all the same.
+class Described {
+ public:
+  Array of(const ffi::AnyBuffer& buffer, std::span<const std::int64_t> batch) {
+    shape_.assign(buffer.dimensions().begin(), buffer.dimensions().end());
+    strides_.resize(shape_.size());
+    std::exclusive_scan(shape_.rbegin(), shape_.rend(), strides_.rbegin(), std::int64_t{1}, std::multiplies());
+    for (std::size_t axis = 0; axis < batch.size(); ++axis)
+      if (shape_[axis] != batch[axis]) shape_[axis] = 1;
+    return {.present = true,
+            .data = static_cast<char*>(buffer.untyped_data()),
+            .dtype = dtype_of(buffer.element_type()),
+            .item_bytes = static_cast<std::int64_t>(ffi::ByteWidth(buffer.element_type())),
+            .shape = shape_,
+            .strides = strides_.data(),
+            .core = shape_.size() - batch.size()};
+  }
+
+ private:
+  std::vector<std::int64_t> shape_, strides_;
+};
 
 // Reads "name=value name=value".
 std::vector<Setting> parse(std::string_view text) {
@@ -78,25 +93,28 @@ shoal_allocator allocator_of(ffi::Context& xla) {
   return {take, give_back, &xla};
 }
 
-// Bit k of `present` says that operand k has a buffer. The last result is info.
+// Bit k of `present` says that operand k has a buffer, and the bit after them that info has one. There are `depth`
+// batch axes. Exported programs hold these attributes, so their meanings must stay.
 ffi::Error execute(ffi::Context xla, ffi::RemainingArgs inputs, ffi::RemainingRets results, std::string_view name,
-                   std::string_view entry_name, std::string_view options, std::int64_t present, bool gpu) try {
+                   std::string_view entry_name, std::string_view options, std::int64_t present, std::int64_t depth,
+                   bool gpu) try {
   const Entry& entry = find_entry(entry_name);
-  const ffi::AnyBuffer info = **results.get<ffi::AnyBuffer>(results.size() - 1);
-  shoal_batch batches[kMostOperands];
-  const shoal_batch* operands[kMostOperands] = {};
+  const ffi::AnyBuffer last = **results.get<ffi::AnyBuffer>(results.size() - 1);
+  const std::span batch(last.dimensions().begin(), static_cast<std::size_t>(depth));
+  Described described[kMostOperands];
+  Array arrays[kMostOperands];
   for (std::size_t k = 0, next = 0; k < entry.operands; ++k) {
     if ((present >> k & 1) == 0) continue;
     const bool input = next < inputs.size();
-    batches[k] =
-        describe(input ? *inputs.get<ffi::AnyBuffer>(next) : **results.get<ffi::AnyBuffer>(next - inputs.size()), info);
-    operands[k] = &batches[k], ++next;
+    arrays[k] = described[k].of(
+        input ? *inputs.get<ffi::AnyBuffer>(next) : **results.get<ffi::AnyBuffer>(next - inputs.size()), batch);
+    ++next;
   }
+  auto* info = (present >> entry.operands & 1) == 0 ? nullptr : static_cast<std::int32_t*>(last.untyped_data());
   const DefaultArithmetic arithmetic;
   Lease lease(gpu ? *xla.get<ffi::DeviceOrdinal>() : kCpu, gpu ? *xla.get<ffi::PlatformStream<void*>>() : nullptr);
   if (gpu) lease.context().set_allocator(allocator_of(xla));
-  check_as(name, entry.call(lease.context().get(), operands, static_cast<std::int32_t*>(info.untyped_data()),
-                            parse(options)));
+  call_entry(name, entry, lease.context().get(), {arrays, entry.operands}, info, parse(options));
   return ffi::Error::Success();
 } catch (const Error& error) {
   const bool full = error.status() == SHOAL_OUT_OF_MEMORY, invalid = error.status() == SHOAL_INVALID_VALUE;
@@ -115,6 +133,7 @@ XLA_FFI_DEFINE_HANDLER(kHandler, execute,
                            .Attr<std::string_view>("entry")
                            .Attr<std::string_view>("options")
                            .Attr<std::int64_t>("present")
+                           .Attr<std::int64_t>("depth")
                            .Attr<bool>("gpu"));
 
 }  // namespace

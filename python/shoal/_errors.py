@@ -39,11 +39,11 @@ def _position(index: list[int]) -> int | tuple[int, ...]:
     return index[0] if len(index) == 1 else tuple(index)
 
 
-def failure(name: str, positive_cause: str, info: NDArray[np.int32]) -> LinAlgError:
+def failure(name: str, positive_cause: str | None, info: NDArray[np.int32]) -> LinAlgError:
     """`positive_cause` describes a matrix whose info is positive, with {} for that number."""
     failed = np.flatnonzero(info)
     code = int(info.flat[failed[0]])
-    cause = _CAUSES.get(code, positive_cause.format(code))
+    cause = _CAUSES.get(code, (positive_cause or "").format(code))
     if info.ndim == 0:
         return LinAlgError(f"{name}: the matrix {cause}", info)
     first = _position([int(k) for k in np.unravel_index(failed[0], info.shape)])

@@ -1,5 +1,6 @@
 """The table of operations: what each entry of the C ABI takes and returns, whatever the array library."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from . import _shoal
 
 Array = Any  # of NumPy, PyTorch, CuPy, JAX or Dask
+Out = Any  # None, an array, or a tuple like the result, whose items may be None
 DType = np.dtype[Any]
 Shape = tuple[int, ...]
 Options = dict[str, float]  # fields of the C options struct; names that start with "_" are Python's own
@@ -24,17 +26,19 @@ class Operand(NamedTuple):
     rank: int = 2  # the axes that are not batch axes
     kind: Kind = "same"
     optional: bool = False  # an input that may be None
+    adjoint: str = ""  # the option, if there is one, that makes the entry take the adjoint of this input
 
 
 class Plan(NamedTuple):
     """The shapes and types of a call's results, the last of which is info. An absent result's shape is None."""
 
     batch: Shape
-    shapes: list[Shape | None]
+    shapes: tuple[Shape | None, ...]
     dtypes: tuple[DType, ...]
 
 
 OPERATIONS: dict[str, "Operation"] = {}
+RESULT_TYPES: list[type] = []  # the named tuples that the public functions return
 
 
 class Operation:
@@ -45,7 +49,7 @@ class Operation:
         inputs, outputs: Its batches in order, without info.
         shapes: Takes the options and the inputs' shapes without their batch axes, and gives those of the outputs, with
             None for one that is not wanted.
-        cause: What a positive info, put in for {}, says about a matrix.
+        cause: What a positive info, put in for {}, says about a matrix. None if none can fail: there is no info.
     """
 
     def __init__(
@@ -54,7 +58,7 @@ class Operation:
         inputs: Sequence[Operand],
         outputs: Sequence[Operand],
         shapes: Callable[..., Sequence[Shape | None]],
-        cause: str = "failed with info {}",
+        cause: str | None = "failed with info {}",
     ) -> None:
         self.entry, self.inputs, self.outputs, self.shapes, self.cause = entry, inputs, outputs, shapes, cause
         self.ranks = tuple(operand.rank for operand in (*inputs, *outputs))
@@ -66,6 +70,14 @@ class Operation:
 
     def plan(self, name: str, arrays: Sequence[Array], dtype: DType, options: Options) -> Plan:
         return self.plan_shapes(name, [None if x is None else x.shape for x in arrays], dtype, options)
+
+    def remembered_plan(self, name: str, arrays: Sequence[Array], dtype: DType, options: Options) -> Plan:
+        """Planning would be a quarter of a small call's time."""
+        shapes = [None if x is None else x.shape for x in arrays]
+        try:
+            return _remembered_plan(self, name, dtype, tuple(options.items()), *shapes)
+        except TypeError:  # symbolic sizes cannot be hashed
+            return self.plan_shapes(name, shapes, dtype, options)
 
     def plan_shapes(self, name: str, given: Sequence[Shape | None], dtype: DType, options: Options) -> Plan:
         batch: Shape | None = None
@@ -82,21 +94,26 @@ class Operation:
             batch = shape[:split] if batch is None else _broadcast(name, operand, batch, shape[:split])
         assert batch is not None
         shapes = [None if core is None else batch + core for core in self.shapes(options, *cores)]
-        shapes.append(batch)
-        return Plan(batch, shapes, self._dtypes[dtype])
+        return Plan(batch, (*shapes, None if self.cause is None else batch), self._dtypes[dtype])
 
     def checked_plan(self, name: str, arrays: Sequence[Array], dtype: DType, options: Options) -> Plan:
         """`plan` for a call that will run later, raising now what the library would then say about its arguments."""
         plan = self.plan(name, arrays, dtype, options)
-        shapes = [None if x is None else tuple(x.shape) for x in arrays] + plan.shapes[:-1]
+        shapes = [*(None if x is None else tuple(x.shape) for x in arrays), *plan.shapes[:-1]]
         operands: list[tuple[int, int, int] | None] = []
         for operand, shape in zip((*self.inputs, *self.outputs), shapes, strict=True):
-            rows, columns, *_ = (*(shape or ())[len(shape or ()) - operand.rank :], 1, 1)
+            core: Shape = () if shape is None else shape[len(shape) - operand.rank :]
+            rows, columns, *_ = (*core, 1, 1)
             if not (isinstance(rows, int) and isinstance(columns, int)):
                 return plan  # symbolic sizes are checked when they are known
             operands.append(None if shape is None else (_C_TYPES[dtype_for(operand.kind, dtype)], rows, columns))
         _shoal.validate(name, self.entry, operands, options)
         return plan
+
+
+@functools.lru_cache(maxsize=256)
+def _remembered_plan(operation: Operation, name: str, dtype: DType, options: Any, *shapes: Shape | None) -> Plan:
+    return operation.plan_shapes(name, shapes, dtype, dict(options))
 
 
 def dtype_for(kind: Kind, dtype: DType) -> DType:

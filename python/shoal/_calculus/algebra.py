@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from math import inf
 from typing import Any
 
-from .._operation import Array
+from .._operation import Array, Shape
 
 
 def adjoint(x: Array) -> Array:
@@ -58,13 +58,34 @@ def total(*terms: Array) -> Array:
     return sum(others, first)
 
 
+def sum_to(x: Array, shape: Shape) -> Array:
+    """The adjoint of broadcasting from `shape`, but with all axes kept."""
+    lengths = (1,) * (x.ndim - len(shape)) + tuple(shape)
+    axes = tuple(axis for axis, length in enumerate(lengths) if length == 1 and x.shape[axis] != 1)
+    return x.sum(axis=axes, keepdims=True) if axes else x
+
+
+def in_every_use(failed: Array, batch: Shape) -> Array:
+    """For an array of that batch shape, which may be broadcast."""
+    while failed.ndim > len(batch):
+        failed = failed.all(axis=0)
+    for axis, length in enumerate(batch):
+        if length != failed.shape[axis]:
+            failed = failed.all(axis=axis, keepdims=True)
+    return failed
+
+
 class Algebra(ABC):
     """An array library, as the rules use it."""
 
     xp: Any  # `torch` or `jax.numpy`
-    eye: Callable[..., Array]  # its function of that name, for the call's device
     final = False  # it is known that what is computed now will not be differentiated in turn
+    eager = False  # it is final, and each step is run as it comes and costs a call
     cholesky_symmetrizes = True  # the gradient of its input is Hermitian, and not that of the triangle which is read
+
+    @abstractmethod
+    def eye(self, *lengths: int, dtype: Any) -> Array:
+        """On the call's device."""
 
     @abstractmethod
     def constant(self, x: Array) -> Array:
@@ -79,12 +100,12 @@ class Algebra(ABC):
         """Whether it is false everywhere, if that can be told without waiting."""
 
     @abstractmethod
-    def entering(self, failed: Array, x: Array) -> Array:
-        """An argument of a rule, which gets no cotangent where `failed`, whatever NaN the rule makes of it."""
+    def in_every_mapping(self, failed: Array, x: Array) -> Array:
+        """The mask, but without the axes of any vmap that x is not mapped over: true where it is all along them."""
 
     @abstractmethod
-    def leaving(self, failed: Array, gradient: Array, cotangents: Sequence[Array]) -> Array:
-        """A result of a rule, with what is `undefined` for the cotangents where `failed`."""
+    def can_merge_batch(self, x: Array) -> bool:
+        """Whether its batch axes may be reshaped into others."""
 
     @abstractmethod
     def with_derivative(self, value: Array, x: Array, derivative: Callable[["Algebra", Array, Array], Array]) -> Array:
@@ -100,6 +121,25 @@ class Algebra(ABC):
 
     @abstractmethod
     def join(self, parts: Sequence[Array], axis: int) -> Array: ...
+
+    def entering(self, failed: Array, x: Array, cotangent: bool) -> Array:
+        """An argument of a rule, which gets no cotangent where `failed`, whatever NaN the rule would make of it.
+
+        Every rule is finite at the identity, so inputs that failed matrices share with others get no NaN either.
+        """
+        if cotangent:
+            return self.xp.where(spread(failed, x.ndim), 0, x)
+        harmless = self.eye(*x.shape[-2:], dtype=x.dtype) if x.ndim - failed.ndim == 2 else 1
+        return self.xp.where(spread(self.in_every_mapping(failed, x), x.ndim), harmless, x)
+
+    def leaving(self, failed: Array, gradient: Array, cotangents: Sequence[Array]) -> Array:
+        """A result of a rule, with what is `undefined` for the cotangents where `failed`."""
+        where, batch, ndim = self.xp.where, gradient.shape[: failed.ndim], gradient.ndim
+        absent = self.undefined(cotangents, failed.ndim, gradient)
+        if batch == failed.shape:
+            return where(spread(failed, ndim), absent, gradient)
+        absent = sum_to(where(spread(failed, ndim), absent, 0), gradient.shape)  # as the rule has summed the gradient
+        return where(spread(in_every_use(failed, batch), ndim), 0, gradient) + absent
 
     def identity(self, like: Array) -> Array:
         """Of the order of the last axis of `like`."""

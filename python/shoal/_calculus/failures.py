@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from .._operation import Array, Operation, Options, Shape
+from .._operation import Array, Operation, Options
+from .algebra import in_every_use
 from .rule import Call, Gradients
 
 _NO_CONVERGENCE = -2
@@ -13,16 +14,6 @@ def failed_matrices(options: Options, info: Array) -> Array:
     return (info != 0) & (info != _NO_CONVERGENCE) if "max_sweeps" in options else info != 0
 
 
-def _in_every_use(failed: Array, batch: Shape) -> Array:
-    """For an input of that batch shape, which may be broadcast."""
-    while failed.ndim > len(batch):
-        failed = failed.all(axis=0)
-    for axis, length in enumerate(batch):
-        if length != failed.shape[axis]:
-            failed = failed.all(axis=axis, keepdims=True)
-    return failed
-
-
 def around_failures(gradients: Gradients, operation: Operation, call: Call, failed: Array) -> Sequence[Array]:
     """A failed matrix's gradient is NaN if the loss uses its results, and zero otherwise.
 
@@ -30,18 +21,22 @@ def around_failures(gradients: Gradients, operation: Operation, call: Call, fail
     """
     algebra, given = call.algebra, [g for g in call.cotangents if g is not None]
 
-    def entering(x: Array, rank: int | None = None) -> Array:
+    def entering(x: Array, rank: int | None = None, cotangent: bool = False) -> Array:
         if x is None or "int" in str(x.dtype):
             return x
         batch = x.shape[: failed.ndim if rank is None else x.ndim - rank]
-        return algebra.entering(_in_every_use(failed, batch), x)
+        return algebra.entering(in_every_use(failed, batch), x, cotangent)
 
-    if not algebra.final:  # NaN anywhere in the rule would come back in its derivative, as 0 * NaN
+    # NaN anywhere in the rule would come back in its derivative as 0 * NaN, and spoil its sums over the batch.
+    asked = zip(call.inputs, operation.ranks, call.wanted, strict=False)
+    if not algebra.final or any(
+        w and x is not None and x.shape[: x.ndim - rank] != failed.shape for x, rank, w in asked
+    ):
         call = call._replace(
             inputs=[*map(entering, call.inputs, operation.ranks)],
             factors=[*map(entering, call.factors)],
             outputs=[*map(entering, call.outputs)],
-            cotangents=[*map(entering, call.cotangents)],
+            cotangents=[entering(g, cotangent=True) for g in call.cotangents],
         )
     return [
         algebra.leaving(failed, g, given) if wanted else None

@@ -8,7 +8,9 @@ from .algebra import Algebra
 
 
 class Call(NamedTuple):
-    """A call that is being differentiated. Inputs may lack batch axes; their gradients may keep all of them."""
+    """A call that is being differentiated. Inputs may lack batch axes; their gradients keep all of them,
+    each at its full length or summed to length 1.
+    """
 
     algebra: Algebra
     name: str
@@ -46,12 +48,14 @@ class Rule(NamedTuple):
         factors: From the inputs, a decomposition that `gradients` needs and the outputs do not hold, or nothing.
         results: From the factors, the outputs and info, which saves the forward pass a second decomposition.
         reads_input: False if the operation has one input, and `gradients` does without it.
+        reads_outputs: False if it does without the outputs.
     """
 
     gradients: Gradients
-    factors: Step = _nothing
+    factors: Step | None = None
     results: Step = _nothing
     reads_input: bool = True
+    reads_outputs: bool = True
 
 
 _RULES: dict[str, Rule] = {}

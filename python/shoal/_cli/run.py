@@ -50,9 +50,10 @@ def _number_or_file(text: str) -> float | Path:
 
 
 def _add_operation(parser: argparse.ArgumentParser, function: Callable[..., Any]) -> None:
-    """Parameters of type Any are arrays, and become files. The others, and a number for each matrix, become options."""
+    """Parameters of type Any are arrays, and become files. Optional ones but `b`, and all others, become options."""
     operand_ranks = {x.name: x.rank for operation in OPERATIONS.values() for x in operation.inputs}
-    parameters = inspect.signature(function, eval_str=True).parameters
+    parameters = dict(inspect.signature(function, eval_str=True).parameters)
+    del parameters["out"]
     ranks: dict[str, int] = {}  # of the arrays: the axes that are not batch axes
     for name, parameter in parameters.items():
         required = parameter.default is parameter.empty
@@ -61,6 +62,8 @@ def _add_operation(parser: argparse.ArgumentParser, function: Callable[..., Any]
             ranks[name] = operand_ranks.get(name, 2 if required else 0)
             kind = {"type": _number_or_file, "metavar": "NUMBER|FILE"}
         if ranks.get(name):
+            kind = {"type": Path, "metavar": "FILE"}
+        if ranks.get(name) and (required or name == "b"):
             parser.add_argument(name, type=Path, nargs=None if required else "?", metavar=f"{name.upper()}.npy")
             continue
         if parameter.annotation is bool:
@@ -76,15 +79,16 @@ def _add_operation(parser: argparse.ArgumentParser, function: Callable[..., Any]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.description = "Writes one .npy file for each field of the result, and info.npy."
+    parser.description = "Writes one .npy file for each field of the result, and info.npy if a matrix can fail."
     operations = parser.add_subparsers(title="operations", metavar="OP", required=True)
-    for name in (name.removesuffix("_ex") for name in dir(shoal) if name.endswith("_ex")):
+    infallible = [entry for entry, operation in OPERATIONS.items() if operation.cause is None]
+    for name in (name for name in dir(shoal) if name in infallible or hasattr(shoal, f"{name}_ex")):
         text = inspect.getdoc(getattr(shoal, name)) or ""
         summary = " ".join(text.partition("\n\n")[0].split()).replace("%", "%%")
         own = operations.add_parser(
             name, help=summary, description=text, formatter_class=argparse.RawDescriptionHelpFormatter
         )
-        _add_operation(own, getattr(shoal, f"{name}_ex"))
+        _add_operation(own, getattr(shoal, name if name in infallible else f"{name}_ex"))
 
 
 def _open(path: Path, rank: int) -> Input:
@@ -126,7 +130,8 @@ def _run(arguments: argparse.Namespace) -> None:
         except (ValueError, TypeError, RuntimeError) as error:
             files = ", ".join(str(x.file.path) for x in inputs.values())
             raise CommandError(f"{files}: {str(error).splitlines()[0]}") from None
-        return {name: framework.get(x) for name, x in result._asdict().items() if x is not None}
+        fields = result._asdict() if isinstance(result, tuple) else {"result": result}  # type: ignore[attr-defined]
+        return {name: framework.get(x) for name, x in fields.items() if x is not None}
 
     # An empty batch checks the arguments, and shows the results' shapes and types. Its two axes tell a number for each
     # matrix from a field that is empty whatever the batch, as P is without pivoting.
@@ -142,12 +147,12 @@ def _run(arguments: argparse.Namespace) -> None:
         writing(destination, layouts) as files,
         tqdm(total=total, unit=" matrices", unit_scale=True, disable=None, leave=False) as progress,
     ):
-        for block in _blocks(batch, max((arguments.block_mib << 20) // matrix_bytes, 1)):
+        for block in _blocks(batch, max((arguments.block_mib << 20) // max(matrix_bytes, 1), 1)):
             results = apply({name: x.read(block) for name, x in inputs.items()})
             for name, x in results.items():
                 files[name].write(x.ravel().data)
-            failed += int(np.count_nonzero(results["info"]))
-            progress.update(results["info"].size)
+            failed += int(np.count_nonzero(results.get("info", 0)))
+            progress.update(math.prod(map(len, block)))
     print(f"{arguments.output}: wrote {', '.join(f'{name}.npy' for name in fields)} for a batch of {total}")
     if failed:
         print(f"shoal: {failed} of {total} failed; {arguments.output / 'info.npy'} says which", file=sys.stderr)

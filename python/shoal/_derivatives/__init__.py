@@ -6,7 +6,9 @@ from . import (  # noqa: F401
     factorizations,
     hermitian_functions,
     polar,
+    products,
     pseudo_inverse,
     singular,
     solves,
+    weighted,
 )

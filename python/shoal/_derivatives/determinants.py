@@ -29,6 +29,14 @@ def _cofactors(algebra: Algebra, a: Array, determinant: Array) -> Array:
     return scaled_inverse.mT * xp.where(least, 1, signed).prod(axis=-1)[..., None, None]
 
 
+def _minors(algebra: Algebra, a: Array) -> Array:
+    """The cofactors of order 2 and 3 by their definition. Each is exact for entries that differ by a rounding."""
+    xp = algebra.xp
+    if a.shape[-1] == 2:
+        return xp.where(algebra.eye(2, dtype=bool), turned := xp.flip(a, (-2, -1)), -turned)
+    return xp.linalg.cross(xp.roll(a, -1, -2), xp.roll(a, 1, -2))
+
+
 def _equilibrate(algebra: Algebra, a: Array) -> tuple[Array, Array]:
     """Scales of the rows and then of the columns, which leave 1 as the largest entry of each that is not zero."""
     xp, rows = algebra.xp, algebra.largest(a)
@@ -75,6 +83,8 @@ def _det(call: Call) -> Sequence[Array]:
     algebra, (a,), g = call.algebra, call.inputs, call.cotangents[0][..., None, None]
     if a.shape[-1] == 0:
         return (a * g,)
+    if a.shape[-1] in (2, 3):
+        return (g * _minors(algebra, a).conj(),)
     cofactors = _cofactors(algebra, algebra.constant(a), call.outputs[0])
     return (g * (cofactors if algebra.final else algebra.with_derivative(cofactors, a, _cofactor_derivative)).conj(),)
 

@@ -1,13 +1,15 @@
 """The Hermitian eigenproblem, standard and generalized."""
 
 from collections.abc import Sequence
+from functools import partial
 
-from .._calculus.algebra import Algebra, adjoint, column, hermitian_part, is_complex, left, row, total
+from .._calculus.algebra import Algebra, adjoint, column, is_complex, left, row, total
 from .._calculus.rule import Call, rule, without
 from .._dispatch import run
 from .._functions.eigh import EIGH, EIGH_GENERALIZED
 from .._functions.lu import inv_ex
 from .._operation import Array, Options
+from .products import hermitian_congruence, product, with_spectrum
 from .ties import Ties, without_second_derivative
 
 
@@ -65,22 +67,19 @@ def _eigh(call: Call) -> Sequence[Array]:
         count = gw.shape[-1]
         gw = without_second_derivative(algebra, left(w, count, first), left(ties.repeated, count, first), gw)
     if gv is None and not generalized:
-        v = left(v, gw.shape[-1], first)
-        return hermitian_part((v * row(gw)) @ adjoint(v)), None, None
+        return with_spectrum(algebra, left(v, gw.shape[-1], first), gw), None, None
 
     gx: Array
     gx, within = None if gw is None else algebra.diagonal_matrix(algebra.widen(gw, n, first)), None
     if gv is not None:
         gv = algebra.widen(gv, n, first)
-        gc = adjoint(v) @ (_through_phase(algebra, v, gv) if is_complex(v) and n else gv)
+        gc = product(algebra, adjoint(v), _through_phase(algebra, v, gv) if is_complex(v) and n else gv)
         gx = total(gx, gc * ties.inverse_gaps())
         within = call.xp.where(ties.pairs, gc, 0) / 2 if generalized else None
         if "_hold_ties" not in call.options:
             gx = ties.unless_used(ties.repeated, gv, gx)
 
-    def congruence(basis: Array, x: Array) -> Array:
-        return hermitian_part(basis @ (x + 0j if is_complex(basis) and not is_complex(x) else x) @ adjoint(basis))
-
+    congruence = partial(hermitian_congruence, algebra)
     if not generalized:
         return congruence(v, gx), None, None
     if (itype := call.options.get("itype", 1)) <= 1:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from .._calculus.algebra import Algebra, adjoint, hermitian_part, left, top
 from .._calculus.rule import Call, rule
+from .._functions.products import congruence
 from .._functions.qr import ormqr_ex, qr_ex
 from .._functions.solve_triangular import solve_triangular_ex
 from .._operation import Array, Options
+from .products import is_small, product
 from .solves import unpermute
 
 
@@ -26,6 +28,11 @@ def _cholesky(call: Call) -> Sequence[Array]:
     algebra, factor, g, upper = call.algebra, call.outputs[0], call.cotangents[0], call.options.get("upper", False)
     if upper:
         factor, g = adjoint(factor), adjoint(g)
+    if is_small(algebra, factor):
+        inverse = solve_triangular_ex(factor.mT, algebra.identity(factor), upper=True).solution.conj()
+        gradient = congruence(inverse, product(algebra, adjoint(factor), call.xp.tril(g)))
+        gradient *= 0.5
+        return (gradient,)
     middle = algebra.mirrored(adjoint(factor) @ call.xp.tril(g)) / 2
     gradient = hermitian_part(_right_divide(_left_divide(factor, middle, False), adjoint(factor), True))
     if algebra.cholesky_symmetrizes:

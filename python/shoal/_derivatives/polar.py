@@ -6,6 +6,7 @@ from .._calculus.algebra import Algebra, adjoint, column, diagonal, hermitian_pa
 from .._calculus.rule import Call, rule
 from .._functions.eigh import eigh_ex
 from .._operation import Array
+from .products import product
 from .singular import outside
 from .ties import rounding_scales
 
@@ -15,14 +16,14 @@ def _turn(algebra: Algebra, h: Array, z: Array, void: Array, right_side: Array, 
 
     With `keeps_determinant`, tr K = 0 and the right side may move by i c I. Only h[0] may be zero or negative then.
     """
-    inner = adjoint(z) @ right_side @ z
+    inner = product(algebra, product(algebra, adjoint(z), right_side), z)
     k = (skew_part(inner) if is_complex(z) else inner) * algebra.reciprocal(row(h) + column(h), void)
     if keeps_determinant and is_complex(z) and h.shape[-1] > 1:
         sigma, h0, weights = diagonal(inner), h[..., :1], algebra.reciprocal(2 * h[..., 1:])
         excess = (sigma[..., 1:] - sigma[..., :1]) * weights
         first = -excess.sum(axis=-1)[..., None] / (1 + 2 * h0 * weights.sum(axis=-1)[..., None])
         k = k + algebra.diagonal_matrix(algebra.join([first, excess + 2 * h0 * first * weights], -1))
-    return z @ k @ adjoint(z)
+    return product(algebra, product(algebra, z, k), adjoint(z))
 
 
 def _admissible(algebra: Algebra, k: Array, keeps_determinant: bool) -> Array:
@@ -36,7 +37,9 @@ def _admissible(algebra: Algebra, k: Array, keeps_determinant: bool) -> Array:
 def _through_isometry(algebra: Algebra, a: Array, u: Array, g: Array, keeps_determinant: bool = False) -> Array:
     """For m >= n and H = U^H A: dU = U K + (I - U U^H) dA H^-1, where K H + H K = U^H dA - dA^H U."""
     tall, limits = a.shape[-2] > a.shape[-1], algebra.xp.finfo(a.dtype)
-    stretch, turn = hermitian_part(adjoint(u) @ a), adjoint(u) @ g
+    stretch, turn = product(algebra, adjoint(u), a), product(algebra, adjoint(u), g)
+    if not algebra.final or is_complex(a):  # else eigh reads one triangle, and the other differs by rounding
+        stretch = hermitian_part(stretch)
     right_side = turn - adjoint(turn)
     h, z, _ = eigh_ex(stretch, ties="hold")
     sums, same = abs(row(h) + column(h)), algebra.eye(h.shape[-1], dtype=bool)
@@ -49,7 +52,7 @@ def _through_isometry(algebra: Algebra, a: Array, u: Array, g: Array, keeps_dete
     k = _turn(algebra, h, z, void, right_side, keeps_determinant)
     inverse: Array = (z * row(algebra.reciprocal(h, diagonal(singular)))) @ adjoint(z) if tall else None
     if algebra.final:
-        return u @ k + outside(u, g) @ inverse if tall else u @ k
+        return u @ k + outside(u, g) @ inverse if tall else product(algebra, u, k)
 
     # A step of refinement squares the error in the derivative of Z, which is 1 in a tie and eps / gap beside one. That
     # makes the second derivative of U right, and the higher ones where no values crowd.

@@ -61,15 +61,15 @@ def _pinv(call: Call) -> Sequence[Array]:
     return hermitian_part(gradient) if hermitian else gradient, step
 
 
-def _full_rank_pinv(a: Array) -> Array:
+def full_rank_pinv(a: Array) -> Array:
     if a.shape[-2] < a.shape[-1]:
-        return _full_rank_pinv(a.mT).mT
+        return full_rank_pinv(a.mT).mT
     q, r, _ = qr_ex(a)
     return solve_triangular_ex(r, adjoint(q), upper=True).solution
 
 
 @rule("lstsq")
-def _lstsq(call: Call) -> Sequence[Array]:
+def least_squares(call: Call) -> Sequence[Array]:
     algebra, (a, b), (x, _, rank, _) = call.algebra, call.inputs, call.outputs
     gx, (_, g_residuals, _, gs), ga, gb = call.cotangent(0), call.cotangents, None, None
     by_qr, truncated = call.options.get("driver"), call.options.get("rcond", 0) != 0
@@ -84,6 +84,6 @@ def _lstsq(call: Call) -> Sequence[Array]:
         inverse = adjoint((u * row(algebra.reciprocal(s, ~kept))) @ vh)
         through = _truncated(algebra, u, s, vh, kept, gx @ adjoint(b))
     else:
-        inverse = _full_rank_pinv(a) if by_qr else pinv_ex(a).inverse
+        inverse = full_rank_pinv(a) if by_qr else pinv_ex(a).inverse
         through = _at_constant_rank(a, inverse, gx @ adjoint(b))
     return total(ga, through), total(gb, adjoint(inverse) @ gx)

@@ -13,6 +13,7 @@ from .._functions.ldl import ldl_solve_ex
 from .._functions.lu import lu_solve_ex, solve_ex
 from .._functions.solve_triangular import solve_triangular_ex
 from .._operation import Array
+from .products import product
 
 
 def unpermute(algebra: Algebra, pivots: Array, x: Array) -> Array:
@@ -20,10 +21,15 @@ def unpermute(algebra: Algebra, pivots: Array, x: Array) -> Array:
     return lu_solve_ex(algebra.identity(x.mT), pivots, x).solution
 
 
+def _through_solution(call: Call, y: Array) -> Array:
+    """The gradient of A, from that of B."""
+    return product(call.algebra, -y, adjoint(call.outputs[0]), call.inputs[0])
+
+
 @rule("solve")
 def _solve(call: Call) -> Sequence[Array]:
     y = solve_ex(adjoint(call.inputs[0]), call.cotangents[0]).solution
-    return -y @ adjoint(call.outputs[0]) if call.wanted[0] else None, y
+    return _through_solution(call, y) if call.wanted[0] else None, y
 
 
 @rule("solve_triangular")
@@ -33,20 +39,21 @@ def _solve_triangular(call: Call) -> Sequence[Array]:
     y = solve_triangular_ex(adjoint(a), g, upper=not upper, left=not right, unitriangular=unit).solution
     if not call.wanted[0]:
         return None, y
-    return call.algebra.triangle(-(adjoint(x) @ y if right else y @ adjoint(x)), upper, unit), y
+    gradient = product(call.algebra, adjoint(x), -y, a) if right else _through_solution(call, y)
+    return call.algebra.triangle(gradient, upper, unit), y
 
 
 def _through_product(call: Call, g: Array) -> Array:
     """The gradient of a Cholesky factor, from the cotangent g of A = L L^H or U^H U."""
     upper = call.options.get("upper", False)
     factor, twice = call.algebra.triangle(call.inputs[0], upper), g + adjoint(g)
-    return call.algebra.triangle(factor @ twice if upper else twice @ factor, upper)
+    return call.algebra.triangle(product(call.algebra, *((factor, twice) if upper else (twice, factor))), upper)
 
 
 @rule("cholesky_solve")
 def _cholesky_solve(call: Call) -> Sequence[Array]:
     y = cholesky_solve_ex(call.cotangents[0], call.inputs[0], bool(call.options.get("upper"))).solution
-    return _through_product(call, -y @ adjoint(call.outputs[0])) if call.wanted[0] else None, y
+    return _through_product(call, _through_solution(call, y)) if call.wanted[0] else None, y
 
 
 @rule("cholesky_inverse")
@@ -62,9 +69,9 @@ def _lu_solve(call: Call) -> Sequence[Array]:
     if not call.wanted[0]:
         return None, None, y
     (x,) = call.outputs
-    product = unpermute(call.algebra, pivots, -(x @ adjoint(y) if transposed else y @ adjoint(x)))  # of L U
+    whole = unpermute(call.algebra, pivots, -(x @ adjoint(y) if transposed else y @ adjoint(x)))  # of L U
     lower = xp.tril(lu, -1) + call.algebra.identity(lu)
-    return xp.tril(product @ adjoint(xp.triu(lu)), -1) + xp.triu(adjoint(lower) @ product), None, y
+    return xp.tril(whole @ adjoint(xp.triu(lu)), -1) + xp.triu(adjoint(lower) @ whole), None, y
 
 
 @rule("ldl_solve")
@@ -80,4 +87,4 @@ def _ldl_solve(call: Call) -> Sequence[Array]:
 @rule("inv", reads_input=False)
 def _inv(call: Call) -> Sequence[Array]:
     x = adjoint(call.outputs[0])
-    return (-x @ call.cotangents[0] @ x,)
+    return (product(call.algebra, product(call.algebra, -x, call.cotangents[0]), x),)

@@ -6,19 +6,40 @@ from typing import Any
 
 import numpy as np
 
+from .._errors import failure
 from .._libraries import HOST, library_of
+from .._libraries.host import SHORTCUT
 from .._libraries.masks import has_mask
-from .._operation import Array, Operation, Options
+from .._operation import Array, Operation, Options, Out
 from .route import route
+from .views import VIEWS, ViewName
 
 
-def run(name: str, operation: Operation, inputs: Sequence[Any], options: Options, check: bool) -> list[Array]:
-    """Returns the outputs, None for an absent one, and then info. With `check`, a failed matrix raises."""
+def run(
+    name: str,
+    operation: Operation,
+    inputs: Sequence[Any],
+    options: Options,
+    check: bool,
+    out: Out = None,
+    view: ViewName = None,
+) -> list[Array]:
+    """Returns the outputs, None for an absent one, and then info.
+
+    With `check`, a failed matrix raises, and info is of no use. `out` holds the outputs that are present and, without
+    `check`, info. `view` is how the caller sees the first output, in `out` too.
+    """
     if _in_torch_compile():
         from .torch_compile import record
 
-        return record(name, operation, inputs, options, check)
-    return route(name, operation, inputs, options, check)
+        return record(name, operation, inputs, options, check, out, view)
+    if out is not None or (results := SHORTCUT.run(name, operation.entry, inputs, options, check)) is None:
+        return route(name, operation, inputs, options, check, out, view)
+    if check and results[-1] is not None:
+        raise failure(name, operation.cause, results[-1])
+    if view:
+        results[0] = VIEWS[view].show(results[0])
+    return results
 
 
 def as_array(x: Any) -> Array:

@@ -19,28 +19,60 @@ from .._operation import (
     Operand,
     Operation,
     Options,
+    Out,
     dtype_for,
 )
+from .out import Destination
+from .views import VIEWS, ViewName
 
 
-def route(name: str, operation: Operation, inputs: Sequence[Any], options: Options, check: bool) -> list[Array]:
-    """`run` on arrays that Python can look at."""
-    library, arrays, dtype = _gather(name, operation.inputs, inputs)
-    if library.chunked:
-        return library.map_chunks(route, name, operation, arrays, dtype, options)
-    results, may_have_failed = library.apply(name, operation, arrays, dtype, options)
-    if check and may_have_failed and (info := library.failures(results[-1])) is not None:
-        raise failure(name, operation.cause, info)
+def route(
+    name: str,
+    operation: Operation,
+    inputs: Sequence[Any],
+    options: Options,
+    check: bool,
+    out: Out = None,
+    view: ViewName = None,
+    waits: bool = True,
+) -> list[Array]:
+    """`run` on arrays that Python can look at. Unless it `waits`, no failure raises."""
+    library, arrays, dtype = _alike(operation.inputs, inputs) or _gather(name, operation.inputs, inputs)
+    if out is not None:
+        destination = Destination(name, operation, library, arrays, dtype, options)
+        destination.take(out, not check, view)
+        results, may_have_failed = destination.fill()
+    elif library.chunked:
+        results, may_have_failed = library.map_chunks(route, name, operation, arrays, dtype, options), False
+    else:
+        results, may_have_failed = library.apply(name, operation, arrays, dtype, options)
+    if check and waits and may_have_failed and results[-1] is not None:
+        assert not library.chunked
+        if (info := library.failures(results[-1])) is not None:
+            raise failure(name, operation.cause, info)
+    if view:
+        results[0] = VIEWS[view].show(results[0])
+    if out is not None:
+        results = [x if given is None else given for x, given in zip(results, destination.given, strict=True)]
     return results
 
 
-def _gather(name: str, operands: Sequence[Operand], inputs: Sequence[Any]) -> tuple[AnyLibrary, list[Array], DType]:
+def _alike(operands: Sequence[Operand], inputs: Sequence[Any]) -> tuple[AnyLibrary, list[Array], DType] | None:
+    """The common case of `_gather`: arrays of one library, device and floating-point type."""
     first = inputs[0]
-    if len(inputs) == 1 and type(first) is np.ndarray and first.dtype in FLOATING:
-        return HOST, [first], first.dtype
-    library = library_of(first)
-    if len(inputs) == 1 and library is not HOST and (given_type := library.dtype(first)) in FLOATING:
-        return library, [library.convert(first, given_type)], given_type
+    if (library := library_of(first)) is HOST or (dtype := library.dtype(first)) not in FLOATING:
+        return None
+    for k in range(1, len(inputs)):
+        if (x := inputs[k]) is None and operands[k].optional:
+            continue
+        same = type(x) is type(first) and x.dtype == first.dtype and library.same_device(x, first)
+        if not same or operands[k].kind != "same":
+            return None
+    return library, [x if x is None else library.convert(x, dtype) for x in inputs], dtype
+
+
+def _gather(name: str, operands: Sequence[Operand], inputs: Sequence[Any]) -> tuple[AnyLibrary, list[Array], DType]:
+    library: AnyLibrary
     library, like, dtype = HOST, None, None
     found: list[tuple[AnyLibrary, Array]] = []
     for operand, x in zip(operands, inputs, strict=True):

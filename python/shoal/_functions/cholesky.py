@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from .._dispatch import run
-from .._operation import Array, Operand, Operation
+from .._operation import Array, Operand, Operation, Out
 from .systems import SolutionExResult, run_system
 
 __all__ = [
@@ -44,7 +44,7 @@ CHOLESKY_INVERSE = Operation(
 )
 
 
-def cholesky(a: Any, *, upper: bool = False) -> Array:
+def cholesky(a: Any, *, upper: bool = False, out: Out = None) -> Array:
     """The lower triangular factor of Hermitian positive definite matrices: a = factor @ factor.conj().T.
 
     Args:
@@ -54,15 +54,15 @@ def cholesky(a: Any, *, upper: bool = False) -> Array:
     Raises:
         LinAlgError: A matrix holds NaN or Inf, or is not positive definite.
     """
-    return run("cholesky", CHOLESKY, (a,), {"upper": bool(upper)}, True)[0]
+    return run("cholesky", CHOLESKY, (a,), {"upper": bool(upper)}, True, out)[0]
 
 
-def cholesky_ex(a: Any, *, upper: bool = False) -> CholeskyExResult:
+def cholesky_ex(a: Any, *, upper: bool = False, out: Out = None) -> CholeskyExResult:
     """`cholesky` with `info`: the order of the first minor that is not positive definite. A failed factor is NaN."""
-    return CholeskyExResult(*run("cholesky", CHOLESKY, (a,), {"upper": bool(upper)}, False))
+    return CholeskyExResult(*run("cholesky", CHOLESKY, (a,), {"upper": bool(upper)}, False, out))
 
 
-def cholesky_solve(b: Any, factor: Any, upper: bool = False) -> Array:
+def cholesky_solve(b: Any, factor: Any, upper: bool = False, *, out: Out = None) -> Array:
     """Solves a @ x = b, given `factor = cholesky(a, upper=upper)`.
 
     Args:
@@ -73,23 +73,27 @@ def cholesky_solve(b: Any, factor: Any, upper: bool = False) -> Array:
     Raises:
         LinAlgError: A system holds NaN or Inf, or has a zero on its factor's diagonal.
     """
-    return run_system("cholesky_solve", CHOLESKY_SOLVE, (factor,), b, {"upper": bool(upper)}, True).solution
+    return run_system("cholesky_solve", CHOLESKY_SOLVE, (factor,), b, {"upper": bool(upper)}, True, out)[0]
 
 
-def cholesky_solve_ex(b: Any, factor: Any, upper: bool = False) -> SolutionExResult:
+def cholesky_solve_ex(b: Any, factor: Any, upper: bool = False, *, out: Out = None) -> SolutionExResult:
     """`cholesky_solve` with `info` for each system. A failed system's solution is NaN."""
-    return run_system("cholesky_solve", CHOLESKY_SOLVE, (factor,), b, {"upper": bool(upper)}, False)
+    return SolutionExResult(
+        *run_system("cholesky_solve", CHOLESKY_SOLVE, (factor,), b, {"upper": bool(upper)}, False, out)
+    )
 
 
-def cholesky_inverse(factor: Any, upper: bool = False) -> Array:
+def cholesky_inverse(factor: Any, upper: bool = False, *, out: Out = None) -> Array:
     """The inverse of a, which is exactly Hermitian, given `factor = cholesky(a, upper=upper)`.
 
     Raises:
         LinAlgError: A factor holds NaN or Inf, or has a zero on its diagonal.
     """
-    return run("cholesky_inverse", CHOLESKY_INVERSE, (factor,), {"upper": bool(upper)}, True)[0]
+    return run("cholesky_inverse", CHOLESKY_INVERSE, (factor,), {"upper": bool(upper)}, True, out)[0]
 
 
-def cholesky_inverse_ex(factor: Any, upper: bool = False) -> CholeskyInverseExResult:
+def cholesky_inverse_ex(factor: Any, upper: bool = False, *, out: Out = None) -> CholeskyInverseExResult:
     """`cholesky_inverse` with `info` for each matrix. A failed matrix's inverse is NaN."""
-    return CholeskyInverseExResult(*run("cholesky_inverse", CHOLESKY_INVERSE, (factor,), {"upper": bool(upper)}, False))
+    return CholeskyInverseExResult(
+        *run("cholesky_inverse", CHOLESKY_INVERSE, (factor,), {"upper": bool(upper)}, False, out)
+    )

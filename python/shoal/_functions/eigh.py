@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from .._dispatch import as_array, run
-from .._operation import Array, Operand, Operation, Options, Shape
+from .._operation import Array, Operand, Operation, Options, Out, Shape
 from .arguments import Precision, choice, integer, iteration_options, precision_options
 
 __all__ = ["EighExResult", "EighResult", "EigvalshExResult", "eigh", "eigh_ex", "eigvalsh", "eigvalsh_ex"]
@@ -62,6 +62,7 @@ def tie_options(name: str, ties: Ties) -> Options:
 def _solve(
     name: str,
     check: bool,
+    out: Out,
     a: Any,
     uplo: str,
     b: Any,
@@ -94,8 +95,8 @@ def _solve(
     if itype != 1:
         choice(name, "itype", itype, (1, 2, 3))
     if b is None and sizes is None:
-        return run(name, EIGH, (a,), options, check)
-    return run(name, EIGH_GENERALIZED, (a, b, sizes), options | {"itype": int(itype)}, check)
+        return run(name, EIGH, (a,), options, check, out)
+    return run(name, EIGH_GENERALIZED, (a, b, sizes), options | {"itype": int(itype)}, check, out)
 
 
 def eigh(
@@ -112,6 +113,7 @@ def eigh(
     sort: bool = True,
     precision: Precision = None,
     ties: Ties = None,
+    out: Out = None,
 ) -> EighResult:
     """Eigenvalues and eigenvectors of Hermitian matrices: a = v @ diag(w) @ v.conj().T.
 
@@ -138,7 +140,7 @@ def eigh(
         LinAlgError: A matrix holds NaN or Inf, does not converge, or has a `b` that is not positive definite.
     """
     w, v, _ = _solve(
-        "eigh", True, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision, ties
+        "eigh", True, out, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision, ties
     )
     return EighResult(w, v)
 
@@ -157,11 +159,26 @@ def eigh_ex(
     sort: bool = True,
     precision: Precision = None,
     ties: Ties = None,
+    out: Out = None,
 ) -> EighExResult:
     """`eigh` with `info` for each matrix. A failed matrix's results are NaN."""
     return EighExResult(
         *_solve(
-            "eigh", False, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision, ties
+            "eigh",
+            False,
+            out,
+            a,
+            UPLO,
+            b,
+            itype,
+            subset_by_index,
+            sizes,
+            method,
+            tol,
+            max_sweeps,
+            sort,
+            precision,
+            ties,
         )
     )
 
@@ -179,10 +196,11 @@ def eigvalsh(
     max_sweeps: int | None = None,
     sort: bool = True,
     precision: Precision = None,
+    out: Out = None,
 ) -> Array:
     """The eigenvalues of `eigh`, without the vectors."""
     return _solve(
-        "eigvalsh", True, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision
+        "eigvalsh", True, out, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision
     )[0]
 
 
@@ -199,9 +217,10 @@ def eigvalsh_ex(
     max_sweeps: int | None = None,
     sort: bool = True,
     precision: Precision = None,
+    out: Out = None,
 ) -> EigvalshExResult:
     """`eigvalsh` with `info` for each matrix. A failed matrix's eigenvalues are NaN."""
     w, _, info = _solve(
-        "eigvalsh", False, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision
+        "eigvalsh", False, out, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision
     )
     return EigvalshExResult(w, info)

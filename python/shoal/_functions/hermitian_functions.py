@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from .._dispatch import run
-from .._operation import Array, Operand, Operation
+from .._operation import Array, Operand, Operation, Out
 from .arguments import Precision, number, precision_options
 
 __all__ = [
@@ -43,14 +43,16 @@ DERIVATIVE = Operation(
 )
 
 
-def _apply(name: str, check: bool, a: Any, floor: float | None, precision: Precision, p: float = 0) -> list[Array]:
+def _apply(
+    name: str, check: bool, out: Out, a: Any, floor: float | None, precision: Precision, p: float = 0
+) -> list[Array]:
     options = precision_options(name, precision) | {"function": FUNCTIONS[name], "power": number(name, "p", p)}
     if floor is not None:
         options |= {"use_floor": 1, "floor": number(name, "floor", floor)}
-    return run(name, HERMITIAN_FUNCTION, (a,), options, check)
+    return run(name, HERMITIAN_FUNCTION, (a,), options, check, out)
 
 
-def sqrtmh(a: Any, *, floor: float | None = None, precision: Precision = None) -> Array:
+def sqrtmh(a: Any, *, floor: float | None = None, precision: Precision = None, out: Out = None) -> Array:
     """The positive semidefinite square root of Hermitian matrices, from their eigendecomposition.
 
     Args:
@@ -61,52 +63,56 @@ def sqrtmh(a: Any, *, floor: float | None = None, precision: Precision = None) -
     Raises:
         LinAlgError: A matrix holds NaN or Inf, or has a negative eigenvalue.
     """
-    return _apply("sqrtmh", True, a, floor, precision)[0]
+    return _apply("sqrtmh", True, out, a, floor, precision)[0]
 
 
-def sqrtmh_ex(a: Any, *, floor: float | None = None, precision: Precision = None) -> FunctionExResult:
+def sqrtmh_ex(a: Any, *, floor: float | None = None, precision: Precision = None, out: Out = None) -> FunctionExResult:
     """`sqrtmh` with `info` for each matrix. A failed matrix's result is NaN."""
-    return FunctionExResult(*_apply("sqrtmh", False, a, floor, precision))
+    return FunctionExResult(*_apply("sqrtmh", False, out, a, floor, precision))
 
 
-def invsqrtmh(a: Any, *, floor: float | None = None, precision: Precision = None) -> Array:
+def invsqrtmh(a: Any, *, floor: float | None = None, precision: Precision = None, out: Out = None) -> Array:
     """The inverse square root of Hermitian positive definite matrices. The arguments are `sqrtmh`'s."""
-    return _apply("invsqrtmh", True, a, floor, precision)[0]
+    return _apply("invsqrtmh", True, out, a, floor, precision)[0]
 
 
-def invsqrtmh_ex(a: Any, *, floor: float | None = None, precision: Precision = None) -> FunctionExResult:
+def invsqrtmh_ex(
+    a: Any, *, floor: float | None = None, precision: Precision = None, out: Out = None
+) -> FunctionExResult:
     """`invsqrtmh` with `info` for each matrix. A failed matrix's result is NaN."""
-    return FunctionExResult(*_apply("invsqrtmh", False, a, floor, precision))
+    return FunctionExResult(*_apply("invsqrtmh", False, out, a, floor, precision))
 
 
-def logmh(a: Any, *, floor: float | None = None, precision: Precision = None) -> Array:
+def logmh(a: Any, *, floor: float | None = None, precision: Precision = None, out: Out = None) -> Array:
     """The logarithm of Hermitian positive definite matrices. The arguments are `sqrtmh`'s."""
-    return _apply("logmh", True, a, floor, precision)[0]
+    return _apply("logmh", True, out, a, floor, precision)[0]
 
 
-def logmh_ex(a: Any, *, floor: float | None = None, precision: Precision = None) -> FunctionExResult:
+def logmh_ex(a: Any, *, floor: float | None = None, precision: Precision = None, out: Out = None) -> FunctionExResult:
     """`logmh` with `info` for each matrix. A failed matrix's result is NaN."""
-    return FunctionExResult(*_apply("logmh", False, a, floor, precision))
+    return FunctionExResult(*_apply("logmh", False, out, a, floor, precision))
 
 
-def expmh(a: Any, *, floor: float | None = None, precision: Precision = None) -> Array:
+def expmh(a: Any, *, floor: float | None = None, precision: Precision = None, out: Out = None) -> Array:
     """The exponential of Hermitian matrices. The arguments are `sqrtmh`'s."""
-    return _apply("expmh", True, a, floor, precision)[0]
+    return _apply("expmh", True, out, a, floor, precision)[0]
 
 
-def expmh_ex(a: Any, *, floor: float | None = None, precision: Precision = None) -> FunctionExResult:
+def expmh_ex(a: Any, *, floor: float | None = None, precision: Precision = None, out: Out = None) -> FunctionExResult:
     """`expmh` with `info` for each matrix. A failed matrix's result is NaN."""
-    return FunctionExResult(*_apply("expmh", False, a, floor, precision))
+    return FunctionExResult(*_apply("expmh", False, out, a, floor, precision))
 
 
-def powmh(a: Any, p: float, *, floor: float | None = None, precision: Precision = None) -> Array:
+def powmh(a: Any, p: float, *, floor: float | None = None, precision: Precision = None, out: Out = None) -> Array:
     """Hermitian matrices to the real power `p`. The other arguments are `sqrtmh`'s.
 
     Negative eigenvalues need a whole `p`, and zero needs `p >= 0`.
     """
-    return _apply("powmh", True, a, floor, precision, p)[0]
+    return _apply("powmh", True, out, a, floor, precision, p)[0]
 
 
-def powmh_ex(a: Any, p: float, *, floor: float | None = None, precision: Precision = None) -> FunctionExResult:
+def powmh_ex(
+    a: Any, p: float, *, floor: float | None = None, precision: Precision = None, out: Out = None
+) -> FunctionExResult:
     """`powmh` with `info` for each matrix. A failed matrix's result is NaN."""
-    return FunctionExResult(*_apply("powmh", False, a, floor, precision, p))
+    return FunctionExResult(*_apply("powmh", False, out, a, floor, precision, p))

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from .._dispatch import run
-from .._operation import Array, Operand, Operation, Options
+from .._operation import Array, Operand, Operation, Options, Out
 from .systems import SolutionExResult, run_system
 
 __all__ = ["LdlFactorExResult", "LdlFactorResult", "ldl_factor", "ldl_factor_ex", "ldl_solve", "ldl_solve_ex"]
@@ -32,7 +32,7 @@ def _options(hermitian: bool, upper: bool) -> Options:
     return {"hermitian": bool(hermitian), "upper": bool(upper)}
 
 
-def ldl_factor(a: Any, *, hermitian: bool = False, upper: bool = False) -> LdlFactorResult:
+def ldl_factor(a: Any, *, hermitian: bool = False, upper: bool = False, out: Out = None) -> LdlFactorResult:
     """Factors symmetric matrices as L D L^T with interchanges, where D has 1 x 1 and 2 x 2 blocks.
 
     `LD` and `pivots` are as LAPACK's sytrf and hetrf leave them, with zeros in the other triangle.
@@ -45,16 +45,16 @@ def ldl_factor(a: Any, *, hermitian: bool = False, upper: bool = False) -> LdlFa
     Raises:
         LinAlgError: A matrix holds NaN or Inf, or is singular.
     """
-    ld, pivots, _ = run("ldl_factor", LDL_FACTOR, (a,), _options(hermitian, upper), True)
+    ld, pivots, _ = run("ldl_factor", LDL_FACTOR, (a,), _options(hermitian, upper), True, out)
     return LdlFactorResult(ld, pivots)
 
 
-def ldl_factor_ex(a: Any, *, hermitian: bool = False, upper: bool = False) -> LdlFactorExResult:
+def ldl_factor_ex(a: Any, *, hermitian: bool = False, upper: bool = False, out: Out = None) -> LdlFactorExResult:
     """`ldl_factor` with `info` for each matrix. The factors of a singular matrix are valid."""
-    return LdlFactorExResult(*run("ldl_factor", LDL_FACTOR, (a,), _options(hermitian, upper), False))
+    return LdlFactorExResult(*run("ldl_factor", LDL_FACTOR, (a,), _options(hermitian, upper), False, out))
 
 
-def ldl_solve(ld: Any, pivots: Any, b: Any, *, hermitian: bool = False, upper: bool = False) -> Array:
+def ldl_solve(ld: Any, pivots: Any, b: Any, *, hermitian: bool = False, upper: bool = False, out: Out = None) -> Array:
     """Solves a @ x = b, given `ld, pivots = ldl_factor(a)` or LAPACK's factors.
 
     Args:
@@ -67,9 +67,13 @@ def ldl_solve(ld: Any, pivots: Any, b: Any, *, hermitian: bool = False, upper: b
         LinAlgError: A system holds NaN or Inf, or is singular.
         ValueError: Pivots on the host are not those of a factorization. On a GPU that is a LinAlgError.
     """
-    return run_system("ldl_solve", LDL_SOLVE, (ld, pivots), b, _options(hermitian, upper), True).solution
+    return run_system("ldl_solve", LDL_SOLVE, (ld, pivots), b, _options(hermitian, upper), True, out)[0]
 
 
-def ldl_solve_ex(ld: Any, pivots: Any, b: Any, *, hermitian: bool = False, upper: bool = False) -> SolutionExResult:
+def ldl_solve_ex(
+    ld: Any, pivots: Any, b: Any, *, hermitian: bool = False, upper: bool = False, out: Out = None
+) -> SolutionExResult:
     """`ldl_solve` with `info` for each system. A failed system's solution is NaN."""
-    return run_system("ldl_solve", LDL_SOLVE, (ld, pivots), b, _options(hermitian, upper), False)
+    return SolutionExResult(
+        *run_system("ldl_solve", LDL_SOLVE, (ld, pivots), b, _options(hermitian, upper), False, out)
+    )

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._dispatch import run
-from .._operation import Array, Operand, Operation, Options, Shape
+from .._operation import Array, Operand, Operation, Options, Out, Shape
 from .systems import SolutionExResult, run_system
 
 __all__ = [
@@ -76,7 +76,7 @@ DET = Operation("det", [_A], [Operand("determinant", 0)], lambda _, _a: ((),))
 SLOGDET = Operation("slogdet", [_A], [Operand("sign", 0), Operand("logabsdet", 0, "real")], lambda _, _a: ((), ()))
 
 
-def lu_factor(a: Any, *, pivot: bool = True) -> LuFactorResult:
+def lu_factor(a: Any, *, pivot: bool = True, out: Out = None) -> LuFactorResult:
     """Factors a = P @ L @ U with partial pivoting, in LAPACK's format.
 
     Args:
@@ -90,24 +90,31 @@ def lu_factor(a: Any, *, pivot: bool = True) -> LuFactorResult:
     Raises:
         LinAlgError: A matrix holds NaN or Inf, or has a zero pivot.
     """
-    return LuFactorResult(*run("lu_factor", LU_FACTOR, (a,), {"no_pivoting": not pivot}, True)[:2])
+    return LuFactorResult(*run("lu_factor", LU_FACTOR, (a,), {"no_pivoting": not pivot}, True, out)[:2])
 
 
-def lu_factor_ex(a: Any, *, pivot: bool = True) -> LuFactorExResult:
+def lu_factor_ex(a: Any, *, pivot: bool = True, out: Out = None) -> LuFactorExResult:
     """`lu_factor` with `info` for each matrix.
 
     A positive info numbers the first zero pivot; with pivoting the factors are valid all the same. After any other
     failure they are NaN, and the pivots 1, 2, ...
     """
-    return LuFactorExResult(*run("lu_factor", LU_FACTOR, (a,), {"no_pivoting": not pivot}, False))
+    return LuFactorExResult(*run("lu_factor", LU_FACTOR, (a,), {"no_pivoting": not pivot}, False, out))
 
 
-def _separate_factors(a: Any, pivot: bool, check: bool) -> LuExResult:
-    p, lower, upper, info = run("lu", LU, (a,), {"no_pivoting": not pivot}, check)
-    return LuExResult(p if pivot else lower[..., :0].reshape((0,)), lower, upper, info)
+def _separate_factors(a: Any, pivot: bool, check: bool, out: Out) -> LuExResult:
+    if pivot:
+        return LuExResult(*run("lu", LU, (a,), {}, check, out))
+    p = None
+    if isinstance(out, (tuple, list)) and out:
+        p, *out = out
+        if p is not None and getattr(p, "shape", None) != (0,):
+            raise ValueError(f"lu: out for P must have shape (0,) with pivot=False, got {getattr(p, 'shape', p)}")
+    _, lower, upper, info = run("lu", LU, (a,), {"no_pivoting": 1}, check, out)
+    return LuExResult(lower[..., :0].reshape((0,)) if p is None else p, lower, upper, info)
 
 
-def lu(a: Any, *, pivot: bool = True) -> LuResult:
+def lu(a: Any, *, pivot: bool = True, out: Out = None) -> LuResult:
     """Factors a = P @ L @ U into a permutation, a unit lower triangle and an upper triangle; singular matrices too.
 
     Args:
@@ -117,15 +124,15 @@ def lu(a: Any, *, pivot: bool = True) -> LuResult:
     Raises:
         LinAlgError: A matrix holds NaN or Inf, or has a zero pivot and `pivot` is False.
     """
-    return LuResult(*_separate_factors(a, pivot, True)[:3])
+    return LuResult(*_separate_factors(a, pivot, True, out)[:3])
 
 
-def lu_ex(a: Any, *, pivot: bool = True) -> LuExResult:
+def lu_ex(a: Any, *, pivot: bool = True, out: Out = None) -> LuExResult:
     """`lu` with `info` for each matrix. A failed matrix's factors are NaN."""
-    return _separate_factors(a, pivot, False)
+    return _separate_factors(a, pivot, False, out)
 
 
-def lu_solve(lu: Any, pivots: Any, b: Any, *, adjoint: bool = False) -> Array:
+def lu_solve(lu: Any, pivots: Any, b: Any, *, adjoint: bool = False, out: Out = None) -> Array:
     """Solves a @ x = b, given the factors of `lu_factor` or of LAPACK's getrf.
 
     Args:
@@ -137,15 +144,15 @@ def lu_solve(lu: Any, pivots: Any, b: Any, *, adjoint: bool = False) -> Array:
     Raises:
         LinAlgError: A system holds NaN or Inf, or is singular.
     """
-    return run_system("lu_solve", LU_SOLVE, (lu, pivots), b, {"adjoint": bool(adjoint)}, True).solution
+    return run_system("lu_solve", LU_SOLVE, (lu, pivots), b, {"adjoint": bool(adjoint)}, True, out)[0]
 
 
-def lu_solve_ex(lu: Any, pivots: Any, b: Any, *, adjoint: bool = False) -> SolutionExResult:
+def lu_solve_ex(lu: Any, pivots: Any, b: Any, *, adjoint: bool = False, out: Out = None) -> SolutionExResult:
     """`lu_solve` with `info` for each system. A failed system's solution is NaN."""
-    return run_system("lu_solve", LU_SOLVE, (lu, pivots), b, {"adjoint": bool(adjoint)}, False)
+    return SolutionExResult(*run_system("lu_solve", LU_SOLVE, (lu, pivots), b, {"adjoint": bool(adjoint)}, False, out))
 
 
-def solve(a: Any, b: Any) -> Array:
+def solve(a: Any, b: Any, *, out: Out = None) -> Array:
     """Solves a @ x = b by LU factorization.
 
     Args:
@@ -155,35 +162,38 @@ def solve(a: Any, b: Any) -> Array:
     Raises:
         LinAlgError: A system holds NaN or Inf, or has a pivot that is exactly zero.
     """
-    return run_system("solve", SOLVE, (a,), b, {}, True).solution
+    return run_system("solve", SOLVE, (a,), b, {}, True, out)[0]
 
 
-def solve_ex(a: Any, b: Any) -> SolutionExResult:
+def solve_ex(a: Any, b: Any, *, out: Out = None) -> SolutionExResult:
     """`solve` with `info` for each system. A failed system's solution is NaN."""
-    return run_system("solve", SOLVE, (a,), b, {}, False)
+    return SolutionExResult(*run_system("solve", SOLVE, (a,), b, {}, False, out))
 
 
-def inv(a: Any) -> Array:
+def inv(a: Any, *, out: Out = None) -> Array:
     """The inverses of matrices of shape (..., n, n).
 
     Raises:
         LinAlgError: A matrix holds NaN or Inf, or has a pivot that is exactly zero.
     """
-    return run("inv", INV, (a,), {}, True)[0]
+    return run("inv", INV, (a,), {}, True, out)[0]
 
 
-def inv_ex(a: Any) -> InvExResult:
+def inv_ex(a: Any, *, out: Out = None) -> InvExResult:
     """`inv` with `info` for each matrix. A failed matrix's inverse is NaN."""
-    return InvExResult(*run("inv", INV, (a,), {}, False))
+    return InvExResult(*run("inv", INV, (a,), {}, False, out))
 
 
-def _numbers(name: str, operation: Operation, a: Any, check: bool) -> list[Array]:
+def _numbers(name: str, operation: Operation, a: Any, check: bool, out: Out) -> list[Array]:
     """The results of one NumPy matrix are scalars, as NumPy's are. Its info stays an array, like every other."""
-    *results, info = run(name, operation, (a,), {}, check)
-    return [*(x[()] if isinstance(x, np.ndarray) and x.ndim == 0 else x for x in results), info]
+    results = run(name, operation, (a,), {}, check, out)
+    if out is None and isinstance(results[0], np.ndarray) and results[0].ndim == 0:
+        for k in range(len(results) - 1):
+            results[k] = results[k][()]
+    return results
 
 
-def det(a: Any) -> Array:
+def det(a: Any, *, out: Out = None) -> Array:
     """The determinants of matrices of shape (..., n, n), which are 0 for singular ones.
 
     Nothing overflows or underflows on the way. Where the determinant itself does, use `slogdet`.
@@ -191,23 +201,23 @@ def det(a: Any) -> Array:
     Raises:
         LinAlgError: A matrix holds NaN or Inf.
     """
-    return _numbers("det", DET, a, True)[0]
+    return _numbers("det", DET, a, True, out)[0]
 
 
-def det_ex(a: Any) -> DetExResult:
+def det_ex(a: Any, *, out: Out = None) -> DetExResult:
     """`det` with `info` for each matrix. A failed matrix's determinant is NaN."""
-    return DetExResult(*_numbers("det", DET, a, False))
+    return DetExResult(*_numbers("det", DET, a, False, out))
 
 
-def slogdet(a: Any) -> SlogdetResult:
+def slogdet(a: Any, *, out: Out = None) -> SlogdetResult:
     """det(a) = sign * exp(logabsdet) for matrices of shape (..., n, n). A singular one gives (0, -inf).
 
     Raises:
         LinAlgError: A matrix holds NaN or Inf.
     """
-    return SlogdetResult(*_numbers("slogdet", SLOGDET, a, True)[:2])
+    return SlogdetResult(*_numbers("slogdet", SLOGDET, a, True, out)[:2])
 
 
-def slogdet_ex(a: Any) -> SlogdetExResult:
+def slogdet_ex(a: Any, *, out: Out = None) -> SlogdetExResult:
     """`slogdet` with `info` for each matrix. A failed matrix's results are NaN."""
-    return SlogdetExResult(*_numbers("slogdet", SLOGDET, a, False))
+    return SlogdetExResult(*_numbers("slogdet", SLOGDET, a, False, out))

@@ -3,7 +3,7 @@
 from typing import Any, Literal, NamedTuple
 
 from .._dispatch import run
-from .._operation import Array, Operand, Operation, Options, Shape
+from .._operation import Array, Operand, Operation, Options, Out, Shape
 from .arguments import choice
 
 __all__ = [
@@ -96,17 +96,16 @@ HOUSEHOLDER_PRODUCT = Operation("householder_product", _REFLECTORS, [Operand("Q"
 ORMQR = Operation("ormqr", [*_REFLECTORS, Operand("c")], [Operand("result")], _ormqr_shapes)
 
 
-def _factor(a: Any, mode: Mode, check: bool) -> list[Array]:
+def _factor(a: Any, mode: Mode, check: bool, out: Out) -> list[Array]:
     if mode == "reduced":
-        return run("qr", QR, (a,), {}, check)
+        return run("qr", QR, (a,), {}, check, out)
     choice("qr", "mode", mode, ("reduced", "complete", "r", "raw"))
     if mode == "raw":
-        factors, tau, info = run("qr", GEQRF, (a,), {}, check)
-        return [factors.swapaxes(-1, -2), tau, info]
-    return run("qr", QR, (a,), {"_r_only" if mode == "r" else "_complete": 1}, check)
+        return run("qr", GEQRF, (a,), {}, check, out, "transposed")
+    return run("qr", QR, (a,), {"_r_only" if mode == "r" else "_complete": 1}, check, out)
 
 
-def qr(a: Any, mode: Mode = "reduced") -> Any:
+def qr(a: Any, mode: Mode = "reduced", *, out: Out = None) -> Any:
     """Factors a = Q @ R, where Q has orthonormal columns and R is upper triangular with a real diagonal.
 
     Args:
@@ -118,19 +117,19 @@ def qr(a: Any, mode: Mode = "reduced") -> Any:
     Raises:
         LinAlgError: A matrix holds NaN or Inf, or has a column whose norm overflows.
     """
-    first, second, _ = _factor(a, mode, True)
+    first, second, _ = _factor(a, mode, True, out)
     return second if mode == "r" else GeqrfResult(first, second) if mode == "raw" else QRResult(first, second)
 
 
-def qr_ex(a: Any, mode: Mode = "reduced") -> Any:
+def qr_ex(a: Any, mode: Mode = "reduced", *, out: Out = None) -> Any:
     """`qr` with `info` for each matrix. A failed matrix's results are NaN."""
-    results = _factor(a, mode, False)
+    results = _factor(a, mode, False, out)
     if mode == "r":
         return QRTriangleExResult(*results[1:])
     return GeqrfExResult(*results) if mode == "raw" else QRExResult(*results)
 
 
-def geqrf(a: Any) -> GeqrfResult:
+def geqrf(a: Any, *, out: Out = None) -> GeqrfResult:
     """The QR factorization of (..., m, n) in LAPACK's format.
 
     The result's `a` holds R on and above the diagonal. Q is the product of I - tau[j] v v^H over j < min(m, n), where v
@@ -139,15 +138,15 @@ def geqrf(a: Any) -> GeqrfResult:
     Raises:
         LinAlgError: A matrix holds NaN or Inf, or has a column whose norm overflows.
     """
-    return GeqrfResult(*run("geqrf", GEQRF, (a,), {}, True)[:2])
+    return GeqrfResult(*run("geqrf", GEQRF, (a,), {}, True, out)[:2])
 
 
-def geqrf_ex(a: Any) -> GeqrfExResult:
+def geqrf_ex(a: Any, *, out: Out = None) -> GeqrfExResult:
     """`geqrf` with `info` for each matrix. A failed matrix's results are NaN."""
-    return GeqrfExResult(*run("geqrf", GEQRF, (a,), {}, False))
+    return GeqrfExResult(*run("geqrf", GEQRF, (a,), {}, False, out))
 
 
-def householder_product(a: Any, tau: Any) -> Array:
+def householder_product(a: Any, tau: Any, *, out: Out = None) -> Array:
     """The first n columns of the Q that `geqrf` or LAPACK left as reflectors.
 
     Args:
@@ -157,19 +156,19 @@ def householder_product(a: Any, tau: Any) -> Array:
     Raises:
         LinAlgError: What is read holds NaN or Inf.
     """
-    return run("householder_product", HOUSEHOLDER_PRODUCT, (a, tau), {}, True)[0]
+    return run("householder_product", HOUSEHOLDER_PRODUCT, (a, tau), {}, True, out)[0]
 
 
-def householder_product_ex(a: Any, tau: Any) -> HouseholderProductExResult:
+def householder_product_ex(a: Any, tau: Any, *, out: Out = None) -> HouseholderProductExResult:
     """`householder_product` with `info` for each matrix. A failed matrix's result is NaN."""
-    return HouseholderProductExResult(*run("householder_product", HOUSEHOLDER_PRODUCT, (a, tau), {}, False))
+    return HouseholderProductExResult(*run("householder_product", HOUSEHOLDER_PRODUCT, (a, tau), {}, False, out))
 
 
-def _multiply(a: Any, tau: Any, c: Any, left: bool, transpose: bool, check: bool) -> list[Array]:
-    return run("ormqr", ORMQR, (a, tau, c), {"right": int(not left), "adjoint": int(bool(transpose))}, check)
+def _multiply(a: Any, tau: Any, c: Any, left: bool, transpose: bool, check: bool, out: Out) -> list[Array]:
+    return run("ormqr", ORMQR, (a, tau, c), {"right": int(not left), "adjoint": int(bool(transpose))}, check, out)
 
 
-def ormqr(a: Any, tau: Any, c: Any, left: bool = True, transpose: bool = False) -> Array:
+def ormqr(a: Any, tau: Any, c: Any, left: bool = True, transpose: bool = False, *, out: Out = None) -> Array:
     """Multiplies by the m x m matrix Q that `geqrf` or LAPACK left as reflectors, without forming it.
 
     Args:
@@ -182,9 +181,9 @@ def ormqr(a: Any, tau: Any, c: Any, left: bool = True, transpose: bool = False) 
     Raises:
         LinAlgError: What is read holds NaN or Inf, or the product overflows.
     """
-    return _multiply(a, tau, c, left, transpose, True)[0]
+    return _multiply(a, tau, c, left, transpose, True, out)[0]
 
 
-def ormqr_ex(a: Any, tau: Any, c: Any, left: bool = True, transpose: bool = False) -> OrmqrExResult:
+def ormqr_ex(a: Any, tau: Any, c: Any, left: bool = True, transpose: bool = False, *, out: Out = None) -> OrmqrExResult:
     """`ormqr` with `info` for each matrix. A failed matrix's result is NaN."""
-    return OrmqrExResult(*_multiply(a, tau, c, left, transpose, False))
+    return OrmqrExResult(*_multiply(a, tau, c, left, transpose, False, out))

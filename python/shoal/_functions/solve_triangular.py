@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._operation import Array, Operand, Operation, Options
+from .._operation import Array, Operand, Operation, Options, Out
 from .systems import SolutionExResult, run_system
 
 __all__ = ["SolutionExResult", "solve_triangular", "solve_triangular_ex"]
@@ -16,12 +16,16 @@ SOLVE_TRIANGULAR = Operation(
 )
 
 
-def _solve(name: str, check: bool, a: Any, b: Any, upper: bool, left: bool, unitriangular: bool) -> SolutionExResult:
+def _solve(
+    name: str, check: bool, out: Out, a: Any, b: Any, upper: bool, left: bool, unitriangular: bool
+) -> list[Array]:
     options: Options = {"upper": bool(upper), "right": not left, "unit_diagonal": bool(unitriangular)}
-    return run_system(name, SOLVE_TRIANGULAR, (a,), b, options, check)
+    return run_system(name, SOLVE_TRIANGULAR, (a,), b, options, check, out)
 
 
-def solve_triangular(a: Any, b: Any, *, upper: bool, left: bool = True, unitriangular: bool = False) -> Array:
+def solve_triangular(
+    a: Any, b: Any, *, upper: bool, left: bool = True, unitriangular: bool = False, out: Out = None
+) -> Array:
     """Solves a @ x = b for triangular matrices.
 
     Args:
@@ -34,11 +38,11 @@ def solve_triangular(a: Any, b: Any, *, upper: bool, left: bool = True, unitrian
     Raises:
         LinAlgError: A system holds NaN or Inf, or has a zero on its diagonal.
     """
-    return _solve("solve_triangular", True, a, b, upper, left, unitriangular).solution
+    return _solve("solve_triangular", True, out, a, b, upper, left, unitriangular)[0]
 
 
 def solve_triangular_ex(
-    a: Any, b: Any, *, upper: bool, left: bool = True, unitriangular: bool = False
+    a: Any, b: Any, *, upper: bool, left: bool = True, unitriangular: bool = False, out: Out = None
 ) -> SolutionExResult:
     """`solve_triangular` with `info` for each system. A failed system's solution is NaN."""
-    return _solve("solve_triangular", False, a, b, upper, left, unitriangular)
+    return SolutionExResult(*_solve("solve_triangular", False, out, a, b, upper, left, unitriangular))

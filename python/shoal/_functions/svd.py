@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .._dispatch import as_array, run
-from .._operation import Array, Operand, Operation, Options, Shape
+from .._operation import Array, Operand, Operation, Options, Out, Shape
 from .arguments import Precision, integer, iteration_options, precision_options
 from .eigh import Ties, tie_options
 
@@ -95,6 +95,7 @@ NEAREST_ROTATION = Operation("nearest_rotation", [Operand("a")], [Operand("rotat
 def _decompose(
     name: str,
     check: bool,
+    out: Out,
     a: Any,
     full: bool,
     vectors: bool,
@@ -119,7 +120,7 @@ def _decompose(
         options["_values_only"] = 1
     elif full and rank is None:
         options["_full"] = 1
-    return run(name, SVD, (a,), options, check)
+    return run(name, SVD, (a,), options, check, out)
 
 
 def svd(
@@ -134,6 +135,7 @@ def svd(
     max_sweeps: int | None = None,
     precision: Precision = None,
     ties: Ties = None,
+    out: Out = None,
 ) -> SVDResult | Array:
     """The singular value decomposition: a = U[..., :k] * S[..., None, :] @ Vh[..., :k, :], with k = min(m, n).
 
@@ -156,7 +158,7 @@ def svd(
         LinAlgError: A matrix holds NaN or Inf, does not converge, or has a singular value that overflows.
     """
     u, s, vh, _ = _decompose(
-        "svd", True, a, full_matrices, compute_uv, hermitian, rank, method, tol, max_sweeps, precision, ties
+        "svd", True, out, a, full_matrices, compute_uv, hermitian, rank, method, tol, max_sweeps, precision, ties
     )
     return SVDResult(u, s, vh) if compute_uv else s
 
@@ -173,10 +175,11 @@ def svd_ex(
     max_sweeps: int | None = None,
     precision: Precision = None,
     ties: Ties = None,
+    out: Out = None,
 ) -> SVDExResult | SvdvalsExResult:
     """`svd` with `info` for each matrix. A failed matrix's results are NaN."""
     u, s, vh, info = _decompose(
-        "svd", False, a, full_matrices, compute_uv, hermitian, rank, method, tol, max_sweeps, precision, ties
+        "svd", False, out, a, full_matrices, compute_uv, hermitian, rank, method, tol, max_sweeps, precision, ties
     )
     return SVDExResult(u, s, vh, info) if compute_uv else SvdvalsExResult(s, info)
 
@@ -190,9 +193,10 @@ def svdvals(
     tol: float | None = None,
     max_sweeps: int | None = None,
     precision: Precision = None,
+    out: Out = None,
 ) -> Array:
     """The singular values of `svd`, without the vectors."""
-    return _decompose("svdvals", True, a, False, False, hermitian, rank, method, tol, max_sweeps, precision)[1]
+    return _decompose("svdvals", True, out, a, False, False, hermitian, rank, method, tol, max_sweeps, precision)[1]
 
 
 def svdvals_ex(
@@ -204,9 +208,12 @@ def svdvals_ex(
     tol: float | None = None,
     max_sweeps: int | None = None,
     precision: Precision = None,
+    out: Out = None,
 ) -> SvdvalsExResult:
     """`svdvals` with `info` for each matrix. A failed matrix's singular values are NaN."""
-    _, s, _, info = _decompose("svdvals", False, a, False, False, hermitian, rank, method, tol, max_sweeps, precision)
+    _, s, _, info = _decompose(
+        "svdvals", False, out, a, False, False, hermitian, rank, method, tol, max_sweeps, precision
+    )
     return SvdvalsExResult(s, info)
 
 
@@ -220,7 +227,7 @@ def _without_promotion(a: Array, rcond: Any) -> Any:
     return cutoffs.astype(np.float32) if hasattr(cutoffs, "astype") else cutoffs.float()
 
 
-def _invert(check: bool, a: Any, rcond: Any, hermitian: bool, rtol: Any, precision: Precision) -> list[Array]:
+def _invert(check: bool, out: Out, a: Any, rcond: Any, hermitian: bool, rtol: Any, precision: Precision) -> list[Array]:
     options = precision_options("pinv", precision)
     if hermitian:
         options["hermitian"] = 1
@@ -237,10 +244,12 @@ def _invert(check: bool, a: Any, rcond: Any, hermitian: bool, rtol: Any, precisi
         options["rcond"] = max(cutoff, sys.float_info.min)  # which C takes for zero; 0 means that none was given
     elif rcond is not None:
         rcond = _without_promotion(a := as_array(a), rcond)
-    return run("pinv", PINV, (a, rcond), options, check)
+    return run("pinv", PINV, (a, rcond), options, check, out)
 
 
-def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ..., precision: Precision = None) -> Array:
+def pinv(
+    a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ..., precision: Precision = None, out: Out = None
+) -> Array:
     """The Moore-Penrose pseudo-inverse, of shape (..., n, m).
 
     Args:
@@ -254,17 +263,17 @@ def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ...,
     Raises:
         LinAlgError: A matrix holds NaN or Inf, or a singular value or its inverse overflows.
     """
-    return _invert(True, a, rcond, hermitian, rtol, precision)[0]
+    return _invert(True, out, a, rcond, hermitian, rtol, precision)[0]
 
 
 def pinv_ex(
-    a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ..., precision: Precision = None
+    a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ..., precision: Precision = None, out: Out = None
 ) -> PinvExResult:
     """`pinv` with `info` for each matrix. A failed matrix's inverse is NaN."""
-    return PinvExResult(*_invert(False, a, rcond, hermitian, rtol, precision))
+    return PinvExResult(*_invert(False, out, a, rcond, hermitian, rtol, precision))
 
 
-def polar(a: Any, *, precision: Precision = None) -> PolarResult:
+def polar(a: Any, *, precision: Precision = None, out: Out = None) -> PolarResult:
     """The polar decomposition a = u @ p of matrices of shape (..., m, n).
 
     u has the shape of `a` and orthonormal columns, or rows if m < n, at any rank. p, of shape (..., n, n), is Hermitian
@@ -273,19 +282,19 @@ def polar(a: Any, *, precision: Precision = None) -> PolarResult:
     Raises:
         LinAlgError: As `svd` does.
     """
-    return PolarResult(*run("polar", POLAR, (a,), precision_options("polar", precision), True)[:2])
+    return PolarResult(*run("polar", POLAR, (a,), precision_options("polar", precision), True, out)[:2])
 
 
-def polar_ex(a: Any, *, precision: Precision = None) -> PolarExResult:
+def polar_ex(a: Any, *, precision: Precision = None, out: Out = None) -> PolarExResult:
     """`polar` with `info` for each matrix. A failed matrix's factors are NaN."""
-    return PolarExResult(*run("polar", POLAR, (a,), precision_options("polar", precision), False))
+    return PolarExResult(*run("polar", POLAR, (a,), precision_options("polar", precision), False, out))
 
 
-def _rotate(check: bool, a: Any, precision: Precision) -> list[Array]:
-    return run("nearest_rotation", NEAREST_ROTATION, (a,), precision_options("nearest_rotation", precision), check)
+def _rotate(check: bool, out: Out, a: Any, precision: Precision) -> list[Array]:
+    return run("nearest_rotation", NEAREST_ROTATION, (a,), precision_options("nearest_rotation", precision), check, out)
 
 
-def nearest_rotation(a: Any, *, precision: Precision = None) -> Array:
+def nearest_rotation(a: Any, *, precision: Precision = None, out: Out = None) -> Array:
     """The orthogonal or unitary matrices of determinant +1 nearest to square `a` in the Frobenius norm.
 
     For centred points in the rows of x and y, `nearest_rotation(y.mT @ x)` best turns x into y (Kabsch).
@@ -293,9 +302,9 @@ def nearest_rotation(a: Any, *, precision: Precision = None) -> Array:
     Raises:
         LinAlgError: As `svd` does.
     """
-    return _rotate(True, a, precision)[0]
+    return _rotate(True, out, a, precision)[0]
 
 
-def nearest_rotation_ex(a: Any, *, precision: Precision = None) -> NearestRotationExResult:
+def nearest_rotation_ex(a: Any, *, precision: Precision = None, out: Out = None) -> NearestRotationExResult:
     """`nearest_rotation` with `info` for each matrix. A failed matrix's rotation is NaN."""
-    return NearestRotationExResult(*_rotate(False, a, precision))
+    return NearestRotationExResult(*_rotate(False, out, a, precision))

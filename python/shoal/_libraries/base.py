@@ -1,20 +1,18 @@
 """What Shoal needs of an array library."""
 
-import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from math import prod
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _shoal
-from .._operation import Array, DType, Operation, Options, Plan, Shape
+from .._operation import Array, DType, Operation, Options, Shape
+from .footprint import Footprint
 
 CPU = -1
 INT32_RANGE = (-(2**31), 2**31 - 1)  # wider integers are clipped to it, so that one out of range stays out of range
-_MOST_BATCH_AXES = 8
 
 Run = Callable[[str, Operation, Sequence[Any], Options, bool], list[Array]]
 
@@ -77,7 +75,7 @@ class Library(Adapter):
 class EagerLibrary(Library):
     """A library whose arrays are memory that the C ABI can work on."""
 
-    share: Callable[[Array], Any] | None = None  # `export` for a fresh array; None if that is a buffer as it is
+    share: Callable[[Array], Any] | None = None  # `export` for a result; None if that is a buffer as it is
 
     @abstractmethod
     def empty(self, shape: Shape, dtype: DType, like: Array) -> Array: ...
@@ -93,29 +91,45 @@ class EagerLibrary(Library):
     def placement(self, name: str, like: Array) -> tuple[int, int, Callable[[int], Any] | None]:
         """The device's number or CPU, the current stream, and a function that allocates and exports some bytes."""
 
+    @abstractmethod
+    def footprint(self, x: Array) -> Footprint | None:
+        """None if x is not plain memory."""
+
+    def has_dtype(self, x: Array, dtype: DType) -> bool:
+        return bool(x.dtype == dtype)
+
+    def for_writing(self, name: str, label: str, x: Array, inputs: Sequence[Array]) -> Array:
+        """x, or a plain view of it. Raises if the results of these inputs must not be written there."""
+        return x
+
+    def announce_writes(self, arrays: Sequence[Array]) -> None:
+        """Is told of the arrays that the C ABI is about to write into."""
+
+    def copy(self, x: Array, target: Array) -> None:
+        target[...] = x
+
     def apply(
-        self, name: str, operation: Operation, arrays: Sequence[Array], dtype: DType, options: Options
+        self,
+        name: str,
+        operation: Operation,
+        arrays: Sequence[Array],
+        dtype: DType,
+        options: Options,
+        into: Sequence[Array] = (),
     ) -> tuple[list[Array], bool]:
-        shapes = [None if x is None else x.shape for x in arrays]
-        batch, result_shapes, dtypes = _remembered_plan(operation, name, dtype, tuple(options.items()), *shapes)
-        like, empty, export, share = arrays[0], self.empty, self.export, self.share
-        results = [None if shape is None else empty(shape, dtypes[k], like) for k, shape in enumerate(result_shapes)]
-        if len(batch) > _MOST_BATCH_AXES:
-            pairs = zip((*arrays, *results), (*operation.ranks, 0), strict=True)
-            exported = [None if x is None else export(self._flatten(x, batch, rank)) for x, rank in pairs]
-        else:
-            exported = [None if x is None else export(x) for x in arrays]
-            exported += results if share is None else [None if x is None else share(x) for x in results]
+        """`into` may hold an array for each result, or None for a fresh one."""
+        _, shapes, dtypes = operation.remembered_plan(name, arrays, dtype, options)
+        like, export, share = arrays[0], self.export, self.share
+        results, exported = [*into] or [None] * len(shapes), [None if x is None else export(x) for x in arrays]
+        for k, shape in enumerate(shapes):
+            if results[k] is None and shape is not None:
+                results[k] = self.empty(shape, dtypes[k], like)
+            exported.append(results[k] if share is None or shape is None else share(results[k]))
         device, stream, allocate = self.placement(name, like)
         return results, _shoal.run(name, operation.entry, exported, operation.ranks, options, device, stream, allocate)
 
-    def _flatten(self, x: Array, batch: Shape, rank: int) -> Array:
-        core = tuple(x.shape[x.ndim - rank :])
-        whole = x if tuple(x.shape) == batch + core else self.broadcast(x, batch + core)
-        return whole.reshape((prod(batch), *core))
-
-
-@functools.lru_cache(maxsize=256)
-def _remembered_plan(operation: Operation, name: str, dtype: DType, options: Any, *shapes: Shape | None) -> Plan:
-    """Planning would be a quarter of a small call's time."""
-    return operation.plan_shapes(name, shapes, dtype, dict(options))
+    def once(self, change: Callable[[Array], Array], x: Array, strides: Shape) -> Array:
+        """change(x), for a copy or another change of each element, without repeating it along broadcast axes."""
+        if 0 not in strides:
+            return change(x)
+        return self.broadcast(change(x[tuple(slice(None if stride else 1) for stride in strides)]), x.shape)

@@ -10,8 +10,13 @@ from numpy.typing import NDArray
 
 from .._operation import INT32, Array, DType, Operation, Options, Shape
 from .base import INT32_RANGE, EagerLibrary
+from .footprint import Footprint
 
 _NO_SYNCHRONIZATION = -1  # DLPack's stream for a consumer that orders its work itself
+
+
+def _converted(x: Array, dtype: DType) -> Array:
+    return (x.astype(np.int64).clip(*INT32_RANGE) if dtype == INT32 else x).astype(dtype)
 
 
 class CuPy(EagerLibrary):
@@ -30,17 +35,23 @@ class CuPy(EagerLibrary):
         if x.dtype == dtype and min(x.strides, default=0) >= 0:
             return x
         with x.device:
-            return (x.astype(np.int64).clip(*INT32_RANGE) if dtype == INT32 else x).astype(dtype)
+            return self.once(lambda y: _converted(y, dtype), x, x.strides)
 
     def adopt(self, x: NDArray[Any], like: Array) -> Array:
         with like.device:
-            return cupy.asarray(x)
+            return self.once(cupy.asarray, x, x.strides)
 
     def apply(
-        self, name: str, operation: Operation, arrays: Sequence[Array], dtype: DType, options: Options
+        self,
+        name: str,
+        operation: Operation,
+        arrays: Sequence[Array],
+        dtype: DType,
+        options: Options,
+        into: Sequence[Array] = (),
     ) -> tuple[list[Array], bool]:
         with arrays[0].device:
-            return super().apply(name, operation, arrays, dtype, options)
+            return super().apply(name, operation, arrays, dtype, options, into)
 
     def failures(self, info: Array) -> NDArray[np.int32] | None:
         with info.device:
@@ -51,6 +62,13 @@ class CuPy(EagerLibrary):
 
     def export(self, x: Array) -> Any:
         return x.__dlpack__(stream=_NO_SYNCHRONIZATION)
+
+    def footprint(self, x: Array) -> Footprint:
+        return Footprint.of(x.data.ptr, x.shape, x.strides, x.itemsize, min(x.strides, default=0) >= 0)
+
+    def copy(self, x: Array, target: Array) -> None:
+        with target.device:
+            target[...] = x
 
     def broadcast(self, x: Array, shape: Shape) -> Array:
         return cupy.broadcast_to(x, shape)

@@ -42,8 +42,11 @@ class Dask(ChunkedLibrary):
         gives = ",".join(_axes(f"out{k}", len(core)) for k, core in cores.items())
         task = functools.partial(_run_chunk, run, name, operation, [x is not None for x in arrays], options)
         meta = tuple(np.empty_like(arrays[0]._meta, dtypes[k], shape=(0,) * len(shapes[k] or ())) for k in cores)
-        results = da.apply_gufunc(task, f"{takes}->{gives}", *inputs, output_sizes=sizes, meta=meta, allow_rechunk=True)
-        found = dict(zip(cores, results, strict=True))
+        signature, several = f"{takes}->{gives}", len(cores) > 1
+        results = da.apply_gufunc(
+            task, signature, *inputs, output_sizes=sizes, meta=meta if several else meta[0], allow_rechunk=True
+        )
+        found = dict(zip(cores, results if several else [results], strict=True))
         return [found.get(k) for k in range(len(shapes))]
 
 
@@ -65,7 +68,8 @@ def _whole_matrices(name: str, x: Array, argument: str, rank: int) -> Array:
 def _run_chunk(run: Run, name: str, operation: Operation, present: list[bool], options: Options, *chunks: Array) -> Any:
     remaining = iter(chunks)
     results = run(name, operation, [next(remaining) if here else None for here in present], options, False)
-    return tuple(x for x in results if x is not None)
+    found = tuple(x for x in results if x is not None)
+    return found if len(found) > 1 else found[0]
 
 
 LIBRARY = Dask()

@@ -1,12 +1,27 @@
 """NumPy."""
 
+from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._operation import INT32, Array, DType, Shape
+from .. import _shoal
+from .._operation import FLOATING, INT32, OPERATIONS, Array, DType, Options, Shape, dtype_for
 from .base import CPU, INT32_RANGE, EagerLibrary
+from .footprint import Footprint
+
+
+def _converted(x: Array, dtype: DType) -> Array:
+    if dtype == INT32 and not np.can_cast(x.dtype, INT32):
+        x = np.asarray(x.clip(0 if x.dtype.kind == "u" else INT32_RANGE[0], INT32_RANGE[1]))
+    return x.astype(dtype)
+
+
+def _is_addressable(x: Array) -> bool:
+    flags = x.flags
+    return bool(flags.aligned and (flags.c_contiguous or not any(stride % x.itemsize for stride in x.strides)))
 
 
 class NumPy(EagerLibrary):
@@ -17,9 +32,7 @@ class NumPy(EagerLibrary):
         return True
 
     def convert(self, x: Array, dtype: DType) -> Array:
-        if dtype == INT32 and not np.can_cast(x.dtype, INT32):
-            x = np.asarray(x.clip(0 if x.dtype.kind == "u" else INT32_RANGE[0], INT32_RANGE[1]))
-        return x.astype(dtype, copy=False)
+        return x if x.dtype == dtype else self.once(lambda y: _converted(y, dtype), x, x.strides)
 
     def adopt(self, x: NDArray[Any], like: Array) -> Array:
         return x
@@ -31,9 +44,15 @@ class NumPy(EagerLibrary):
         return np.empty(shape, dtype)
 
     def export(self, x: Array) -> Any:
-        flags = x.flags
-        whole = flags.aligned and (flags.c_contiguous or not any(stride % x.itemsize for stride in x.strides))
-        return x if whole else x.copy()
+        return x if _is_addressable(x) else self.once(np.array, x, x.strides)
+
+    def footprint(self, x: Array) -> Footprint:
+        return Footprint.of(x.ctypes.data, x.shape, x.strides, x.itemsize, _is_addressable(x))
+
+    def for_writing(self, name: str, label: str, x: Array, inputs: Sequence[Array]) -> Array:
+        if not x.flags.writeable:
+            raise ValueError(f"{name}: {label} must be writable, got a read-only array")
+        return np.asarray(x)
 
     def broadcast(self, x: Array, shape: Shape) -> Array:
         return np.broadcast_to(x, shape)
@@ -42,4 +61,16 @@ class NumPy(EagerLibrary):
         return CPU, 0, None
 
 
+def _plan_shortcut(name: str, entry: str, inputs: Sequence[Array], options: Options) -> tuple[Any, ...] | None:
+    operation = OPERATIONS[entry]
+    if inputs[0] is None or (dtype := inputs[0].dtype) not in FLOATING:
+        return None
+    for operand, x in zip(operation.inputs, inputs, strict=True):
+        if not (operand.optional if x is None else x.dtype == dtype_for(operand.kind, dtype)):
+            return None
+    batch, shapes, dtypes = operation.plan(name, inputs, dtype, options)
+    return operation.ranks, shapes, dtypes, prod(batch)
+
+
 HOST = NumPy()
+SHORTCUT = _shoal.Shortcut(_plan_shortcut)

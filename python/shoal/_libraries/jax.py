@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._operation import INT32, Array, DType, Operation, Options, encode
 from .base import INT32_RANGE, Library
-from .jax_primitive import PRIMITIVE, fill
+from .jax_primitive import PRIMITIVE, batch_spec, fill
 
 
 class Jax(Library):
@@ -34,11 +34,11 @@ class Jax(Library):
         self, name: str, operation: Operation, arrays: Sequence[Array], dtype: DType, options: Options
     ) -> tuple[list[Array], bool]:
         plan = operation.plan(name, arrays, np.dtype(arrays[0].dtype), options)
-        present = tuple(x is not None for x in (*arrays, *plan.shapes[:-1]))
+        present = tuple(x is not None for x in (*arrays, *plan.shapes))
         given = [(x, x.ndim - rank) for x, rank in zip(arrays, operation.ranks, strict=False) if x is not None]
-        operands = [x for x, _ in given] if len(given) == 1 else _align(given, plan.batch)
+        operands = [x for x, _ in given] if len(given) == 1 else _align(given, len(plan.batch))
         results = PRIMITIVE.bind(*operands, name=name, entry=operation.entry, options=encode(options), present=present)
-        return fill([*present[len(arrays) :], True], results), True
+        return fill(present[len(arrays) :], results), True
 
     def failures(self, info: Array) -> NDArray[np.int32] | None:
         if isinstance(info, jax.core.Tracer) or not info.is_fully_addressable:
@@ -47,23 +47,19 @@ class Jax(Library):
         return codes if codes.any() else None
 
 
-def _align(given: Sequence[tuple[Array, int]], batch: tuple[int, ...]) -> list[Array]:
-    """Gives arrays, each with its number of batch axes, one batch shape that is spread over devices in one way."""
-    types = [jax.typeof(x) for x, _ in given]
+def _align(given: Sequence[tuple[Array, int]], depth: int) -> list[Array]:
+    """Gives arrays, each with its number of batch axes, `depth` of them, which are spread over devices in one way."""
+    arrays = [x if own == depth else x[(None,) * (depth - own)] for x, own in given]
+    types = [jax.typeof(x) for x in arrays]
     varying = frozenset().union(*(t.manual_axis_type.varying for t in types))
-    spec: list[Any] = [None] * len(batch)
-    mesh = None
-    for t, (_, depth) in zip(types, given, strict=True):
-        for axis, names in enumerate(tuple(t.sharding.spec)[:depth], len(batch) - depth):
-            if names is not None:
-                spec[axis], mesh = names, t.sharding.mesh
-    sharding = None if mesh is None else jax.NamedSharding(mesh, jax.P(*spec))
+    mesh, spec = batch_spec(types, depth)
     aligned = []
-    for t, (x, depth) in zip(types, given, strict=True):
+    for t, x in zip(types, arrays, strict=True):
         if missing := varying - t.manual_axis_type.varying:
             x = jax.lax.pcast(x, tuple(missing), to="varying")
-        same = x.shape[:depth] == batch and (sharding is None or list(t.sharding.spec)[:depth] == spec)
-        aligned.append(x if same else jnp.broadcast_to(x, batch + x.shape[depth:], out_sharding=sharding))
+        own = [None if length == 1 else names for length, names in zip(t.shape, spec, strict=False)]
+        same = list(t.sharding.spec)[:depth] == own
+        aligned.append(x if same else jax.sharding.reshard(x, jax.NamedSharding(mesh, jax.P(*own))))
     return aligned
 
 

@@ -15,9 +15,10 @@ from .._operation import Array, Shape
 
 # A rule must be linear for JAX to transpose it, so these two are declared to be.
 _UNDEFINED, _GATE = Primitive("shoal_undefined"), Primitive("shoal_gate")
+_IN_EVERY_MAPPING = Primitive("shoal_in_every_mapping")
 
 
-def batching_rule(
+def _batching_rule(
     primitive: Primitive, axis: Any, operands: Sequence[Array], axes: Sequence[Any], **parameters: Any
 ) -> Any:
     """For a primitive that takes any leading axes, the same for all operands."""
@@ -27,8 +28,7 @@ def batching_rule(
             batching.bdim_at_front(x, k, axis.size, mesh_axis=axis.explicit_mesh_axis)
             for x, k in zip(operands, axes, strict=True)
         ]
-    results, place = primitive.bind(*operands, **parameters), 0 if mapped else None
-    return results, [place] * len(results) if primitive.multiple_results else place
+    return primitive.bind(*operands, **parameters), 0 if mapped else None
 
 
 def _undefined(x: Array, *, rank: int, core: Shape, dtype: Any) -> Array:
@@ -57,15 +57,26 @@ def _transpose_gate(g: Array, mask: Array, _: Any, *, passes: bool) -> list[Arra
     return [None, None if isinstance(g, ad.Zero) else _GATE.bind(mask, g, passes=not passes)]
 
 
+def _map_mask(operands: Sequence[Array], axes: Sequence[Any]) -> Any:
+    mask, x = operands
+    if axes[1] is None:
+        return _IN_EVERY_MAPPING.bind(mask.all(axes[0]), x), None
+    return _IN_EVERY_MAPPING.bind(mask, x), axes[0]
+
+
 for _primitive, _function in ((_UNDEFINED, _undefined), (_GATE, _gate)):
     _primitive.def_impl(_function)
     mlir.register_lowering(_primitive, mlir.lower_fun(_function, multiple_results=False))
-    batching.fancy_primitive_batchers[_primitive] = functools.partial(batching_rule, _primitive)
+    batching.fancy_primitive_batchers[_primitive] = functools.partial(_batching_rule, _primitive)
 _UNDEFINED.def_abstract_eval(_undefined_type)
 ad.deflinear2(_UNDEFINED, _transpose_undefined)
 _GATE.def_abstract_eval(lambda mask, x, passes: x)
 ad.defjvp(_GATE, None, lambda t, mask, _, passes: _GATE.bind(mask, t, passes=passes))
 ad.primitive_transposes[_GATE] = _transpose_gate
+_IN_EVERY_MAPPING.def_impl(lambda mask, x: mask)
+_IN_EVERY_MAPPING.def_abstract_eval(lambda mask, x: mask)
+mlir.register_lowering(_IN_EVERY_MAPPING, lambda _context, mask, x: [mask])
+batching.primitive_batchers[_IN_EVERY_MAPPING] = _map_mask
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
@@ -92,8 +103,10 @@ def _given_derivative(derivative: Callable[..., Array], primals: Sequence[Array]
 
 class JaxAlgebra(Algebra):
     xp = jnp
-    eye = staticmethod(jnp.eye)
     cholesky_symmetrizes = False
+
+    def eye(self, *lengths: int, dtype: Any) -> Array:
+        return jnp.eye(*lengths, dtype=dtype)  # type: ignore[misc, arg-type]
 
     def join(self, parts: Sequence[Array], axis: int) -> Array:
         return jnp.concatenate(parts, axis)
@@ -107,12 +120,11 @@ class JaxAlgebra(Algebra):
     def known_to_be_empty(self, mask: Array) -> bool:
         return False
 
-    def entering(self, failed: Array, x: Array) -> Array:
-        return _GATE.bind(failed, x, passes=True)
+    def in_every_mapping(self, failed: Array, x: Array) -> Array:
+        return _IN_EVERY_MAPPING.bind(failed, self.constant(x))
 
-    def leaving(self, failed: Array, gradient: Array, cotangents: Sequence[Array]) -> Array:
-        absent = jnp.where(spread(failed, gradient.ndim), self.undefined(cotangents, failed.ndim, gradient), 0)
-        return _GATE.bind(failed, gradient, passes=False) + absent
+    def can_merge_batch(self, x: Array) -> bool:
+        return not any(jax.typeof(x).sharding.spec)
 
     def kink(self, x: Array, mask: Array, order: int = 1) -> Array:
         return _kink(order, x, mask)
@@ -126,4 +138,15 @@ class JaxAlgebra(Algebra):
         return sum(others, first)
 
 
-ALGEBRA = JaxAlgebra()
+class _GatedAlgebra(JaxAlgebra):
+    """For a call with one input, which no two matrices share. It masks failures in one pass and not in three."""
+
+    def entering(self, failed: Array, x: Array, cotangent: bool) -> Array:
+        return _GATE.bind(failed, x, passes=True)
+
+    def leaving(self, failed: Array, gradient: Array, cotangents: Sequence[Array]) -> Array:
+        absent = jnp.where(spread(failed, gradient.ndim), self.undefined(cotangents, failed.ndim, gradient), 0)
+        return _GATE.bind(failed, gradient, passes=False) + absent
+
+
+ALGEBRA, GATED_ALGEBRA = JaxAlgebra(), _GatedAlgebra()

@@ -2,6 +2,7 @@
 """PyTorch: chooses between a direct call, a custom operator, and the operator with its derivative."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,8 +13,8 @@ from torch.autograd import forward_ad
 from .._operation import Array, DType, Operation, Options
 from .torch_algebra import is_inexact
 from .torch_autograd import differentiate
-from .torch_memory import Tensors, holds_values, is_observed, is_plain, readable
-from .torch_operators import Site, call_operator
+from .torch_memory import TENSORS, TO_TORCH, Tensors, holds_values, is_observed, is_plain, readable
+from .torch_operators import Site
 
 
 def _requires_grad(x: torch.Tensor) -> bool:
@@ -31,27 +32,77 @@ def _has_tangent(x: torch.Tensor) -> bool:
     return mapped or forward_ad.unpack_dual(x).tangent is not None
 
 
+def _is_differentiated(x: torch.Tensor, observed: bool) -> bool:
+    return ((x.requires_grad or observed) and _requires_grad(x)) or (forward_ad._current_level >= 0 and _has_tangent(x))
+
+
+def _with_adjoint_flags(
+    operation: Operation, arrays: Sequence[Array], options: Options
+) -> tuple[Sequence[Array], Options]:
+    """The adjoint of a conjugated view is plain memory, and needs no copy."""
+    flipped = list(arrays)
+    for k, operand in enumerate(operation.inputs):
+        if operand.adjoint and arrays[k].is_conj() and arrays[k].ndim >= 2:
+            flipped[k], options = arrays[k].mH, options | {operand.adjoint: not options.get(operand.adjoint)}
+    return flipped, options
+
+
+class _ConvertOnce(torch.autograd.Function):
+    """An expanded tensor in another type. Slicing and expanding would give one of its copies the gradient of all."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Array, dtype: DType) -> Array:
+        ctx.real = not x.is_complex()
+        return TENSORS.once(lambda y: TENSORS.convert(y, dtype), x, x.stride())
+
+    @staticmethod
+    def backward(ctx: Any, g: Array) -> Any:
+        return g.real if ctx.real else g, None
+
+
 class PyTorch(Tensors):
+    def convert(self, x: Array, dtype: DType) -> Array:
+        if x.dtype == TO_TORCH[dtype]:
+            return x
+        watched = is_observed() or forward_ad._current_level >= 0 or x.is_nested or not is_plain(x)
+        return super().convert(x, dtype) if watched or 0 not in x.stride() else _ConvertOnce.apply(x, dtype)
+
+    def for_writing(self, name: str, label: str, x: Array, inputs: Sequence[Array]) -> Array:
+        if x.is_nested or x.layout != torch.strided:
+            raise TypeError(f"{name}: {label} must be a dense tensor, got a sparse or nested one")
+        observed = is_observed()
+        if any(y is not None and _is_differentiated(y, observed) for y in (x, *inputs)):
+            raise ValueError(f"{name}: out must be None where a tensor requires a gradient or has a tangent")
+        if x.is_inference() and not torch.is_inference_mode_enabled():
+            raise ValueError(f"{name}: {label} must be writable, got an inference tensor outside inference mode")
+        return x
+
     def apply(
-        self, name: str, operation: Operation, arrays: Sequence[Array], dtype: DType, options: Options
+        self,
+        name: str,
+        operation: Operation,
+        arrays: Sequence[Array],
+        dtype: DType,
+        options: Options,
+        into: Sequence[Array] = (),
     ) -> tuple[list[Array], bool]:
         observed = is_observed()
-        direct = not observed
-        for operand, x in zip(operation.inputs, arrays, strict=True):
+        direct, differentiated = not observed, False
+        for k, x in enumerate(arrays):
             if x is None:
                 continue
             plain = is_plain(x)
             if x.is_nested or not (plain or x.layout == torch.strided):
-                raise TypeError(f"{name}: {operand.name} must be a dense tensor, got a sparse or nested one")
-            if ((x.requires_grad or observed) and _requires_grad(x)) or (
-                forward_ad._current_level >= 0 and _has_tangent(x)
-            ):
-                return differentiate(Site.of(name, operation, arrays, options), arrays), True
-            direct = direct and plain
+                argument = operation.inputs[k].name
+                raise TypeError(f"{name}: {argument} must be a dense tensor, got a sparse or nested one")
+            direct, differentiated = direct and plain, differentiated or _is_differentiated(x, observed)
+        if dtype.kind == "c":
+            arrays, options = _with_adjoint_flags(operation, arrays, options)
+        if differentiated:
+            return differentiate(Site(name, operation, dtype, options), arrays, direct), True
         if direct:
-            return super().apply(name, operation, arrays, dtype, options)
-        site = Site.of(name, operation, arrays, options)
-        return site.unpack(call_operator(site, arrays)), True
+            return super().apply(name, operation, arrays, dtype, options, into)
+        return Site(name, operation, dtype, options).call_operator(arrays), True
 
     def failures(self, info: Array) -> NDArray[np.int32] | None:
         if not is_observed():

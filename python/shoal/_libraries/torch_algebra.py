@@ -2,7 +2,7 @@
 """PyTorch, as the derivative rules use it."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -10,7 +10,7 @@ from torch.autograd import forward_ad
 
 from .._calculus import Algebra, spread
 from .._operation import Array
-from .torch_memory import known_to_be_zero
+from .torch_memory import is_observed, is_plain, known_to_be_zero
 
 
 def is_inexact(x: torch.Tensor) -> bool:
@@ -20,6 +20,26 @@ def is_inexact(x: torch.Tensor) -> bool:
 def without_tangent(x: Array) -> Array:
     """Drops the tangent of the level that is being computed, and keeps those of outer levels."""
     return forward_ad.unpack_dual(x).primal if x is not None and is_inexact(x) else x
+
+
+def without_autocast(like: Array) -> AbstractContextManager[Any]:
+    return torch.autocast(like.device.type, enabled=False) if torch._C._is_any_autocast_enabled() else nullcontext()
+
+
+class _InEveryMapping(torch.autograd.Function):
+    @staticmethod
+    def forward(failed: Array, _x: Array) -> Array:
+        return failed.clone()
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        ctx.mark_non_differentiable(output)
+
+    @staticmethod
+    def vmap(_: Any, axes: Sequence[Any], failed: Array, x: Array) -> Any:
+        if axes[1] is None:
+            return _InEveryMapping.apply(failed.all(axes[0]), x), None
+        return _InEveryMapping.apply(failed, x), axes[0]
 
 
 class _WithDerivative(torch.autograd.Function):
@@ -36,7 +56,7 @@ class _WithDerivative(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, g: Array) -> Any:
         (x,) = ctx.saved_tensors
-        with torch.autocast(x.device.type, enabled=False):
+        with without_autocast(x):
             return None, None, ctx.derivative(TorchAlgebra(x), x, g.conj()).conj()
 
     @staticmethod
@@ -50,7 +70,7 @@ class _WithDerivative(torch.autograd.Function):
     @staticmethod
     def jvp(ctx: Any, *tangents: Array) -> Array:
         (x,) = ctx.saved_tensors
-        with forward_ad._set_fwd_grad_enabled(True), torch.autocast(x.device.type, enabled=False):
+        with forward_ad._set_fwd_grad_enabled(True), without_autocast(x):
             return ctx.derivative(TorchAlgebra(x), without_tangent(x), tangents[-1])
 
 
@@ -58,8 +78,12 @@ class TorchAlgebra(Algebra):
     xp = torch
 
     def __init__(self, like: torch.Tensor) -> None:
-        self.eye = partial(torch.eye, device=like.device)
+        self.like = like
         self.final = not torch.is_grad_enabled() and forward_ad._current_level < 0
+        self.eager = self.final and not is_observed() and is_plain(like)
+
+    def eye(self, *lengths: int, dtype: Any) -> Array:
+        return torch.eye(*lengths, dtype=dtype, device=self.like.device)
 
     def join(self, parts: Sequence[Array], axis: int) -> Array:
         return torch.cat([*parts], axis)
@@ -74,13 +98,11 @@ class TorchAlgebra(Algebra):
     def known_to_be_empty(self, mask: Array) -> bool:
         return known_to_be_zero(mask)
 
-    def entering(self, failed: Array, x: Array) -> Array:
-        """Every rule is finite at the identity, so inputs that failed matrices share with others get no NaN either."""
-        harmless = self.eye(*x.shape[-2:], dtype=x.dtype) if x.ndim - failed.ndim == 2 else 1
-        return torch.where(spread(failed, x.ndim), harmless, x)
+    def in_every_mapping(self, failed: Array, x: Array) -> Array:
+        return _InEveryMapping.apply(failed, x.detach()) if torch._C._are_functorch_transforms_active() else failed
 
-    def leaving(self, failed: Array, gradient: Array, cotangents: Sequence[Array]) -> Array:
-        return torch.where(spread(failed, gradient.ndim), self.undefined(cotangents, failed.ndim, gradient), gradient)
+    def can_merge_batch(self, x: Array) -> bool:
+        return True
 
     def with_derivative(self, value: Array, x: Array, derivative: Callable[[Algebra, Array, Array], Array]) -> Array:
         return _WithDerivative.apply(derivative, value, x)

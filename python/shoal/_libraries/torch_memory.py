@@ -1,7 +1,7 @@
 # mypy: allow-untyped-calls
 """PyTorch's tensors as plain memory: what the operators, and calls that nothing observes, run on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,13 @@ from torch.utils.dlpack import to_dlpack  # type: ignore[attr-defined]
 
 from .._operation import COMPLEX64, FLOAT32, FLOATING, INT32, Array, DType, Shape
 from .base import CPU, INT32_RANGE, EagerLibrary
+from .footprint import Footprint
 
 TO_TORCH: dict[DType, torch.dtype] = {dtype: getattr(torch, dtype.name) for dtype in (*FLOATING, INT32)}
 _FROM_TORCH = {theirs: ours for ours, theirs in TO_TORCH.items()}
 _MOST_CODES_TO_FETCH = 16384  # copying this many from a GPU is quicker than reducing them there
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
-_SUCCEEDED = "_shoal_succeeded"  # an attribute of an info on a GPU that has been waited for, and held only zeros
+_SUCCEEDED = "_shoal_succeeded"  # an attribute of an info that is known to hold only zeros
 
 
 def is_observed() -> bool:
@@ -47,10 +48,14 @@ def readable(info: torch.Tensor) -> torch.Tensor | None:
     return None if mapped or traced or not holds_values(info) else info
 
 
+def mark_as_zero(info: torch.Tensor) -> None:
+    setattr(info, _SUCCEEDED, True)
+
+
 def known_to_be_zero(info: torch.Tensor) -> bool:
     """Whether that can be told of an info or a mask without waiting for a GPU."""
     if not is_observed() and is_plain(info):
-        return not np.count_nonzero(info.numpy()) if info.is_cpu else hasattr(info, _SUCCEEDED)
+        return hasattr(info, _SUCCEEDED) or (info.is_cpu and not np.count_nonzero(info.numpy()))
     if (plain := readable(info)) is None or not plain.is_cpu:
         return hasattr(plain, _SUCCEEDED)
     with torch._C._DisableFuncTorch(), torch._C._DisableTorchDispatch():
@@ -77,25 +82,43 @@ class Tensors(EagerLibrary):
             return x
         return (x.long().clamp(*INT32_RANGE) if dtype == INT32 else x).to(TO_TORCH[dtype])
 
+    def has_dtype(self, x: Array, dtype: DType) -> bool:
+        return bool(x.dtype == TO_TORCH[dtype])
+
     def adopt(self, x: NDArray[Any], like: Array) -> Array:
-        return torch.tensor(x.copy(), device=like.device)
+        return self.once(lambda y: torch.tensor(y.copy(), device=like.device), x, x.strides)
 
     def failures(self, info: Array) -> NDArray[np.int32] | None:
-        if info.is_cuda and torch.cuda.is_current_stream_capturing():
+        if hasattr(info, _SUCCEEDED) or (info.is_cuda and torch.cuda.is_current_stream_capturing()):
             return None
         if not (info.is_cuda and info.numel() > _MOST_CODES_TO_FETCH and not info.any()):
             codes: NDArray[np.int32] = info.cpu().numpy()
             if np.count_nonzero(codes):
                 return codes
         if info.is_cuda:
-            setattr(info, _SUCCEEDED, True)
+            mark_as_zero(info)
         return None
 
     def empty(self, shape: Shape, dtype: DType, like: Array) -> Array:
         return like.new_empty(shape, dtype=TO_TORCH[dtype])
 
     def export(self, x: Array) -> Any:
-        return to_dlpack(x.detach().resolve_conj().resolve_neg() if x.is_conj() or x.is_neg() else x)
+        if x.is_conj() or x.is_neg():
+            x = self.once(lambda y: y.resolve_conj().resolve_neg(), x.detach(), x.stride())
+        return to_dlpack(x)
+
+    def footprint(self, x: Array) -> Footprint | None:
+        if is_observed() or not is_plain(x):
+            return None
+        size = x.element_size()
+        strides = tuple(size * stride for stride in x.stride())
+        return Footprint.of(x.data_ptr(), x.shape, strides, size, not (x.is_conj() or x.is_neg()))
+
+    def announce_writes(self, arrays: Sequence[Array]) -> None:
+        torch.autograd.graph.increment_version(arrays)
+
+    def copy(self, x: Array, target: Array) -> None:
+        target.copy_(x)
 
     def broadcast(self, x: Array, shape: Shape) -> Array:
         return x.expand(shape)

@@ -2,59 +2,56 @@
 """torch.ops.shoal: a custom operator for each operation in the table.
 
 An operator takes the operation's inputs, the name that its errors begin with, and its encoded options. It returns all
-outputs and then info; an output that the options leave out is an empty tensor.
+outputs and then info; one that is absent is an empty tensor.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import torch
 
-from .._operation import OPERATIONS, Array, Operation, Options, decode, encode
-from .torch_memory import TENSORS, TO_TORCH
+from .._operation import OPERATIONS, Array, DType, Operation, Options, Shape, decode, encode
+from .torch_memory import TENSORS
 
 NAMESPACE = torch.library.Library("shoal", "DEF")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Site:
     """What a call has beside its tensors. Not a tuple, since torch.func would take that apart."""
 
     name: str
     operation: Operation
+    dtype: DType
     options: Options
-    present: tuple[bool, ...]  # of the outputs and info
 
-    @classmethod
-    def of(cls, name: str, operation: Operation, inputs: Sequence[Array], options: Options) -> Self:
-        plan = operation.plan(name, inputs, TENSORS.dtype(inputs[0]), options)
-        return cls(name, operation, options, tuple(shape is not None for shape in plan.shapes))
+    def unpack(self, inputs: Sequence[Array], results: Sequence[Array]) -> list[Array]:
+        """The operator's results, with None for those that are absent."""
+        shapes = self.operation.remembered_plan(self.name, inputs, self.dtype, self.options).shapes
+        return [None if shape is None else x for x, shape in zip(results, shapes, strict=True)]
 
-    def unpack(self, results: Sequence[Array]) -> list[Array]:
-        return [x if present else None for x, present in zip(results, self.present, strict=True)]
-
-
-def pack(results: Sequence[Array]) -> tuple[Array, ...]:
-    info = results[-1]
-    return tuple(info.new_empty((*info.shape, 0)) if x is None else x for x in results)
+    def call_operator(self, inputs: Sequence[Array]) -> list[Array]:
+        operator = getattr(torch.ops.shoal, self.operation.entry).default
+        return self.unpack(inputs, operator(*inputs, self.name, encode(self.options)))
 
 
-def call_operator(site: Site, inputs: Sequence[Array]) -> Any:
-    return getattr(torch.ops.shoal, site.operation.entry).default(*inputs, site.name, encode(site.options))
+def _pack(results: Sequence[Array], batch: Shape, like: Array) -> tuple[Array, ...]:
+    return tuple(like.new_empty((*batch, 0), dtype=torch.int32) if x is None else x for x in results)
 
 
 def _kernel(operation: Operation, *arguments: Any) -> tuple[Array, ...]:
     *inputs, name, options = arguments
-    return pack(TENSORS.apply(name, operation, inputs, TENSORS.dtype(inputs[0]), decode(options))[0])
+    call = (inputs, TENSORS.dtype(inputs[0]), decode(options))
+    return _pack(TENSORS.apply(name, operation, *call)[0], operation.remembered_plan(name, *call).batch, inputs[0])
 
 
 def _fake_kernel(operation: Operation, *arguments: Any) -> tuple[Array, ...]:
     *inputs, name, options = arguments
-    _, shapes, dtypes = operation.checked_plan(name, inputs, TENSORS.dtype(inputs[0]), decode(options))
-    empty = inputs[0].new_empty
-    return pack([None if shape is None else empty(shape, dtype=TO_TORCH[dtypes[k]]) for k, shape in enumerate(shapes)])
+    batch, shapes, dtypes = operation.checked_plan(name, inputs, TENSORS.dtype(inputs[0]), decode(options))
+    results = [None if shape is None else TENSORS.empty(shape, dtypes[k], inputs[0]) for k, shape in enumerate(shapes)]
+    return _pack(results, batch, inputs[0])
 
 
 def mapped_axis_first(operation: Operation, inputs: Sequence[Array], axes: Sequence[int | None]) -> list[Array]:
