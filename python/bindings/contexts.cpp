@@ -64,7 +64,8 @@ Lease::Lease(int device, void* stream)
   context_.set_stream(stream);
   context_.set_scratch_cap(settings().scratch_cap);
   context_.set_threads(settings().threads);
-  check(shoal_testing_force(context_.get(), settings().way, settings().isa));
+  check(shoal_testing_force(context_.get(), settings().methods));
+  check(shoal_testing_force_isa(context_.get(), settings().isa));
 }
 
 Lease::~Lease() {

@@ -1,6 +1,6 @@
 // LU with the whole matrix in the registers of a team, between one read and one write and without scratch memory.
-#include "gpu/launch.hpp"
 #include "ops/lu/team_results.hpp"
+#include "ops/lu/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -8,6 +8,11 @@ namespace {
 template <class Rows, class T = typename Rows::Element>
 constexpr int kTeamBytes =
     Rows::Team::template stride<T>(int(sizeof(typename Rows::Shared) + sizeof(T) * Rows::kWholePitch * Rows::kColumns));
+
+// Where the compiler would take a few registers more than a step of occupancy allows, it is held to that step: 96
+// registers for one row of 64, and 168 at order 48. Elsewhere 0 leaves it free.
+template <class Rows>
+constexpr int kLeastBlocks = Rows::kPerThread == 1 && sizeof(Rows::a) == 256 ? 10 : (Rows::kRows == 48 ? 6 : 0);
 
 // Reads along memory; row-major input then turns around in the work matrix.
 template <class Rows, class T = typename Rows::Element>
@@ -39,17 +44,26 @@ SHOAL_DEVICE Screened load_rows(Rows& team, const Elimination& p, Index m) {
   const Real<T> limit = entry_limit<T>(p);
   bool below = true;
   for_entries([&](T& x, int /*r*/, int /*j*/) { below &= is_below(x, limit); });
-  const Screened screened =
-      screen(team, p, below, [&](auto f) { for_entries([&](T& x, int /*r*/, int /*j*/) { f(x); }); });
-  if (!by_rows) return screened;
-  for_entries([&](T& x, int r, int j) { team.work(j, team.row(r)) = x; });
-  Rows::Team::sync();
-  for_entries([&](T& x, int r, int j) { x = team.work(team.row(r), j); });
+  if (by_rows) {
+    for_entries([&](T& x, int r, int j) { team.work(j, team.row(r)) = x; });
+    Rows::Team::sync();
+  }
+  // A huge matrix is shrunk in the work matrix too, which costs the others no registers.
+  bool in_work = by_rows;
+  const Screened screened = screen(team, p, below, [&](auto f) {
+    if (!in_work) for_entries([&](T& x, int r, int j) { team.work(team.row(r), j) = x; });
+    in_work = true;
+    SHOAL_UNROLL_BY(1)
+    for (int k = 0; k < Rows::kPerThread * Rows::kColumns; ++k)
+      f(team.work(team.row(k / Rows::kColumns), k % Rows::kColumns));
+  });
+  if (in_work) for_entries([&](T& x, int r, int j) { x = team.work(team.row(r), j); });
   return screened;
 }
 
 template <class Rows, class T = typename Rows::Element>
-__global__ void __launch_bounds__(Rows::Team::kBlockSize) lu_team_kernel(const SHOAL_GRID_CONSTANT Elimination p) {
+__global__ void __launch_bounds__(Rows::Team::kBlockSize, kLeastBlocks<Rows>)
+    lu_team_kernel(const SHOAL_GRID_CONSTANT Elimination p) {
   using Team = typename Rows::Team;
   using Shared = typename Rows::Shared;
   auto* shared = reinterpret_cast<Shared*>(gpu::shared_memory<char>() + Team::index_in_block() * kTeamBytes<Rows>);
@@ -61,57 +75,24 @@ __global__ void __launch_bounds__(Rows::Team::kBlockSize) lu_team_kernel(const S
   team_lu_results<Team::kBlockSize / Team::kPerBlock>(team, p, Team::matrix(), screened);
 }
 
-template <class T, int kThreads, int kOwned>
-using Square = RowTeam<T, kThreads, kOwned, kThreads * kOwned>;
-
-// Calls f.template operator()<Rows>() for the smallest bucket that holds the matrix. A thread's rows take at most 144
-// registers; within that, the shapes are the fastest on an H200.
-template <class T, class F>
-bool with_bucket(const Batch& a, F f) {
-  const int order = larger(a.rows, a.cols);
-  if constexpr (sizeof(T) == 16) {
-    if (order <= 8) return f.template operator()<Square<T, 8, 1>>();
-    if (order <= 16) return f.template operator()<Square<T, 16, 1>>();
-  } else {
-    if (order <= 8) return f.template operator()<Square<T, 4, 2>>();
-    if (order <= 12) return f.template operator()<Square<T, 4, 3>>();
-    if (order <= 16) return f.template operator()<Square<T, 8, 2>>();
-  }
-  if constexpr (!kIsComplex<T>) {
-    if (order <= 24) return f.template operator()<Square<T, 8, 3>>();
-  }
-  if (order <= 32) return f.template operator()<Square<T, 32, 1>>();
-  if constexpr (sizeof(T) == 4) {
-    if (order <= 48) return f.template operator()<Square<T, 16, 3>>();
-  }
-  if constexpr (sizeof(T) == 4) return order <= 64 && f.template operator()<Square<T, 32, 2>>();
-  if constexpr (sizeof(T) == 8) return order <= 64 && f.template operator()<Square<T, 64, 1>>();
-  return false;
-}
-
-template <class Rows>
-gpu::Grid grid_for(const Batch& a) {
-  using Team = typename Rows::Team;
-  return {ceil_div(a.count, Team::kPerBlock), Team::kBlockSize, std::size_t{Team::kPerBlock} * kTeamBytes<Rows>};
+// Returns f(kernel, grid) for the matrix's bucket.
+template <class Result, class F>
+Result with_kernel(const Batch& a, F f) {
+  return gpu::with_bucket<kLuTeamBuckets, Result>(a.dtype, larger(a.rows, a.cols), [&]<class T, Bucket kBucket>() {
+    using Rows = RowTeam<T, kBucket.threads, kBucket.order / kBucket.threads, kBucket.order>;
+    return f(lu_team_kernel<Rows>, Rows::Team::grid(a.count, kTeamBytes<Rows>));
+  });
 }
 
 }  // namespace
 
-template <class T>
-bool lu_team_fits(const Context& context, const Elimination& p) {
-  return with_bucket<T>(p.a,
-                        [&]<class Rows>() { return grid_for<Rows>(p.a).shared_bytes <= context.device->shared_bytes; });
+bool team_fits(Context& context, const Elimination& p) {
+  return fits_a_bucket<kLuTeamBuckets>(context, p) &&
+         with_kernel<bool>(p.a, [&](auto /*kernel*/, gpu::Grid grid) { return grid.fits(context); });
 }
 
-template <class T>
-void lu_gpu_team(Context& context, const Elimination& p) {
-  with_bucket<T>(p.a, [&]<class Rows>() {
-    gpu::launch(context, lu_team_kernel<Rows>, grid_for<Rows>(p.a), p);
-    return true;
-  });
+void lu_team(Context& context, const Elimination& p) {
+  with_kernel<void>(p.a, [&](auto kernel, gpu::Grid grid) { gpu::launch(context, kernel, grid, p); });
 }
-
-SHOAL_FOR_EACH_TYPE(lu_team_fits, bool, const Context&, const Elimination&);
-SHOAL_FOR_EACH_TYPE(lu_gpu_team, void, Context&, const Elimination&);
 
 }  // namespace shoal::impl

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "ops/lu/methods.hpp"
 #include "ops/lu/pivot.hpp"
-#include "ops/lu/ways.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -120,7 +120,7 @@ void eliminate_each(Context& context, const Elimination& p) {
 
     for (int k = 0; p.factored && k < steps; ++k) pivots[k] = p.pivots.matrix<std::int32_t>(m)(k, 0);
     if (!p.b) {
-      // getri takes fewer operations, but it bounds X A - I, where the other ways and NumPy bound A X - I.
+      // getri takes fewer operations, but it bounds X A - I, where the other methods and NumPy bound A X - I.
       std::fill_n(x.data, Index{rows} * rows, T(0));
       for (int k = 0; k < rows; ++k) x(k, k) = T(1);
     }
@@ -132,7 +132,7 @@ void eliminate_each(Context& context, const Elimination& p) {
 
 }  // namespace
 
-bool lu_lapack_available(Context& context) { return lapack::has<kGetrf, kGetrs>(context); }
+bool lapack_fits(Context& context, const Elimination& p) { return p.pivoting && lapack::has<kGetrf, kGetrs>(context); }
 
 void lu_lapack(Context& context, const Elimination& problem) {
   with_type(problem.a.dtype, [&]<class T>() { eliminate_each<T>(context, problem); });

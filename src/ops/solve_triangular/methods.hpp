@@ -1,0 +1,42 @@
+// The methods of solve_triangular.
+#pragma once
+
+#include "ops/solve_triangular/solve_triangular.hpp"
+
+namespace shoal::impl {
+
+struct TriangularSystem {
+  Batch a, b, x;
+  std::int32_t* info;  // may be null
+  bool upper, unit_diagonal;
+  bool side_by_side = false;  // it is made of systems that share their matrix
+
+  Part triangle() const { return upper ? Part::upper : Part::lower; }
+};
+
+// A fault of A goes before one of B.
+template <class R>
+SHOAL_INLINE R triangular_info(const R& info_of_a, const Mask<R>& b_finite) {
+  return select(b_finite | (info_of_a != R(0)), info_of_a, R(SHOAL_INFO_NOT_FINITE));
+}
+
+// Writes info without solving.
+void check_triangular_system(Context& context, const TriangularSystem& system);
+
+// Through the table, for a system that is not empty.
+void solve_system(Context& context, const TriangularSystem& system);
+
+// For runs of systems that share their matrix. `codes` has the info of each run's matrix alone.
+template <Isa>
+void solve_shared_in_lanes(Context& context, const TriangularSystem& system, const Batch& codes);
+void solve_side_by_side(Context& context, const TriangularSystem& system, const Batch& codes);
+
+bool blas_fits(Context& context, const TriangularSystem& system);
+void solve_triangular_blas(Context& context, const TriangularSystem& system);
+template <Isa>
+void solve_triangular_cpu_lanes(Context& context, const TriangularSystem& system);
+
+void solve_triangular_thread(Context& context, const TriangularSystem& system);
+void solve_triangular_team(Context& context, const TriangularSystem& system);
+
+}  // namespace shoal::impl
