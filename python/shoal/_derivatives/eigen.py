@@ -6,17 +6,16 @@ from functools import partial
 from .._calculus.algebra import Algebra, adjoint, column, is_complex, left, row, total
 from .._calculus.rule import Call, rule, without
 from .._dispatch import run
-from .._functions.eigh import EIGH, EIGH_GENERALIZED
+from .._functions.eigh import EIGH, EIGH_FACTORED, EIGH_GENERALIZED
 from .._functions.lu import inv_ex
-from .._operation import Array, Options
+from .._operation import Array, Operation, Options
 from .products import hermitian_congruence, product, with_spectrum
 from .ties import Ties, without_second_derivative
 
 
-def _all_pairs(_: Algebra, inputs: Sequence[Array], options: Options) -> Sequence[Array]:
+def _all_pairs(operation: Operation, _: Algebra, inputs: Sequence[Array], options: Options) -> Sequence[Array]:
     if "_values_only" not in options and "_count" not in options:
         return ()
-    operation = EIGH if len(inputs) == 1 else EIGH_GENERALIZED
     name = "eigvalsh" if "_values_only" in options else "eigh"
     return run(name, operation, inputs, without(options, "_values_only", "_count", "first"), False)
 
@@ -47,8 +46,8 @@ def _dual_basis(algebra: Algebra, v: Array) -> Array:
     return adjoint(inv_ex(v + padding).inverse) - padding
 
 
-@rule("eigh", factors=_all_pairs, results=_chosen_pairs, reads_input=False)
-@rule("eigh_generalized", factors=_all_pairs, results=_chosen_pairs)
+@rule("eigh", factors=partial(_all_pairs, EIGH), results=_chosen_pairs, reads_input=False)
+@rule("eigh_generalized", factors=partial(_all_pairs, EIGH_GENERALIZED), results=_chosen_pairs)
 def _eigh(call: Call) -> Sequence[Array]:
     """dw = diag(X) and dV = V C, where C[i, j] = X[i, j] / (w[j] - w[i]) and, with Z = V^-H,
 
@@ -88,3 +87,18 @@ def _eigh(call: Call) -> Sequence[Array]:
     if itype == 2:
         return congruence(z, gx), -congruence(v, total(-gx * column(w), within)), None
     return congruence(v, gx), congruence(z, total(gx * row(w), within)), None
+
+
+@rule("eigh_factored", factors=partial(_all_pairs, EIGH_FACTORED), results=_chosen_pairs)
+def _eigh_factored(call: Call) -> Sequence[Array]:
+    """dB = dL L^H + L dL^H, where L is the triangle that is read, with a real diagonal."""
+    algebra, (_, factor, sizes), upper = call.algebra, call.inputs, call.options.get("upper")
+    ga, gb, _ = _eigh(call)
+    if not call.wanted[1]:
+        return ga, None, None
+    lower = adjoint(factor) if upper else factor
+    if sizes is not None:
+        inside = algebra.positions((call.factors or call.outputs)[0]) <= sizes[..., None]
+        lower = call.xp.where(column(inside), lower, 0)
+    gradient = call.xp.tril(algebra.mirrored(2 * gb @ call.xp.tril(algebra.mirrored(lower))))
+    return ga, adjoint(gradient) if upper else gradient, None

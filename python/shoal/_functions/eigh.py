@@ -43,6 +43,13 @@ EIGH_GENERALIZED = Operation(
     _shapes,
     "has a b whose leading minor of order {} is not positive definite",
 )
+EIGH_FACTORED = Operation(
+    "eigh_factored",
+    [Operand("a"), Operand("b_factor"), Operand("sizes", 0, "int", optional=True)],
+    _RESULTS,
+    _shapes,
+    "has a singular b: entry {} of b_factor's diagonal is zero",
+)
 
 
 def _subset_options(name: str, a: Array, subset: Any) -> Options:
@@ -66,6 +73,7 @@ def _solve(
     a: Any,
     uplo: str,
     b: Any,
+    b_factor: Any,
     itype: int,
     subset: Any,
     sizes: Any,
@@ -94,6 +102,10 @@ def _solve(
         options["_values_only"] = 1
     if itype != 1:
         choice(name, "itype", itype, (1, 2, 3))
+    if b_factor is not None:
+        if b is not None:
+            raise ValueError(f"{name}: give b or b_factor, not both")
+        return run(name, EIGH_FACTORED, (a, b_factor, sizes), options | {"itype": int(itype)}, check, out)
     if b is None and sizes is None:
         return run(name, EIGH, (a,), options, check, out)
     return run(name, EIGH_GENERALIZED, (a, b, sizes), options | {"itype": int(itype)}, check, out)
@@ -104,6 +116,7 @@ def eigh(
     UPLO: str = "L",
     *,
     b: Any = None,
+    b_factor: Any = None,
     itype: int = 1,
     subset_by_index: Sequence[int] | None = None,
     sizes: Any = None,
@@ -124,6 +137,8 @@ def eigh(
         a: Shape (..., n, n). One triangle is read, without the imaginary part of the diagonal.
         UPLO: "L" or "U", the triangle of `a` and `b` that is read.
         b: Positive definite matrices, for the generalized problem. The error grows with their condition.
+        b_factor: In place of `b`: `cholesky(b)`, or with UPLO="U", `cholesky(b, upper=True)`. One triangle is read,
+            without the imaginary part of the diagonal.
         itype: With `b`: 1 solves a v = w b v, 2 solves a b v = w v, and 3 solves b a v = w v.
         subset_by_index: (first, last), inclusive: return only these of the ascending eigenvalues.
         sizes: Integers of the batch's shape: matrix i is its leading `sizes[i]` square. The padding is not read, and
@@ -141,7 +156,22 @@ def eigh(
         LinAlgError: A matrix holds NaN or Inf, does not converge, or has a `b` that is not positive definite.
     """
     w, v, _ = _solve(
-        "eigh", True, out, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision, ties
+        "eigh",
+        True,
+        out,
+        a,
+        UPLO,
+        b,
+        b_factor,
+        itype,
+        subset_by_index,
+        sizes,
+        method,
+        tol,
+        max_sweeps,
+        sort,
+        precision,
+        ties,
     )
     return EighResult(w, v)
 
@@ -151,6 +181,7 @@ def eigh_ex(
     UPLO: str = "L",
     *,
     b: Any = None,
+    b_factor: Any = None,
     itype: int = 1,
     subset_by_index: Sequence[int] | None = None,
     sizes: Any = None,
@@ -171,6 +202,7 @@ def eigh_ex(
             a,
             UPLO,
             b,
+            b_factor,
             itype,
             subset_by_index,
             sizes,
@@ -189,6 +221,7 @@ def eigvalsh(
     UPLO: str = "L",
     *,
     b: Any = None,
+    b_factor: Any = None,
     itype: int = 1,
     subset_by_index: Sequence[int] | None = None,
     sizes: Any = None,
@@ -201,7 +234,21 @@ def eigvalsh(
 ) -> Array:
     """The eigenvalues of `eigh`, without the vectors."""
     return _solve(
-        "eigvalsh", True, out, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision
+        "eigvalsh",
+        True,
+        out,
+        a,
+        UPLO,
+        b,
+        b_factor,
+        itype,
+        subset_by_index,
+        sizes,
+        method,
+        tol,
+        max_sweeps,
+        sort,
+        precision,
     )[0]
 
 
@@ -210,6 +257,7 @@ def eigvalsh_ex(
     UPLO: str = "L",
     *,
     b: Any = None,
+    b_factor: Any = None,
     itype: int = 1,
     subset_by_index: Sequence[int] | None = None,
     sizes: Any = None,
@@ -222,6 +270,20 @@ def eigvalsh_ex(
 ) -> EigvalshExResult:
     """`eigvalsh` with `info` for each matrix. A failed matrix's eigenvalues are NaN."""
     w, _, info = _solve(
-        "eigvalsh", False, out, a, UPLO, b, itype, subset_by_index, sizes, method, tol, max_sweeps, sort, precision
+        "eigvalsh",
+        False,
+        out,
+        a,
+        UPLO,
+        b,
+        b_factor,
+        itype,
+        subset_by_index,
+        sizes,
+        method,
+        tol,
+        max_sweeps,
+        sort,
+        precision,
     )
     return EigvalshExResult(w, info)
