@@ -114,7 +114,7 @@ def test_failure_is_per_matrix():
 def test_large_matrices_go_to_scipys_lapack():
     a = hermitian(2, 300)
     assert_close(shoal.eigvalsh(a), np.linalg.eigvalsh(a))
-    assert shoal.testing.last_path() == "eigh:provider"
+    assert shoal.testing.last_path() == "eigh:lapack"
 
 
 def test_threads_do_not_change_the_bits():
