@@ -50,8 +50,9 @@ SHOAL_API shoal_status shoal_hermitian_function_derivative(shoal_context* contex
                                                            const shoal_hermitian_function_options* options);
 
 /* The same two with a floor or a power for each matrix: numbers of A's real type, which replace those of the options.
- * Either may be null, and `floor` counts without use_floor. A floor of -infinity is none. info is SHOAL_INFO_NOT_FINITE
- * for a floor of NaN or +infinity, and for a power or a relative floor that is not finite. */
+ * Either may be null. `floor` counts without use_floor, and only SHOAL_FUNCTION_POWER reads `power`. A floor of
+ * -infinity is none. info is SHOAL_INFO_NOT_FINITE for a floor of NaN or +infinity, and for a power or a relative floor
+ * that is not finite. */
 SHOAL_API shoal_status shoal_hermitian_function_each(shoal_context* context, const shoal_batch* a,
                                                      const shoal_batch* floor, const shoal_batch* power,
                                                      const shoal_batch* result, int32_t* info,

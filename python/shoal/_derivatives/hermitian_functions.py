@@ -227,7 +227,8 @@ def _second_derivative(call: Call, directions: Sequence[Array]) -> Array:
     """
     algebra, xp, (a, floor, p, _) = call.algebra, call.xp, call.inputs
     w, v, _ = run(call.name, EIGH, (a,), {"precision": call.options.get("precision", 0)}, False)
-    s = _Spectrum(call, a, w, v, *(x if x is None else algebra.constant(x) for x in (floor, p)))
+    fixed_floor, fixed_p = (x if x is None else algebra.constant(x) for x in (floor, p))
+    s = _Spectrum(call, a, w, v, fixed_floor, fixed_p)
     w, raised, eps = s.w, s.raised, xp.finfo(w.dtype).eps
     first, second = _BY_CODE[int(s.function)](xp, s.x, s.p)
     first, second = s.floored(first), xp.where(raised, 0, second)
@@ -270,11 +271,12 @@ def _hermitian_function(call: Call) -> Sequence[Array]:
 
     frame, level = _Frame(call), floor
     if relative:
-        fraction, (largest, projector) = options["floor"] if floor is None else floor, frame.largest()
+        fraction: Array = options["floor"] if floor is None else floor
+        largest, projector = frame.largest()
         level, options = fraction * largest, without(options, "relative_floor", "use_floor", "floor")
     inner = frame.inside(g)
     ga = _first_derivative(call, level, p, options) if wanted[0] else None
-    g_floor = frame.gradient(frame.by_floor(level, p), inner) if wanted[1] or relative else None
+    g_floor: Array = frame.gradient(frame.by_floor(level, p), inner) if wanted[1] or relative else None
     gp = frame.gradient(frame.by_power(level, p), inner) if wanted[2] else None
     if relative:
         return total(ga, (fraction * g_floor)[..., None, None] * projector), g_floor * largest, gp

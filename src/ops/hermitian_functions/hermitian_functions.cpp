@@ -44,8 +44,6 @@ Functions read_functions(const shoal_hermitian_function_options& o, const Batch&
                          const Batch& powers) {
   if (o.function < SHOAL_FUNCTION_SQRT || o.function > SHOAL_FUNCTION_POWER)
     fail(SHOAL_INVALID_VALUE, "function must be one of SHOAL_FUNCTION_*, got %d", o.function);
-  if (powers && o.function != SHOAL_FUNCTION_POWER)
-    fail(SHOAL_INVALID_VALUE, "only SHOAL_FUNCTION_POWER takes a power");
   if (!powers && !is_finite(o.power)) fail(SHOAL_INVALID_VALUE, "the power must be finite, got %g", o.power);
   const bool one_floor = o.use_floor != 0 && !floors, relative = o.relative_floor != 0 && (one_floor || floors);
   if (one_floor && relative && !is_finite(o.floor))
@@ -72,11 +70,11 @@ void check_and_compute(Context& context, const Operand& a, const Operand& floors
   a.expect_square();
   floors.expect(real_dtype(a.dtype), 1), powers.expect(real_dtype(a.dtype), 1);
   direction.expect(a.dtype, a.rows, a.rows), result.expect(a.dtype, a.rows, a.rows);
-  Functions f = read_functions(options, a, floors, powers);
+  Functions f = read_functions(options, a, floors, options.function == SHOAL_FUNCTION_POWER ? powers : Operand{});
   const Batch lower = options.upper != 0 ? a.adjoint() : Batch(a);
   const bool adjoint = options.adjoint != 0;
   if (!widens(options.precision, a.dtype)) return compute(context, {{lower, {}, result, info}, f}, direction, adjoint);
-  in_double_precision(context, {lower, floors, powers, direction}, {result}, info,
+  in_double_precision(context, {lower, floors, f.powers, direction}, {result}, info,
                       [&](std::span<const Batch> wide, std::int32_t* part) {
                         f.floors = wide[1], f.powers = wide[2];
                         compute(context, {{wide[0], {}, wide[4], part}, f}, wide[3], adjoint);

@@ -215,7 +215,7 @@ TEST_P(MatrixFunction, JudgesEachMatrixByItsOwnFloorAndPower) {
       expect({0.5, 0, -inf, nan, inf, largest_number(dtype)}, {}, {.function = SHOAL_FUNCTION_LOG, .relative_floor = 1},
              {0, 1, -1, -1, -1, -4});
     }
-    EXPECT_THROW(each(a, {}, std::vector(6, 1.0), {.function = SHOAL_FUNCTION_LOG}), Error);
+    EXPECT_EQ(each(a, {}, std::vector(6, nan), {.function = SHOAL_FUNCTION_EXP}).second, std::vector<int>(6));
     EXPECT_THROW(each(a, {}, {}, {.use_floor = 1, .floor = -inf, .relative_floor = 1}), Error);
   }
 }
