@@ -118,6 +118,18 @@ def pinv(a, rcond=None):
     return adjoint(u * _map(lambda x: 1 / x if x > (rcond or _NEGLIGIBLE) * s[0] else 0, s) @ vh)
 
 
+def matmul(a, b, adjoint_a=False):
+    return (adjoint(a) if adjoint_a else a) @ b
+
+
+def gram(a, weights):
+    return adjoint(a) * _map(mp.re, weights) @ a
+
+
+def congruence(a, b):
+    return a @ _mirrored(b) @ adjoint(a)
+
+
 def lstsq(a, b, rcond=None, driver=None):
     x = pinv(a, rcond) @ b
     return x, (abs(a @ x - b) ** 2).sum(axis=0), None, svdvals(a)

@@ -16,6 +16,11 @@ def step(a, b):
     return shoal.eigh(a).eigenvectors, jax.grad(loss)(a)
 
 
+def shared_step(b, a):
+    """One matrix for all, whose gradient is summed over the devices."""
+    return jax.grad(lambda a: (shoal.matmul(a, shoal.solve(a.T, b)) ** 2).sum())(a)
+
+
 def check(function, mesh):
     sharding = jax.NamedSharding(mesh, jax.P("batch"))
     with jax.set_mesh(mesh):
@@ -37,5 +42,8 @@ expected = jax.jit(step)(a, b)
 for kind in (AxisType.Auto, AxisType.Explicit):
     mesh = jax.make_mesh((4,), ("batch",), (kind,))
     check(step, mesh)
+    with jax.set_mesh(mesh):
+        found = jax.jit(shared_step)(jax.device_put(a[..., :1], jax.NamedSharding(mesh, jax.P("batch"))), a[0] + b)
+    np.testing.assert_allclose(found, jax.jit(shared_step)(a[..., :1], a[0] + b), rtol=1e-9)
 check(jax.vmap(step, in_axes=(0, None)), mesh)
 check(jax.shard_map(step, mesh=mesh, in_specs=(jax.P("batch"), jax.P()), out_specs=jax.P("batch")), mesh)

@@ -89,6 +89,21 @@ def test_every_operation_writes_its_fields(operation):
     expect_files(getattr(shoal, f"{operation}_ex")(*arrays, **options))
 
 
+def test_products_write_one_result():
+    a, weights = definite(5, 4), np.arange(20.0).reshape(5, 4)
+    np.save("weights.npy", weights)
+    for name, arrays, options, expected in [
+        ("matmul", (a, a[0, :, :2]), ["--adjoint-a"], a.mT @ a[0, :, :2]),
+        ("matmul", (a[0, 0], a), [], a[0, 0] @ a),
+        ("matmul", (a[0, 0], a[0, 1]), [], a[0, 0] @ a[0, 1]),
+        ("gram", (a,), ["--weights", "weights.npy"], a.mT * weights[:, None] @ a),
+        ("congruence", (a[0, :2], a), [], a[0, :2] @ a @ a[0, :2].T),
+    ]:
+        assert run(name, *arrays, options=options) == 0
+        assert set(os.listdir("out")) == {"result.npy", RECORD}
+        np.testing.assert_allclose(np.load("out/result.npy"), expected, strict=True)
+
+
 def test_options_reach_the_function():
     a = np.triu(definite(5, 4))
     assert run("eigh", a, options=["--uplo", "U", "--subset-by-index", "1,2"]) == 0

@@ -64,6 +64,12 @@ def beside(x, array):
     return sys.modules["torch"].tensor(array, device=x.device) if hasattr(x, "new_tensor") else array
 
 
+def bordered(x):
+    """Beside a 1 on the diagonal."""
+    inside, places = np.array([1, 1, 1, 0]), [0, 1, 2, 0]
+    return x[..., places, :][..., places] * beside(x, np.outer(inside, inside)) + beside(x, np.diag(1 - inside))
+
+
 def generalized(itype):
     return Case(lambda la, x: la.eigh(hermitian(x[..., :3]), b=positive(x), itype=itype), APART, (3, 4))
 
@@ -132,6 +138,7 @@ CASES = {
     "lstsq truncated": Case(lambda la, x: la.lstsq(x, x[..., :1] ** 2, 0.5)[:2], TIED, TALL),
     "lstsq gels": general(lambda la, x: la.lstsq(x[..., :2], x[..., 2:], driver="gels")[:2], TALL),
     "det": Case(lambda la, x: la.det(x), [*APART, Point((1, 1, 1)), *SINGULAR]),
+    "det of order 4": Case(lambda la, x: la.det(bordered(x)), [*APART, Point((1, 1, 1)), *SINGULAR]),
     "slogdet": general(lambda la, x: la.slogdet(x)),
     "inv": general(lambda la, x: la.inv(x)),
     "solve": general(lambda la, x: la.solve(x[..., :3], x[..., 3:]), WIDE),
@@ -143,6 +150,9 @@ CASES = {
     "lu_factor": general(lambda la, x: la.lu_factor(x)[0]),
     "lu_solve": general(lambda la, x: la.lu_solve(x[..., :3], [2, 3, 3], x[..., 3:]), WIDE),
     "qr": general(lambda la, x: (y := la.qr(x))[0][..., :1] @ y[1][..., :1, :], TALL),
+    "matmul": general(lambda la, x: la.matmul(x, x[..., :2] ** 2, adjoint_a=True), TALL),
+    "gram": general(lambda la, x: la.gram(x, weights=x[..., 0].real), TALL),
+    "congruence": general(lambda la, x: la.congruence(x, hermitian(x[..., :3, :])), TALL),
 }
 
 
@@ -195,7 +205,7 @@ def check(name, dtype, found):
 
 FIRST, SECOND = ["f", "r"], ["ff", "fr", "rf", "rr"]
 # JAX takes half a second to compile a nesting. These cases have them all, and the others take turns.
-IN_EVERY_NESTING = ("eigvalsh", "eigh hold", "svd outside", "polar wide", "expmh", "det", "cholesky")
+IN_EVERY_NESTING = ("eigvalsh", "eigh hold", "svd outside", "polar wide", "expmh", "det of order 4", "cholesky")
 
 
 @pytest.mark.parametrize("dtype", [float, complex])

@@ -1,4 +1,5 @@
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -21,6 +22,20 @@ def test_python_example(script, expected, tmp_path):
     command = [sys.executable, EXAMPLES / "python" / f"{script}.py"]
     assert expected in subprocess.check_output(command, cwd=tmp_path, text=True)
     assert (tmp_path / "anisotropy.png").exists() == (script == "diffusion_tensors")
+
+
+@pytest.mark.parametrize("script", sorted((EXAMPLES / "python" / "jobs").glob("*.py")), ids=lambda path: path.stem)
+def test_both_versions_of_a_job_agree(script, capsys):
+    if "import torch" in script.read_text():
+        pytest.importorskip("torch")
+    runpy.run_path(script, run_name="__main__")
+    assert capsys.readouterr().out.startswith("Both versions agree")
+
+
+def test_the_benchmark_of_jobs_prints_its_table():
+    pytest.importorskip("torch")
+    command = [sys.executable, EXAMPLES.parent / "bench" / "jobs.py", "small_gradient"]
+    assert "\n| `small_gradient` | 16 | " in subprocess.check_output(command, text=True)
 
 
 @pytest.fixture(scope="module")

@@ -109,3 +109,33 @@ def test_subnormal_input_is_not_flushed_to_zero():
 def test_sharded_batches_are_not_gathered():
     program = Path(__file__).with_name("jax_on_four_devices.py")
     subprocess.run([sys.executable, program], check=True, env=os.environ | {"JAX_PLATFORMS": "cpu"})
+
+
+def exported_step(a, b):
+    return shoal.eigh_ex(shoal.gram(a)), jax.grad(lambda a: shoal.matmul(b, shoal.solve(a, b), adjoint_a=True).sum())(a)
+
+
+@pytest.mark.parametrize("count", ["5", "count"])
+def test_export_with_a_fixed_or_symbolic_batch(count):
+    pytest.importorskip("flatbuffers")
+    types = [jax.ShapeDtypeStruct(jax.export.symbolic_shape(shape), float) for shape in (f"{count}, 3, 3", "3, 2")]
+    loaded = jax.export.deserialize(jax.export.export(jax.jit(exported_step))(*types).serialize())
+    for length in (5,) if count == "5" else (1, 4):
+        a, b = rng.normal(size=(length, 3, 3)), rng.normal(size=(3, 2))
+        found, expected = loaded.call(a, b), jax.jit(exported_step)(a, b)
+        assert isinstance(found[0], shoal.EighExResult)
+        jax.tree.map(np.testing.assert_allclose, found, expected)
+
+
+def test_an_exported_function_is_differentiated_in_another_process(tmp_path):
+    pytest.importorskip("flatbuffers")
+    function = jax.jit(lambda a: jnp.log(shoal.eigvalsh(a)).sum())
+    exported = jax.export.export(function)(jax.ShapeDtypeStruct(jax.export.symbolic_shape("count, 2, 2"), "float32"))
+    (tmp_path / "function").write_bytes(exported.serialize(vjp_order=1))
+    program = f"""
+import pathlib, jax, shoal
+shoal.det(jax.numpy.eye(1))
+loaded = jax.export.deserialize(bytearray(pathlib.Path({str(tmp_path / "function")!r}).read_bytes()))
+assert jax.grad(loaded.call)(jax.numpy.array([[[2.0, 0], [0, 4]]])).tolist() == [[[0.5, 0], [0, 0.25]]]
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -113,3 +113,18 @@ def test_scaling_and_permuting_the_system_change_only_the_scale(m, n, driver, dt
     x = shoal.lstsq(scaled(a[p], of_a), scaled(b[p], of_b), driver=driver).solution
     error = abs(x - scaled(right, of_b - of_a)).max((1, 2)) / abs(x).max((1, 2))
     assert error.max() < 20 * max(m, n) * info.eps
+
+
+@pytest.mark.parametrize("driver", [None, "gels"])
+def test_weights_scale_drop_or_fail_their_rows(driver):
+    rng = np.random.default_rng(0)
+    a, b, weights = rng.normal(size=(7, 3)), rng.normal(size=7), rng.random((4, 7))
+    a[6], b[5], weights[:, 5:], weights[3, 0] = np.nan, np.inf, 0, -1
+    x, residuals, _, _, info = shoal.lstsq_ex(a, b, driver=driver, weights=weights)
+    assert (info != 0).tolist() == [False, False, False, True]
+    for k, root in enumerate(np.sqrt(weights[:3, :5])):
+        expected = np.linalg.lstsq(root[:, None] * a[:5], root * b[:5])
+        np.testing.assert_allclose(x[k], expected[0], rtol=1e-10)
+        np.testing.assert_allclose(residuals[k], expected[1], rtol=1e-10)
+    with pytest.raises(ValueError, match="lstsq: weights must have an entry for each of the 7 rows of a, got 6"):
+        shoal.lstsq(a, b, weights=weights[:, 1:])

@@ -10,9 +10,10 @@ import torch
 
 A = np.stack([[[4.0, 1], [1, 3]]] * 2)
 PIVOTS, TAU = np.array([[1, 2]] * 2), np.zeros((2, 2))
-ARRAYS = {"pivots": PIVOTS, "tau": TAU, "sizes": np.array([2, 2])}
+ARRAYS = {"pivots": PIVOTS, "tau": TAU, "sizes": np.array([2, 2]), "weights": TAU + 1}
 NUMBERS = {"p": 0.5, "floor": 0.1, "rcond": 0.1, "rtol": 0.1, "tol": 0.1, "max_sweeps": 9, "rank": 1}
 FUNCTIONS = [name for name in dir(shoal) if hasattr(shoal, name.removesuffix("_ex") + "_ex")]
+FUNCTIONS += ["matmul", "gram", "congruence"]
 
 
 class Variable:
