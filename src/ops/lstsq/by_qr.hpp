@@ -1,8 +1,9 @@
 // Full-rank least squares for m >= n: R x = (Q^H b)[:n], and the rest of Q^H b is the residual.
+// (Golub, "Numerical methods for solving linear least squares problems", 1965.)
 #pragma once
 
 #include "core/checkpoint.hpp"
-#include "ops/qr/householder.hpp"
+#include "math/householder.hpp"
 
 namespace shoal::impl {
 

@@ -1,4 +1,4 @@
-// Least squares from the basic operations. A matrix that is broadcast is factored once, if all of them fit in scratch.
+// Least squares from the basic operations.
 #include "core/scratch.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/lstsq/steps.hpp"
@@ -32,13 +32,13 @@ class FactorStorage {
  public:
   FactorStorage(Context& context, const LeastSquares& p, Index count)
       : k_(smaller(p.a.rows, p.a.cols)),
-        reflectors_(context, uses_qr(p) ? p.a.dtype : 0, count, larger(p.a.rows, p.a.cols), k_, Layout::column_major),
-        tau_(context, reflectors_.dtype, count, k_, 1),
-        u_(context, p.by_qr ? 0 : p.a.dtype, count, k_, k_),
-        s_(context, p.by_qr ? 0 : real_dtype(p.a.dtype), count, k_, 1),
-        vh_(context, u_.dtype, count, k_, p.a.cols),
-        excess_(context, real_dtype(p.a.dtype), count, 1, 1),
-        info_(context, SHOAL_INT32, count, 1, 1) {}
+        reflectors_(context, count, {uses_qr(p) ? p.a.dtype : 0, larger(p.a.rows, p.a.cols), k_, Layout::column_major}),
+        tau_(context, count, {reflectors_.dtype, k_}),
+        u_(context, count, {p.by_qr ? 0 : p.a.dtype, k_, k_}),
+        s_(context, count, {p.by_qr ? 0 : real_dtype(p.a.dtype), k_}),
+        vh_(context, count, {u_.dtype, k_, p.a.cols}),
+        excess_(context, count, {real_dtype(p.a.dtype), 1}),
+        info_(context, count, kOneInteger) {}
 
   // For one matrix, with what factor() takes for a while.
   static Index bytes(const LeastSquares& p) {
@@ -56,16 +56,16 @@ class FactorStorage {
 };
 
 void factor(Context& context, const Batch& a, const Factors& f, double rcond) {
-  auto* info = static_cast<std::int32_t*>(f.info.data);
+  auto* info = f.info.elements();
   SvdProblem decomposition = {.a = a, .u = f.u, .s = f.s, .vh = f.vh, .info = info, .excess = f.excess};
   if (!f.reflectors) return svd(context, decomposition);
   if (!f.s) {
     geqrf_in_range(context, a.rows >= a.cols ? a : a.adjoint(), f.reflectors, f.tau, f.excess, info);
     return flag_deficient(context, f.reflectors, rcond, info);
   }
-  const Temporary r(context, a.dtype, a.count, a.cols, a.cols), qr_info(context, SHOAL_INT32, a.count, 1, 1),
-      qr_excess(context, f.excess.dtype, a.count, 1, 1);
-  geqrf_in_range(context, a, f.reflectors, f.tau, qr_excess, static_cast<std::int32_t*>(qr_info.data));
+  const Temporary r(context, a.count, {a.dtype, a.cols, a.cols}), qr_info(context, a.count, kOneInteger),
+      qr_excess(context, a.count, room_like(f.excess));
+  geqrf_in_range(context, a, f.reflectors, f.tau, qr_excess, qr_info.elements());
   copy(context, f.reflectors, r, Part::upper, true);
   decomposition.a = r;
   svd(context, decomposition);
@@ -79,10 +79,10 @@ Index solve_bytes(const LeastSquares& p) {
 // A step that fails leaves NaN, which reaches the solution, so the steps' own info is not needed.
 void find_solution(Context& context, const LeastSquares& p, const Factors& f) {
   const int m = p.a.rows, n = p.a.cols, k = smaller(m, n), nrhs = p.b.cols;
-  const Temporary c(context, p.a.dtype, p.a.count, f.reflectors ? larger(m, n) : m, nrhs),
-      y(context, f.u.dtype, p.a.count, k, nrhs), of_b(context, f.excess.dtype, p.a.count, 1, nrhs),
-      statuses(context, SHOAL_INT32, p.a.count, 1, 1);
-  auto* unused = static_cast<std::int32_t*>(statuses.data);
+  const Temporary c(context, p.a.count, {p.a.dtype, f.reflectors ? larger(m, n) : m, nrhs}),
+      y(context, p.a.count, {f.u.dtype, k, nrhs}), of_b(context, p.a.count, {f.excess.dtype, 1, nrhs}),
+      statuses(context, p.a.count, kOneInteger);
+  auto* unused = statuses.elements();
   const Batch r = f.reflectors.block(0, 0, k, k), top = c.block(0, 0, k, nrhs), tail = c.block(k, 0, m - k, nrhs);
   scale_sides(context, p, f.s ? f.s : r, c.block(0, 0, m, nrhs), of_b);
   if (k == 0) return project(context, tail, {}, {}, of_b, p), fill(context, p.x, 0, 0);
@@ -103,7 +103,8 @@ void find_solution(Context& context, const LeastSquares& p, const Factors& f) {
 }
 
 void solve(Context& context, const LeastSquares& p, const Factors& f) {
-  inherit_info(context, f.info, p.info);
+  clear_info(context, p.info, p.a.count);
+  merge_info(context, f.info, p.info);
   if (p.b.cols != 0) find_solution(context, p, f);
   report(context, f.s, f.excess, p);
   invalidate(context, p.x, p.info);
@@ -112,23 +113,27 @@ void solve(Context& context, const LeastSquares& p, const Factors& f) {
 }  // namespace
 
 void lstsq_composite(Context& context, const LeastSquares& p) {
-  const Index count = p.a.count, factor_bytes = FactorStorage::bytes(p);
-  const Batch distinct = p.a.distinct();
-  if (distinct.count < count && items_that_fit(context, distinct.count, 2 * factor_bytes) == distinct.count) {
-    const FactorStorage storage(context, p, distinct.count);
-    factor(context, distinct, storage.views(), p.rcond);
-    const Factors repeated = storage.views().each([&](const Batch& batch) { return p.a.repeat(batch); });
-    return in_chunks(count, chunk_length(context, count, solve_bytes(p)), [&](Index first, Index length) {
-      solve(context, p.slice(first, length), repeated.slice(first, length));
-    });
-  }
-  const Index chunk = chunk_length(context, count, factor_bytes + solve_bytes(p));
-  const FactorStorage storage(context, p, chunk);
-  in_chunks(count, chunk, [&](Index first, Index length) {
-    const Factors factors = storage.views().slice(0, length);
-    factor(context, p.a.slice(first, length), factors, p.rcond);
-    solve(context, p.slice(first, length), factors);
+  const Index most = chunk_length(context, p.a.count, FactorStorage::bytes(p) + solve_bytes(p));
+  const FactorStorage storage(context, p, most);
+  in_chunks(p.a.count, most, [&](Chunk part) {
+    const Factors factors = storage.views().slice(0, part.length);
+    factor(context, part(p.a), factors, p.rcond);
+    solve(context, part(p), factors);
   });
+}
+
+bool factors_fit(Context& context, const LeastSquares& p) {
+  const Index distinct = p.a.distinct().count;
+  return items_that_fit(context, distinct, 2 * FactorStorage::bytes(p)) == distinct;
+}
+
+void lstsq_shared(Context& context, const LeastSquares& p) {
+  const Batch distinct = p.a.distinct();
+  const FactorStorage storage(context, p, distinct.count);
+  factor(context, distinct, storage.views(), p.rcond);
+  const Factors repeated = storage.views().each([&](const Batch& batch) { return p.a.repeat(batch); });
+  in_chunks(p.a.count, chunk_length(context, p.a.count, solve_bytes(p)),
+            [&](Chunk part) { solve(context, part(p), part(repeated)); });
 }
 
 }  // namespace shoal::impl

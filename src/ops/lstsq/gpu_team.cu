@@ -1,8 +1,8 @@
 // The QR driver with [A B] in the registers of a team, and the back substitution in its tile. The first column
 // needs no registers, so one right-hand side takes no more threads than A alone.
+#include "gpu/householder_team.hpp"
 #include "ops/lstsq/by_qr.hpp"
-#include "ops/lstsq/ways.hpp"
-#include "ops/qr/team_columns.hpp"
+#include "ops/lstsq/methods.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -79,11 +79,11 @@ TeamShape<T> shape_for(const LeastSquares& p) {
 bool lstsq_team_fits(const Context& context, const LeastSquares& p) {
   return with_type(p.a.dtype, [&]<class T>() {
     return p.b.cols - 1 <= TeamShape<T>::most_columns(context, p.a.rows) - p.a.cols &&
-           shape_for<T>(p).grid(1).shared_bytes <= context.device->shared_bytes;
+           shape_for<T>(p).grid(1).fits(context);
   });
 }
 
-void lstsq_gpu_team(Context& context, const LeastSquares& p) {
+void lstsq_team(Context& context, const LeastSquares& p) {
   with_type(p.a.dtype, [&]<class T>() {
     const TeamShape<T> shape = shape_for<T>(p);
     shape.with_kind(

@@ -1,38 +1,45 @@
+// The table of lstsq's methods, and the C entry point.
 #include "shoal/lstsq.h"
 
 #include "core/call.hpp"
-#include "core/way.hpp"
+#include "core/method.hpp"
 #include "cpu/isa.hpp"
 #include "ops/common/cutoff.hpp"
-#include "ops/lstsq/ways.hpp"
-#include "ops/qr/ways.hpp"
+#include "ops/lstsq/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
 
-void lstsq(Context& context, const LeastSquares& p) {
-  if (p.a.count == 0) return;
-  const int m = p.a.rows, n = p.a.cols, nrhs = p.b.cols;
-  if (!p.by_qr || m < n || n == 0 || nrhs == 0) return lstsq_composite(context, p);
-  // A fused kernel factors a broadcast matrix again for each b, which costs less than a pass over memory only if it is
-  // small.
-  constexpr int kLargestRefactoredOrder = 8;
-  const bool fuse = n <= kLargestRefactoredOrder || p.a.distinct().count == p.a.count;
+bool fuses(Context& /*context*/, const LeastSquares& p) {
+  return p.by_qr && p.a.rows >= p.a.cols && p.a.cols != 0 && p.b.cols != 0;
+}
+bool is_broadcast(Context& /*context*/, const LeastSquares& p) { return p.a.distinct().count < p.a.count; }
+
+void lstsq_lanes(Context& context, const LeastSquares& p) {
+  cpu::with_isa(context, p.a.count, p.a.bytes_each() + p.b.bytes_each(),
+                [&]<Isa kIsa>() { lstsq_cpu_lanes<kIsa>(context, p); });
+}
+
 #if SHOAL_HAS_GPU
-  if (context.on_gpu()) {
-    const bool lanes_fit = m <= kMostLstsqLaneRows && n <= kMostLstsqLaneColumns && nrhs == 1;
-    const Candidate team = {Way::team, lstsq_team_fits(context, p), fuse};
-    switch (choose_way(context, "lstsq", {{Way::lane, lanes_fit}, team, {Way::block}})) {
-      case Way::lane: return lstsq_gpu_lanes(context, p);
-      case Way::team: return lstsq_gpu_team(context, p);
-      default: return lstsq_composite(context, p);
-    }
-  }
+bool thread_fits(Context& context, const LeastSquares& p) {
+  return fuses(context, p) && p.b.cols == 1 && thread_order(p) <= largest_order(kLstsqThreadBuckets, p.a.dtype);
+}
+bool team_fits(Context& context, const LeastSquares& p) { return fuses(context, p) && lstsq_team_fits(context, p); }
 #endif
-  const Candidate lanes = {Way::lane, true, fuse && !qr_prefers_lapack(p.a.dtype, p.a.count, m, n)};
-  if (choose_way(context, "lstsq", {lanes, {Way::provider}}) != Way::lane) return lstsq_composite(context, p);
-  const Index bytes = m * (Index{n} + nrhs) * size_of(p.a.dtype);
-  cpu::with_isa(context, p.a.count, bytes, [&]<Isa kIsa>() { lstsq_cpu_lanes<kIsa>(context, p); });
+
+constexpr Method<LeastSquares> kMethods[] = {
+    {"lanes", on_cpu, fuses, lanes_are_faster, lstsq_lanes},
+#if SHOAL_HAS_GPU
+    {"thread", on_gpu, thread_fits, always, lstsq_thread},
+    {"team", on_gpu, team_fits, fusing_pays, lstsq_team},
+#endif
+    {"shared", anywhere, factors_fit, is_broadcast, lstsq_shared},
+    {"composite", anywhere, any_size, always, lstsq_composite},
+};
+const MethodTable kTable("lstsq", kMethods);
+
+void lstsq(Context& context, const LeastSquares& p) {
+  if (p.a.count != 0) kTable.run(context, p);
 }
 
 double read_rcond(double given, const Batch& a) {

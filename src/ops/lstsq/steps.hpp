@@ -1,7 +1,7 @@
 // The element-wise steps of the composite drivers, on either device.
 #pragma once
 
-#include "ops/lstsq/ways.hpp"
+#include "ops/lstsq/methods.hpp"
 
 namespace shoal::impl {
 
@@ -24,9 +24,6 @@ void flag_deficient(Context& context, const Batch& factors, double rcond, std::i
 // and of `tail`. `y` and `s` may be absent.
 void project(Context& context, const Batch& tail, const Batch& y, const Batch& s, const Batch& of_b,
              const LeastSquares& problem);
-
-// Sets info to the entry of `of_a`.
-void inherit_info(Context& context, const Batch& of_a, std::int32_t* info);
 
 // Writes the singular values and the rank, which is min(m, n) if `s` is absent, and spoils a failed matrix's residuals.
 void report(Context& context, const Batch& s, const Batch& of_a, const LeastSquares& problem);

@@ -1,9 +1,10 @@
 // QR of a panel, and products with reflectors, for columns of any length: a block spreads over the rows of a few
 // columns.
-#include "gpu/launch.hpp"
+#include "core/overlap.hpp"
 #include "gpu/team.hpp"
-#include "ops/qr/householder.hpp"
-#include "ops/qr/ways.hpp"
+#include "math/householder.hpp"
+#include "ops/common/elementwise.hpp"
+#include "ops/qr/methods.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -179,7 +180,7 @@ void with_grid(const Context& context, const Batch& batch, Launch launch) {
 
 }  // namespace
 
-void qr_gpu_block(Context& context, const Batch& panel, const Batch& tau) {
+void qr_block(Context& context, const Batch& panel, const Batch& tau) {
   with_type(panel.dtype, [&]<class T>() {
     with_grid<T>(context, panel, [&](gpu::Grid grid, bool cached) {
       gpu::launch(context, qr_block_kernel<T>, grid, panel, tau, cached);
@@ -187,7 +188,9 @@ void qr_gpu_block(Context& context, const Batch& panel, const Batch& tau) {
   });
 }
 
-void reflect_gpu_block(Context& context, const Reflection& p) {
+void reflect_block(Context& context, const Reflection& p) {
+  if (!p.c) fill(context, p.result, 0, 1);
+  if (p.c && !same_elements(p.c, p.result)) copy(context, p.c, p.result);
   with_type(p.result.dtype, [&]<class T>() {
     with_grid<T>(context, p.result,
                  [&](gpu::Grid grid, bool cached) { gpu::launch(context, reflect_block_kernel<T>, grid, p, cached); });

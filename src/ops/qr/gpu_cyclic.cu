@@ -1,8 +1,7 @@
 // QR of nearly square real matrices, which a team holds cyclically in registers between one read and one write.
 #include "gpu/cyclic.hpp"
-#include "gpu/launch.hpp"
-#include "ops/qr/householder.hpp"
-#include "ops/qr/ways.hpp"
+#include "math/householder.hpp"
+#include "ops/qr/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -223,35 +222,13 @@ __global__ void __launch_bounds__(Method::Team::kBlockSize, Method::kBlocks)
   }
 }
 
-struct Bucket {
-  int down, across, order;
-};
-
-// A thread's entries take at most 144 registers.
-template <class T>
-constexpr Bucket bucket(int number) {
-  constexpr Bucket kSingle[] = {{8, 8, 96}, {8, 16, 128}, {16, 16, 192}};
-  constexpr Bucket kDouble[] = {{4, 8, 48}, {8, 8, 64}, {8, 16, 96}, {16, 16, 128}};
-  return sizeof(T) == 4 ? kSingle[number] : kDouble[number];
-}
-
-template <class T, int kNumber = 0>
-void launch_bucket(Context& context, const QrProblem& p) {
-  constexpr Bucket kBucket = bucket<T>(kNumber);
-  if constexpr (kBucket.order < largest_cyclic_qr(kDtype<T>)) {
-    if (larger(p.a.rows, p.a.cols) > kBucket.order) return launch_bucket<T, kNumber + 1>(context, p);
-  }
-  using Method = CyclicQr<T, kBucket.down, kBucket.across, kBucket.order>;
-  using Team = typename Method::Team;
-  gpu::launch(
-      context, qr_cyclic_kernel<T, Method>,
-      {ceil_div(p.a.count, Team::kPerBlock), Team::kBlockSize, std::size_t{Team::kPerBlock} * Method::kTeamBytes}, p);
-}
-
 }  // namespace
 
-void qr_gpu_cyclic(Context& context, const QrProblem& p) {
-  is_single(p.a.dtype) ? launch_bucket<float>(context, p) : launch_bucket<double>(context, p);
+void qr_cyclic(Context& context, const QrProblem& p) {
+  gpu::with_bucket<kQrCyclicBuckets>(p.a.dtype, larger(p.a.rows, p.a.cols), [&]<class T, QrCyclicBucket kBucket>() {
+    using Method = CyclicQr<T, kBucket.down, kBucket.across, kBucket.order>;
+    gpu::launch(context, qr_cyclic_kernel<T, Method>, Method::Team::grid(p.a.count, Method::kTeamBytes), p);
+  });
 }
 
 }  // namespace shoal::impl

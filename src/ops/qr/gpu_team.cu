@@ -1,6 +1,6 @@
 // QR, and products with reflectors, with the columns in the registers of a team.
-#include "ops/qr/team_columns.hpp"
-#include "ops/qr/ways.hpp"
+#include "gpu/householder_team.hpp"
+#include "ops/qr/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -80,11 +80,11 @@ __global__ void __launch_bounds__(Kind::kMostThreads)
 
 }  // namespace
 
-int qr_team_columns(const Context& context, shoal_dtype dtype, int rows) {
-  return with_type(dtype, [&]<class T>() { return TeamShape<T>::most_columns(context, rows); });
+int team_columns(const Context& context, const Batch& x) {
+  return with_type(x.dtype, [&]<class T>() { return TeamShape<T>::most_columns(context, x.rows); });
 }
 
-void qr_gpu_team(Context& context, const QrProblem& p) {
+void qr_team(Context& context, const QrProblem& p) {
   with_type(p.a.dtype, [&]<class T>() {
     const TeamShape<T> shape(p.a.rows, larger(p.a.cols, p.q_cols()));
     shape.with_kind(
@@ -92,9 +92,8 @@ void qr_gpu_team(Context& context, const QrProblem& p) {
   });
 }
 
-void reflect_gpu_team(Context& context, const Reflection& p, int width) {
+void reflect_team(Context& context, const Reflection& p, int width) {
   with_type(p.result.dtype, [&]<class T>() {
-    constexpr int kReflectorsPerRound = 16;
     const int room =
         smaller(smaller(p.steps(), kReflectorsPerRound), TeamShape<T>::most_columns(context, p.result.rows));
     const TeamShape<T> shape(p.result.rows, larger(smaller(width, p.result.cols), room));

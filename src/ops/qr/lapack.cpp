@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "ops/qr/householder.hpp"
-#include "ops/qr/ways.hpp"
+#include "math/householder.hpp"
+#include "ops/qr/methods.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -66,7 +66,7 @@ void factor(Context& context, const QrProblem& p) {
 }
 
 template <class T>
-void reflect(Context& context, const Reflection& p) {
+void multiply(Context& context, const Reflection& p) {
   using R = Real<T>;
   const lapack::Function routine(context, p.c ? kOrmqr : kOrgqr, kDtype<T>);
   const int m = p.result.rows, n = p.result.cols, steps = p.steps(), length = work_length(n);
@@ -94,14 +94,14 @@ void reflect(Context& context, const Reflection& p) {
 
 }  // namespace
 
-bool qr_lapack_available(Context& context) { return lapack::has<kGeqrf, kOrgqr, kOrmqr>(context); }
+bool qr_lapack_loads(Context& context) { return lapack::has<kGeqrf, kOrgqr, kOrmqr>(context); }
 
 void qr_lapack(Context& context, const QrProblem& problem) {
   with_type(problem.a.dtype, [&]<class T>() { factor<T>(context, problem); });
 }
 
 void reflect_lapack(Context& context, const Reflection& problem) {
-  with_type(problem.result.dtype, [&]<class T>() { reflect<T>(context, problem); });
+  with_type(problem.result.dtype, [&]<class T>() { multiply<T>(context, problem); });
 }
 
 }  // namespace shoal::impl

@@ -1,43 +1,86 @@
+// The tables of QR's methods, and the C entry points.
 #include "ops/qr/qr.hpp"
 
 #include "core/call.hpp"
-#include "core/way.hpp"
+#include "core/method.hpp"
 #include "cpu/isa.hpp"
 #include "ops/common/elementwise.hpp"
-#include "ops/qr/ways.hpp"
+#include "ops/qr/tuning.hpp"
 #include "shoal/qr.h"
 
 namespace shoal::impl {
 namespace {
 
-bool chooses_lapack(Context& context, const char* operation, const Batch& shape, int widest) {
-  constexpr int kMostLapackColumns = 1 << 24;  // its work space is counted in 32 bits
-  const bool faster = qr_prefers_lapack(shape.dtype, shape.count, shape.rows, shape.cols);
-  const Candidate lapack = {Way::provider, widest <= kMostLapackColumns, faster, qr_lapack_available};
-  return choose_way(context, operation, {lapack, {Way::lane}}) == Way::provider;
-}
+constexpr int kMostLapackColumns = 1 << 24;  // its work space is counted in 32 bits
 
-void factor(Context& context, const QrProblem& p) {
-  if (p.a.count == 0 || p.steps() == 0) return fill(context, p.q, 0, 1), clear_info(context, p.info, p.a.count);
-#if SHOAL_HAS_GPU
-  if (context.on_gpu()) return qr_on_gpu(context, p);
-#endif
-  if (chooses_lapack(context, "qr", p.a, larger(p.a.cols, p.q_cols()))) return qr_lapack(context, p);
+bool lapack_fits(Context& c, const QrProblem& p) {
+  return larger(p.a.cols, p.q_cols()) <= kMostLapackColumns && qr_lapack_loads(c);
+}
+bool lapack_fits(Context& c, const Reflection& p) { return p.result.cols <= kMostLapackColumns && qr_lapack_loads(c); }
+
+void qr_lanes(Context& context, const QrProblem& p) {
   const Index bytes = p.a.rows * (Index{p.a.cols} + p.q_cols()) * size_of(p.a.dtype);
   cpu::with_isa(context, p.a.count, bytes, [&]<Isa kIsa>() { qr_cpu_lanes<kIsa>(context, p); });
 }
 
-void reflect(Context& context, Reflection p) {
-  const Batch& result = p.result;
-  if (result.count == 0 || result.rows == 0 || result.cols == 0) return clear_info(context, p.info, result.count);
-  p.factors = p.factors.block(0, 0, result.rows, p.tau.rows);
+void reflect_lanes(Context& context, const Reflection& p) {
+  const Index bytes = p.result.rows * (Index{p.result.cols} + p.steps()) * size_of(p.result.dtype);
+  cpu::with_isa(context, p.result.count, bytes, [&]<Isa kIsa>() { reflect_cpu_lanes<kIsa>(context, p); });
+}
+
 #if SHOAL_HAS_GPU
-  if (context.on_gpu()) return reflect_on_gpu(context, p);
+bool team_fits(Context& c, const QrProblem& p) { return larger(p.a.cols, p.q_cols()) <= team_columns(c, p.a); }
+bool team_fits(Context& c, const Reflection& p) {
+  return p.checked && larger(p.result.cols, kLeastTeamPanel) <= team_columns(c, p.result);
+}
+bool panels_fit(Context& c, const Reflection& p) { return team_columns(c, p.result) >= kLeastTeamPanel; }
+
+bool cusolver_fits(Context& c, const QrProblem& p) { return cusolver_takes(c, p.a, p.steps()); }
+bool cusolver_fits(Context& c, const Reflection& p) { return cusolver_takes(c, p.result, p.steps()); }
+bool prefers_cusolver(Context& c, const QrProblem& p) { return cusolver_is_faster(c, p.a, p.steps()); }
+bool prefers_cusolver(Context& c, const Reflection& p) { return cusolver_is_faster(c, p.result, p.steps()); }
+
+void reflect_in_one_team(Context& context, const Reflection& p) { reflect_team(context, p, p.result.cols); }
+
+template <auto kStep>
+void checked(Context& context, const QrProblem& p) {
+  qr_with_checks(context, p, kStep);
+}
+template <auto kStep>
+void checked(Context& context, const Reflection& p) {
+  reflect_with_checks(context, p, kStep);
+}
 #endif
-  const Batch& wider = result.cols > p.steps() ? result : p.factors;
-  if (chooses_lapack(context, "reflect", wider, result.cols)) return reflect_lapack(context, p);
-  const Index bytes = result.rows * (Index{result.cols} + p.steps()) * size_of(result.dtype);
-  cpu::with_isa(context, result.count, bytes, [&]<Isa kIsa>() { reflect_cpu_lanes<kIsa>(context, p); });
+
+constexpr Method<QrProblem> kFactorMethods[] = {
+    {"lapack", on_cpu, lapack_fits, lapack_factors_faster, qr_lapack},
+    {"lanes", on_cpu, any_size, always, qr_lanes},
+#if SHOAL_HAS_GPU
+    {"thread", on_gpu, fits_a_bucket<kQrThreadBuckets>, always, qr_thread},
+    {"cyclic", on_gpu, fits_a_bucket<kQrCyclicBuckets>, cyclic_factors_faster, qr_cyclic},
+    {"team", on_gpu, team_fits, always, qr_team},
+    {"cusolver", on_gpu, cusolver_fits, prefers_cusolver, checked<factor_by_cusolver>},
+    {"panels", on_gpu, any_size, always, checked<factor_by_panels>},
+#endif
+};
+
+constexpr Method<Reflection> kReflectMethods[] = {
+    {"lapack", on_cpu, lapack_fits, lapack_reflects_faster, reflect_lapack},
+    {"lanes", on_cpu, any_size, always, reflect_lanes},
+#if SHOAL_HAS_GPU
+    {"team", on_gpu, team_fits, always, reflect_in_one_team},
+    {"cusolver", on_gpu, cusolver_fits, prefers_cusolver, checked<reflect_by_cusolver>},
+    {"panels", on_gpu, panels_fit, always, checked<reflect_by_panels>},
+    {"block", on_gpu, any_size, always, checked<reflect_block>},
+#endif
+};
+
+const MethodTable kFactorTable("qr", kFactorMethods);
+const MethodTable kReflectTable("reflect", kReflectMethods);
+
+void factor(Context& context, const QrProblem& p) {
+  if (p.a.count == 0 || p.steps() == 0) return fill(context, p.q, 0, 1), clear_info(context, p.info, p.a.count);
+  kFactorTable.run(context, p);
 }
 
 void expect_reflectors(const Operand& factors, const Operand& tau) {
@@ -50,13 +93,14 @@ void expect_reflectors(const Operand& factors, const Operand& tau) {
 
 }  // namespace
 
-bool qr_prefers_lapack(shoal_dtype dtype, Index count, int rows, int cols) {
-  // The lanes keep up to order 256, or while a group stays in cache, but pay for the lanes that they leave empty (Zen
-  // 5).
-  const Index order = smaller(rows, cols), elements = Index{rows} * cols;
-  const bool few = count <= (order >= 64 && is_single(dtype) ? 5 : 2);
-  return elements > (order >= 64 ? 1 << 16 : 1 << 18) || (few && elements >= 256);
+void reflect(Context& context, Reflection p) {
+  const Batch& result = p.result;
+  if (result.count == 0 || result.rows == 0 || result.cols == 0) return clear_info(context, p.info, result.count);
+  p.factors = p.factors.block(0, 0, result.rows, p.tau.rows);
+  kReflectTable.run(context, p);
 }
+
+bool qr_prefers_lapack(Context& context, const Batch& a) { return lapack_factors_faster(context, {a}); }
 
 void qr(Context& context, const Batch& a, const Batch& q, const Batch& r, std::int32_t* info) {
   factor(context, {a, {}, {}, q, r, info});

@@ -22,6 +22,9 @@ void geqrf_in_range(Context& context, const Batch& a, const Batch& factors, cons
 void merge_qr_outcome(Context& context, const Batch& qr_info, const Batch& qr_excess, std::int32_t* info,
                       const Batch& excess);
 
+// Whether LAPACK factors `a` faster than SIMD lanes do.
+bool qr_prefers_lapack(Context& context, const Batch& a);
+
 void householder_product(Context& context, const Batch& factors, const Batch& tau, const Batch& q, std::int32_t* info);
 
 // Q C, or Q^H C.

@@ -1,4 +1,5 @@
 // Golub and Kahan's reduction and implicit QR for one lane. a[j], u[j] and v[j] are columns.
+// (Golub and Reinsch, "Singular value decomposition and least squares solutions", 1970.)
 #pragma once
 
 #include "core/checkpoint.hpp"

@@ -1,9 +1,9 @@
 // What every lane solver does before and after its method: scaling, order and info. u[j] and v[j] are columns.
 #pragma once
 
+#include "math/conventions.hpp"
 #include "math/scaling.hpp"
 #include "math/sort.hpp"
-#include "ops/eigh/conventions.hpp"
 #include "ops/svd/svd.hpp"
 
 namespace shoal::impl {

@@ -3,7 +3,7 @@
 
 #include "cpu/lanes.hpp"
 #include "ops/svd/graded.hpp"
-#include "ops/svd/ways.hpp"
+#include "ops/svd/methods.hpp"
 
 namespace shoal::impl {
 namespace {

@@ -1,7 +1,7 @@
 // The SVD of a diagonal matrix, which needs no scaling and so is exact over the whole range.
 #pragma once
 
-#include "ops/qr/householder.hpp"
+#include "math/householder.hpp"
 #include "ops/svd/conventions.hpp"
 #include "ops/svd/grading.hpp"
 

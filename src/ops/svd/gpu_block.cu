@@ -1,11 +1,11 @@
 // svd at any size, with a block for each matrix: one-sided Jacobi, started from the eigenvectors of A^H A. The start
 // only saves sweeps; the accuracy is Jacobi's.
-#include "core/scratch.hpp"
 #include "gpu/launch.hpp"
+#include "ops/common/chunks.hpp"
 #include "ops/eigh/eigh.hpp"
 #include "ops/svd/block_jacobi.hpp"
 #include "ops/svd/block_results.hpp"
-#include "ops/svd/ways.hpp"
+#include "ops/svd/methods.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -127,30 +127,30 @@ void find_start(Context& context, const SvdProblem& p, const Batch& start) {
   with_plan<T>(context, {p.a, {}, {}, {}, nullptr}, [&]<Fit kFit>(gpu::Grid grid, BlockPlan plan, std::byte* scratch) {
     gpu::launch(context, svd_gram_kernel<T, kFit>, grid, p.a, start, plan, scratch);
   });
-  const Temporary eigenvalues(context, p.s.dtype, p.a.count, p.a.cols, 1);
+  const Temporary eigenvalues(context, p.a.count, {p.s.dtype, p.a.cols});
   eigh(context, {start, eigenvalues, start, p.info});
+}
+
+template <class T>
+void solve(Context& context, const SvdProblem& problem) {
+  const auto iterate = [&](Chunk part, const Batch& start) {
+    const SvdProblem p = part(problem);
+    if (start) find_start<T>(context, p, start);
+    with_plan<T>(context, p, [&]<Fit kFit>(gpu::Grid grid, BlockPlan plan, std::byte* scratch) {
+      gpu::launch(context, svd_block_kernel<T, kFit>, grid, p, p.vh.adjoint(), start, plan, scratch);
+    });
+  };
+  // A caller who allows few sweeps, or wants no sorting, is after the iterates or the order of plain Jacobi.
+  const int n = problem.a.cols, sweeps = problem.iteration.max_sweeps;
+  const bool starts = plan_for<T>(context, problem).multiplies() && problem.sort && (sweeps == 0 || sweeps >= 15);
+  if (!starts) return iterate({0, problem.a.count}, {});
+  with_temporaries(context, problem.a.count, {{kDtype<T>, n, n}}, iterate, n * Index{sizeof(T)});
 }
 
 }  // namespace
 
-template <class T>
-void svd_gpu_block(Context& context, const SvdProblem& problem) {
-  // A caller who allows few sweeps, or wants no sorting, is after the iterates or the order of plain Jacobi.
-  const int n = problem.a.cols, sweeps = problem.iteration.max_sweeps;
-  const bool starts = plan_for<T>(context, problem).multiplies() && problem.sort && (sweeps == 0 || sweeps >= 15);
-  const Index count = problem.a.count;
-  const Index chunk = starts ? chunk_length(context, count, Index{n} * (n + 1) * Index{sizeof(T)}) : count;
-  const Temporary starts_of_chunk(context, starts ? problem.a.dtype : 0, chunk, n, n);
-  in_chunks(count, chunk, [&](Index first, Index length) {
-    const SvdProblem p = problem.slice(first, length);
-    const Batch start = starts_of_chunk.slice(0, length);
-    if (starts) find_start<T>(context, p, start);
-    with_plan<T>(context, p, [&]<Fit kFit>(gpu::Grid grid, BlockPlan plan, std::byte* scratch) {
-      gpu::launch(context, svd_block_kernel<T, kFit>, grid, p, p.vh.adjoint(), start, plan, scratch);
-    });
-  });
+void svd_block(Context& context, const SvdProblem& problem) {
+  with_type(problem.a.dtype, [&]<class T>() { solve<T>(context, problem); });
 }
-
-SHOAL_FOR_EACH_TYPE(svd_gpu_block, void, Context&, const SvdProblem&);
 
 }  // namespace shoal::impl

@@ -2,7 +2,7 @@
 #include "ops/common/for_crews.hpp"
 #include "ops/svd/diagonal.hpp"
 #include "ops/svd/graded.hpp"
-#include "ops/svd/ways.hpp"
+#include "ops/svd/methods.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -25,14 +25,13 @@ struct SolveGraded {
 
 }  // namespace
 
-template <class T>
 void svd_gpu_graded(Context& context, const SvdProblem& p) {
   // A thread for each pair of columns; longer columns take more, so that a warp's matrices stay within 32 KB.
   const int threads = p.a.rows <= 8 ? ceil_div(p.a.rows, 2) : p.a.rows;
-  const Index bytes = (GradedSvd<WarpCrew, T>::elements(p) | 1) * Index{sizeof(T)};
-  launch_crews(context, {p.a.count, p.info, threads, bytes}, SolveGraded<T>{p});
+  with_type(p.a.dtype, [&]<class T>() {
+    const Index bytes = (GradedSvd<WarpCrew, T>::elements(p) | 1) * Index{sizeof(T)};
+    launch_crews(context, {p.a.count, p.info, threads, bytes}, SolveGraded<T>{p});
+  });
 }
-
-SHOAL_FOR_EACH_TYPE(svd_gpu_graded, void, Context&, const SvdProblem&);
 
 }  // namespace shoal::impl

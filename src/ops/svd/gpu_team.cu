@@ -1,9 +1,8 @@
 // svd with two or four GPU threads for each matrix: Jacobi in registers, each thread holding some rows of U and of V.
-#include "gpu/launch.hpp"
 #include "gpu/team.hpp"
 #include "ops/svd/grading.hpp"
 #include "ops/svd/jacobi.hpp"
-#include "ops/svd/ways.hpp"
+#include "ops/svd/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -23,7 +22,6 @@ template <class T, int N, int S>
 class TeamStage {
  public:
   static constexpr int kTeams = gpu::kWarp / S, kSlot = kMostTeamRows * kMostTeamRows + S;
-  static constexpr std::size_t kSharedBytes = sizeof(T) * kSlot * gpu::Team<S>::kPerBlock;
   using Columns = T[N][N / S];
 
   // Elements outside the batch's shape become zero.
@@ -108,25 +106,14 @@ __global__ void __launch_bounds__(gpu::Team<S>::kBlockSize)
     if (k < p.s.rows) values(k, 0) = s[k];
 }
 
-template <class T, int N, int S>
-void launch_bucket(Context& context, const SvdProblem& p) {
-  using Team = gpu::Team<S>;
-  const gpu::Grid grid = {ceil_div(p.a.count, Team::kPerBlock), Team::kBlockSize, TeamStage<T, N, S>::kSharedBytes};
-  gpu::launch(context, p.u || p.vh ? svd_team_kernel<T, N, S, true> : svd_team_kernel<T, N, S, false>, grid, p,
-              p.vh.adjoint());
-}
-
 }  // namespace
 
-template <class T>
-void svd_gpu_team(Context& context, const SvdProblem& problem) {
-  // A thread's rows take at most 128 registers.
-  if constexpr (!kIsComplex<T>) {
-    if (problem.a.rows <= 6) return launch_bucket<T, 6, 2>(context, problem);
-  }
-  launch_bucket<T, kMostTeamRows, sizeof(T) == 16 ? 4 : 2>(context, problem);
+void svd_team(Context& context, const SvdProblem& p) {
+  gpu::with_bucket<kSvdTeamBuckets>(p.a.dtype, p.a.rows, [&]<class T, Bucket kBucket>() {
+    constexpr int N = kBucket.order, S = kBucket.threads;
+    gpu::launch(context, p.u || p.vh ? svd_team_kernel<T, N, S, true> : svd_team_kernel<T, N, S, false>,
+                gpu::Team<S>::grid(p.a.count, sizeof(T) * TeamStage<T, N, S>::kSlot), p, p.vh.adjoint());
+  });
 }
-
-SHOAL_FOR_EACH_TYPE(svd_gpu_team, void, Context&, const SvdProblem&);
 
 }  // namespace shoal::impl

@@ -4,7 +4,7 @@
 // leaves the range.
 #pragma once
 
-#include "ops/qr/householder.hpp"
+#include "math/householder.hpp"
 #include "ops/svd/grading.hpp"
 #include "ops/svd/jacobi.hpp"
 

@@ -1,4 +1,5 @@
 // One-sided Jacobi for one lane: rotates the columns of B = A V until they are orthogonal; then B = U diag(s).
+// (Hestenes, "Inversion of matrices by biorthogonalization and related results", 1958.)
 #pragma once
 
 #include "core/checkpoint.hpp"

@@ -2,7 +2,7 @@
 #include "providers/lapack.hpp"
 
 #include "ops/svd/conventions.hpp"
-#include "ops/svd/ways.hpp"
+#include "ops/svd/methods.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -60,7 +60,10 @@ void solve(Context& context, const SvdProblem& p) {
 
 }  // namespace
 
-bool svd_lapack_available(Context& context) { return lapack::has<kGesdd>(context); }
+bool svd_lapack_fits(Context& context, const SvdProblem& p) {
+  // It counts in 32 bits.
+  return p.a.rows * larger<Index>(Index{p.a.cols} + 16, p.u.cols) < 1 << 28 && lapack::has<kGesdd>(context);
+}
 
 void svd_lapack(Context& context, const SvdProblem& problem) {
   with_type(problem.a.dtype, [&]<class T>() { solve<T>(context, problem); });

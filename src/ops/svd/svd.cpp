@@ -1,67 +1,91 @@
+// The table of svd's methods, and the C entry point.
 #include "ops/svd/svd.hpp"
 
-#include "core/scratch.hpp"
-#include "core/way.hpp"
+#include "core/method.hpp"
 #include "cpu/isa.hpp"
+#include "ops/common/chunks.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/common/precision.hpp"
 #include "ops/svd/grading.hpp"
-#include "ops/svd/ways.hpp"
+#include "ops/svd/tuning.hpp"
+#include "providers/cusolver.hpp"
 #include "shoal/svd.h"
 
 namespace shoal::impl {
 namespace {
 
-// On a GPU it also pays wherever it brings the matrix into registers.
 bool starts_with_qr(const Context& context, Index m, Index n) {
-  return context.on_gpu() ? m > kMostTeamRows && (n <= kMostTeamRows || m > 2 * n) : m > 16 && m > 2 * n;
+  return context.on_gpu() ? gpu_starts_with_qr(m, n) : cpu_starts_with_qr(m, n);
 }
 
-void svd_on_cpu(Context& context, const SvdProblem& p) {
-  const Index m = p.a.rows, n = p.a.cols, count = p.a.count;
-  // A group of lanes takes as long as about n / 8 calls of LAPACK, and falls behind once it leaves the cache.
-  const bool lapack_is_faster =
-      n > (size_of(p.a.dtype) == 16 ? 104 : (size_of(p.a.dtype) == 8 ? 136 : 160)) || (n >= 16 && count <= n / 8);
-  const bool lapack_fits = !p.jacobi() && m * larger<Index>(n + 16, p.u.cols) < 1 << 28;  // it counts in 32 bits
-  const Way way =
-      choose_way(context, "svd", {{Way::provider, lapack_fits, lapack_is_faster, svd_lapack_available}, {Way::lane}});
-  const Index bytes = (m + 5) * (larger<Index>(n, p.u.cols) + n + 1) * size_of(p.a.dtype);
-  bool marked = true;
-  if (way == Way::provider) {
-    svd_lapack(context, p);
-  } else {
-    cpu::with_isa(context, count, bytes, [&]<Isa kIsa>() { marked = svd_cpu_lanes<kIsa>(context, p); });
-  }
-  if (m > kLargestGradedOrder) return svd_of_diagonals(context, p, false);
-  if (!marked) return;
-  if (way == Way::provider) mark_graded_and_diagonal(context, p);
-  svd_of_diagonals(context, p, true);
-  cpu::with_isa(context, count, 2 * bytes, [&]<Isa kIsa>() { svd_cpu_graded<kIsa>(context, p); });
+bool is_hermitian(Context& /*context*/, const SvdProblem& p) { return p.hermitian; }
+bool is_tall(Context& /*context*/, const SvdProblem& p) { return p.a.rows > p.a.cols; }
+bool qr_pays(Context& context, const SvdProblem& p) { return starts_with_qr(context, p.a.rows, p.a.cols); }
+
+// What the other methods take, by Jacobi's method or by bidiagonal QR.
+bool allows_jacobi(Context& c, const SvdProblem& p) { return !p.hermitian && !qr_pays(c, p) && !p.bidiagonal(); }
+bool allows_bidiagonal(Context& c, const SvdProblem& p) { return !p.hermitian && !qr_pays(c, p) && !p.jacobi(); }
+
+Index lane_bytes(const SvdProblem& p) {
+  return (Index{p.a.rows} + 5) * (Index{larger(p.a.cols, p.u.cols)} + p.a.cols + 1) * size_of(p.a.dtype);
 }
+
+// What a method has done about graded and diagonal matrices.
+enum class Marks { unknown, set, none_needed };
+
+// Solves those again.
+void review(Context& context, const SvdProblem& p, Marks marks) {
+  if (p.a.rows > kLargestGradedOrder) return svd_of_diagonals(context, p, false);
+  if (marks == Marks::none_needed) return;
+  if (marks == Marks::unknown) mark_graded_and_diagonal(context, p);
+#if SHOAL_HAS_GPU
+  if (context.on_gpu()) return svd_gpu_graded(context, p);
+#endif
+  svd_of_diagonals(context, p, true);
+  cpu::with_isa(context, p.a.count, 2 * lane_bytes(p), [&]<Isa kIsa>() { svd_cpu_graded<kIsa>(context, p); });
+}
+
+template <auto kSolve, Marks kMarks = Marks::unknown>
+void reviewed(Context& context, const SvdProblem& p) {
+  kSolve(context, p);
+  review(context, p, kMarks);
+}
+
+template <bool kJacobi>
+void svd_lanes(Context& context, const SvdProblem& p) {
+  cpu::with_isa(context, p.a.count, lane_bytes(p), [&]<Isa kIsa>() {
+    review(context, p, svd_cpu_lanes<kIsa>(context, p, kJacobi) ? Marks::set : Marks::none_needed);
+  });
+}
+
+bool lapack_fits(Context& c, const SvdProblem& p) { return allows_bidiagonal(c, p) && svd_lapack_fits(c, p); }
 
 #if SHOAL_HAS_GPU
-template <class T>
-void svd_on_gpu(Context& context, const SvdProblem& p) {
-  const Index m = p.a.rows, n = p.a.cols, count = p.a.count;
-  const bool bidiagonal = p.iteration.method == SHOAL_METHOD_BIDIAGONAL;
-  // cuSOLVER takes one matrix at a time, and gives it the whole card. Past 2,048 a block has only plain sweeps.
-  const bool cusolver_is_faster = count <= n * n / (bidiagonal ? 128 : (n <= 2048 ? 1 << 20 : 1 << 15));
-  const Way way = choose_way(context, "svd",
-                             {{Way::provider, !p.jacobi(), cusolver_is_faster, svd_cusolver_available},
-                              {Way::lane, bidiagonal || m <= kMostLaneRows<T>},
-                              {Way::team, !bidiagonal && m <= kMostTeamRows},
-                              {Way::block, !bidiagonal}});
-  switch (way) {
-    case Way::provider: svd_cusolver(context, p); break;
-    case Way::lane: bidiagonal ? svd_gpu_bidiagonal<T>(context, p) : svd_gpu_lanes<T>(context, p); break;
-    case Way::team: svd_gpu_team<T>(context, p); break;
-    default: svd_gpu_block<T>(context, p);
-  }
-  if (m > kLargestGradedOrder) return svd_of_diagonals(context, p, false);
-  if (bidiagonal || way == Way::provider || way == Way::block) mark_graded_and_diagonal(context, p);
-  svd_gpu_graded<T>(context, p);
+bool cusolver_fits(Context& c, const SvdProblem& p) {
+  return allows_bidiagonal(c, p) && cusolver::has(c, cusolver::Routine::gesvd);
+}
+bool asks_for_bidiagonal(Context& /*context*/, const SvdProblem& p) { return p.bidiagonal(); }
+template <const auto& kBuckets>
+bool jacobi_fits(Context& c, const SvdProblem& p) {
+  return allows_jacobi(c, p) && fits_a_bucket<kBuckets>(c, p);
 }
 #endif
+
+constexpr Method<SvdProblem> kMethods[] = {
+    {"eigh", anywhere, is_hermitian, always, svd_through_eigh},
+    {"qr", anywhere, is_tall, qr_pays, svd_through_qr},
+    {"lapack", on_cpu, lapack_fits, lapack_is_faster, reviewed<svd_lapack>},
+    {"jacobi_lanes", on_cpu, allows_jacobi, jacobi_lanes_are_faster, svd_lanes<true>},
+    {"lanes", on_cpu, allows_bidiagonal, always, svd_lanes<false>},
+#if SHOAL_HAS_GPU
+    {"cusolver", on_gpu, cusolver_fits, cusolver_is_faster, reviewed<svd_cusolver>},
+    {"bidiagonal", on_gpu, allows_bidiagonal, asks_for_bidiagonal, reviewed<svd_bidiagonal>},
+    {"thread", on_gpu, jacobi_fits<kSvdThreadBuckets>, always, reviewed<svd_thread, Marks::set>},
+    {"team", on_gpu, jacobi_fits<kSvdTeamBuckets>, always, reviewed<svd_team, Marks::set>},
+    {"block", on_gpu, allows_jacobi, always, reviewed<svd_block>},
+#endif
+};
+const MethodTable kTable("svd", kMethods);
 
 // Graded and diagonal matrices are read again after the results of the others are written.
 bool needs_copies(const Context& context, const SvdProblem& p) {
@@ -72,12 +96,10 @@ bool needs_copies(const Context& context, const SvdProblem& p) {
 }
 
 void svd_of_copies(Context& context, const SvdProblem& p) {
-  const Index chunk = chunk_length(context, p.a.count, Index{p.a.rows} * p.a.cols * size_of(p.a.dtype));
-  const Temporary copies(context, p.a.dtype, chunk, p.a.rows, p.a.cols);
-  in_chunks(p.a.count, chunk, [&](Index first, Index length) {
-    SvdProblem part = p.slice(first, length);
-    copy(context, part.a, copies.slice(0, length));
-    part.a = copies.slice(0, length);
+  with_temporaries(context, p.a.count, {{p.a.dtype, p.a.rows, p.a.cols}}, [&](Chunk chunk, const Batch& copies) {
+    SvdProblem part = chunk(p);
+    copy(context, part.a, copies);
+    part.a = copies;
     svd(context, part);
   });
 }
@@ -103,13 +125,7 @@ void svd(Context& context, const SvdProblem& p) {
     fill(context, p.u, 0, 1), fill(context, p.vh, 0, 1), fill(context, p.excess, 1, 1);
     return clear_info(context, p.info, p.a.count);
   }
-  if (p.hermitian) return svd_through_eigh(context, p);
-  if (p.a.rows < p.a.cols) return svd(context, p.transposed());
-  if (starts_with_qr(context, p.a.rows, p.a.cols)) return svd_through_qr(context, p);
-#if SHOAL_HAS_GPU
-  if (context.on_gpu()) return with_type(p.a.dtype, [&]<class T>() { svd_on_gpu<T>(context, p); });
-#endif
-  svd_on_cpu(context, p);
+  kTable.run(context, p.a.rows < p.a.cols ? p.transposed() : p);
 }
 
 }  // namespace shoal::impl

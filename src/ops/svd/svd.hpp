@@ -1,7 +1,10 @@
 // The singular value decomposition, for the C ABI and for the operations built on it.
 #pragma once
 
+#include <functional>
+
 #include "core/call.hpp"
+#include "core/scratch.hpp"
 
 namespace shoal::impl {
 
@@ -20,6 +23,7 @@ struct SvdProblem {
   Batch excess = {};
 
   bool jacobi() const { return iteration.method == SHOAL_METHOD_JACOBI; }
+  bool bidiagonal() const { return iteration.method == SHOAL_METHOD_BIDIAGONAL; }
   // The info other than 0 with which a matrix still returns numbers, if there is one.
   SHOAL_INLINE std::int32_t tolerated() const { return iteration.max_sweeps != 0 ? SHOAL_INFO_NO_CONVERGENCE : 0; }
   // A^T = Vh^T diag(s) U^T
@@ -36,5 +40,19 @@ struct SvdProblem {
 
 // The outputs must not be the input.
 void svd(Context& context, const SvdProblem& problem);
+
+// Calls use(chunk, factors) over `a`, with the reduced SVD and the excess in scratch memory.
+void with_reduced_svd(Context& context, const Batch& a, bool hermitian, std::int32_t* info,
+                      const std::function<void(Chunk, const SvdProblem&)>& use);
+
+// Whether a result of matrix m needs restore_excess. A zero matrix is tiny, but stays as it is.
+template <class R>
+SHOAL_INLINE bool has_excess(const Batch& s, const Batch& excess, Index m) {
+  return *excess.pointer<R>(m) != 1 && *s.pointer<R>(m) > 0;
+}
+
+// Multiplies `x` by the excess, or by its inverse, where info is kAgain (crew.hpp), and sets that info. If `x`
+// overflows, `other` fails with it.
+void restore_excess(Context& context, const SvdProblem& factors, const Batch& x, bool inverse, const Batch& other = {});
 
 }  // namespace shoal::impl

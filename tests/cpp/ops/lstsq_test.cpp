@@ -52,10 +52,16 @@ class Lstsq : public Fixture {
     return {x.get(), residuals.get(), rank.get(), values.get(), info.get()};
   }
 
+  shoal_status dry_run(int rows, int cols) override {
+    const shoal_batch a = described(dtype, rows, cols), b = described(dtype, rows), x = described(dtype, cols);
+    const shoal_lstsq_options c = kByQr.to_c();
+    return shoal_lstsq(context.get(), &a, &b, &x, nullptr, nullptr, nullptr, nullptr, &c);
+  }
+
   void expect_solved(int m, int n, int rank, int nrhs, LstsqOptions options, Layout layout = Layout::row_major) {
     SCOPED_TRACE(std::to_string(m) + " x " + std::to_string(n) + " of rank " + std::to_string(rank));
     const Known known[] = {{m, n, rank, nrhs, dtype, 0}, {m, n, rank, nrhs, dtype, 2}};
-    const int count = m <= 8 && !(way == SHOAL_WAY_BLOCK && gpu_is_emulated()) ? 70 : 2;
+    const int count = m <= 8 ? 70 : 2;
     const Solutions result = solve(several(count, [&](int k) { return known[k % 2].a; }),
                                    several(count, [&](int k) { return known[k % 2].b; }), options, layout);
     for (int k = 0; k < count; ++k) {
@@ -108,10 +114,16 @@ class Lstsq : public Fixture {
 TEST_P(Lstsq, QrDriverSolvesTallAndSquareSystems) {
   for (const auto& [m, n] : {std::pair{1, 1}, {3, 3}, {6, 3}, {7, 2}, {8, 4}}) {
     expect_solved(m, n, n, 1, kByQr);
-    EXPECT_TRUE(ran_as_forced("lstsq"));
+    EXPECT_TRUE(ran_as_forced());
   }
-  if (gpu && way == SHOAL_WAY_LANE) return;
+  if (method == "thread") return;
   for (const auto& [m, n] : {std::pair{9, 9}, {16, 8}, {32, 17}, {65, 7}, {70, 33}}) expect_solved(m, n, n, 3, kByQr);
+}
+
+TEST_P(Lstsq, QrDriverSolvesBothSidesOfEveryBound) {
+  for (const auto& [m, n] : at_bounds(70, [](int k) { return Dimensions(k, std::min(k, 3)); }))
+    expect_solved(m, n, n, 1, kByQr);
+  for (const int n : orders_at_bounds(emulated ? 20 : 70)) expect_solved(n, n, n, 1, kByQr);
 }
 
 TEST_P(Lstsq, QrDriverTakesEveryLayout) {
@@ -137,11 +149,11 @@ TEST_P(Lstsq, QrDriverFlagsBadMatrices) { expect_flags(6, 3, kByQr); }
 
 TEST_P(Lstsq, QrDriverSolvesAtBothEndsOfTheRange) { expect_scale_free(6, 3, kByQr), expect_scale_free(8, 4, kByQr); }
 
-SHOAL_INSTANTIATE(Lstsq, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK}));
+SHOAL_INSTANTIATE(Lstsq, every_method("lstsq"));
 
-using LstsqAnyWay = Lstsq;
+using LstsqAnyMethod = Lstsq;
 
-TEST_P(LstsqAnyWay, FindsTheShortestSolutionAtAnyRank) {
+TEST_P(LstsqAnyMethod, FindsTheShortestSolutionAtAnyRank) {
   for (const auto& [m, n] : {std::pair{1, 1}, {4, 4}, {7, 3}, {3, 7}, {30, 12}, {12, 30}}) {
     const int full = std::min(m, n);
     for (const int rank : {full, full / 2}) expect_solved(m, n, rank, 2, {});
@@ -150,7 +162,7 @@ TEST_P(LstsqAnyWay, FindsTheShortestSolutionAtAnyRank) {
   for (const Layout layout : kLayouts) expect_solved(9, 5, 4, 2, {}, layout), expect_solved(9, 12, 9, 2, kByQr, layout);
 }
 
-TEST_P(LstsqAnyWay, CutsAtRcond) {
+TEST_P(LstsqAnyMethod, CutsAtRcond) {
   const Mat a = diagonal(Mat(3, 1, [](int i, int) { return std::pow(0.25, i); })), b(3, 1, [](int, int) { return 1; });
   const Solutions result = solve({a}, {b}, {.rcond = 0.1});
   EXPECT_EQ(result.rank[0](0).real(), 2);
@@ -159,12 +171,12 @@ TEST_P(LstsqAnyWay, CutsAtRcond) {
   EXPECT_NEAR(result.residuals[0](0).real(), 1, 1e-5);
 }
 
-TEST_P(LstsqAnyWay, SolvesAtBothEndsOfTheRange) {
+TEST_P(LstsqAnyMethod, SolvesAtBothEndsOfTheRange) {
   for (const auto& [m, n] : {std::pair{4, 4}, {9, 3}, {3, 9}, {300, 3}})
     expect_scale_free(m, n, {}), expect_scale_free(m, n, kByQr);
 }
 
-TEST_P(LstsqAnyWay, DefaultCutoffLiesBetweenFiveAndAHundredEps) {
+TEST_P(LstsqAnyMethod, DefaultCutoffLiesBetweenFiveAndAHundredEps) {
   for (const auto& [m, cutoff] : {std::pair{2, 5}, {30, 30}, {700, 100}}) {
     const auto with = [&, m = m](double small) {
       return Mat(m, 2, [&](int i, int j) { return i != j ? 0 : (i == 0 ? 1 : small * epsilon(dtype)); });
@@ -176,7 +188,7 @@ TEST_P(LstsqAnyWay, DefaultCutoffLiesBetweenFiveAndAHundredEps) {
   }
 }
 
-TEST_P(LstsqAnyWay, FindsTheRankAndTheResidualOfLongColumns) {
+TEST_P(LstsqAnyMethod, FindsTheRankAndTheResidualOfLongColumns) {
   // An intercept beside both indicators of a group, and a residual of 0.3 in every row.
   constexpr int kRows = 12'000;
   const Mat a(kRows, 3, [](int i, int j) { return j == 0 || (j == 1) == (i % 6 < 2); });
@@ -186,9 +198,9 @@ TEST_P(LstsqAnyWay, FindsTheRankAndTheResidualOfLongColumns) {
   EXPECT_NEAR(result.residuals[0](0).real() / std::norm(b(0)) / kRows, 1, kLimit * epsilon(dtype));
 }
 
-TEST_P(LstsqAnyWay, FlagsBadMatrices) { expect_flags(9, 5, {}), expect_flags(5, 9, {}), expect_flags(5, 9, kByQr); }
+TEST_P(LstsqAnyMethod, FlagsBadMatrices) { expect_flags(9, 5, {}), expect_flags(5, 9, {}), expect_flags(5, 9, kByQr); }
 
-TEST_P(LstsqAnyWay, BroadcastsAndWorksInChunks) {
+TEST_P(LstsqAnyMethod, BroadcastsAndWorksInChunks) {
   const Known known(20, 10, 10, 1, dtype, 0);
   const Mats b = several(9, [&](int k) { return known.b * std::exp2(k); });
   context.set_scratch_cap(1 << 14);
@@ -200,7 +212,7 @@ TEST_P(LstsqAnyWay, BroadcastsAndWorksInChunks) {
   }
 }
 
-TEST_P(LstsqAnyWay, WorksInPlaceWithoutTheOtherOutputs) {
+TEST_P(LstsqAnyMethod, WorksInPlaceWithoutTheOtherOutputs) {
   const Known known(6, 6, 6, 2, dtype, 0);
   for (const LstsqOptions& options : {LstsqOptions{}, kByQr}) {
     const Array a(context, dtype, {known.a}), both(context, dtype, {known.b});
@@ -210,7 +222,7 @@ TEST_P(LstsqAnyWay, WorksInPlaceWithoutTheOtherOutputs) {
   }
 }
 
-TEST_P(LstsqAnyWay, RefusesWrongArguments) {
+TEST_P(LstsqAnyMethod, RefusesWrongArguments) {
   const Array a(context, dtype, 1, 5, 3), b(context, dtype, 1, 5), x(context, dtype, 1, 3);
   const auto with = [&](const Array& sides, shoal_lstsq_options c) {
     return shoal_lstsq(context.get(), a, sides, x, nullptr, nullptr, nullptr, Info(context, 1), &c);
@@ -220,7 +232,7 @@ TEST_P(LstsqAnyWay, RefusesWrongArguments) {
   EXPECT_REFUSED(with(b, {sizeof(shoal_lstsq_options), 0, 2}), SHOAL_INVALID_VALUE, "driver must be");
 }
 
-SHOAL_INSTANTIATE(LstsqAnyWay, automatic_configs());
+SHOAL_INSTANTIATE(LstsqAnyMethod, automatic_configs());
 
 TEST(LstsqInCpp, FitsALine) {
   Context cpu = Context::cpu();

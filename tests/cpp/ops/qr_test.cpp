@@ -8,6 +8,8 @@ namespace {
 struct Shape {
   int m, n;
   int k() const { return std::min(m, n); }
+  Shape(int rows, int cols) : m(rows), n(cols) {}
+  Shape(Dimensions both) : Shape(both.first, both.second) {}
   std::string text() const { return std::to_string(m) + " x " + std::to_string(n); }
 };
 
@@ -40,6 +42,12 @@ Mat times_q(const Mat& factors, const Mat& tau, Mat c) {
 
 class Qr : public Fixture {
  protected:
+  // Small matrices reach a panel's method only if they are made to go by panels.
+  Qr() {
+    if (GetParam().operation == "qr_panel")
+      check(shoal_testing_force(context.get(), ("qr:panels reflect:" + method + " qr_panel:" + method).c_str()));
+  }
+
   template <class Call>
   Pair run(const Mats& a, Shape first, Shape second, Layout layout, Call call) {
     const int count = int(a.size());
@@ -96,16 +104,20 @@ class Qr : public Fixture {
     for (std::size_t k = 0; k < a.size(); ++k) expect_accurate(a[k], result.first[k], result.second[k]);
   }
 
-  // GPU lanes stop at 4 x 4.
-  std::vector<Shape> served(std::vector<Shape> shapes) const {
-    if (gpu && way == SHOAL_WAY_LANE) std::erase_if(shapes, [](Shape s) { return std::max(s.m, s.n) > 4; });
-    return shapes;
+  shoal_status dry_run(int rows, int cols) override {
+    const shoal_batch a = described(dtype, rows, cols), tau = described(dtype, std::min(rows, cols));
+    return shoal_geqrf(context.get(), &a, &a, &tau, nullptr, nullptr);
   }
+
+  void expect_long_columns_accurate();
+  void expect_same_bits_in_every_layout();
+  void expect_work_in_place();
+
   Mats random(int count, Shape s, int seed = 0) const {
     return several(count, [&](int k) { return random_matrix(s.m, s.n, dtype, seed + k); });
   }
   // The fiber runner is slow on the many threads of a block.
-  bool slow() const { return gpu && way == SHOAL_WAY_BLOCK && gpu_is_emulated(); }
+  bool slow() const { return emulated && method == "block"; }
 };
 
 TEST_P(Qr, FactorsLapacksFamilies) {
@@ -113,7 +125,7 @@ TEST_P(Qr, FactorsLapacksFamilies) {
     if (slow() && s.m != 7) continue;
     const Family family = general_family(s.m, s.n, dtype);
     const Pair result = factor(family.matrices);
-    EXPECT_TRUE(ran_as_forced("qr"));
+    EXPECT_TRUE(ran_as_forced());
     for (std::size_t k = 0; k < family.names.size(); ++k) {
       SCOPED_TRACE(family.names[k] + ", " + s.text());
       EXPECT_EQ(result.info[k], 0);
@@ -122,8 +134,8 @@ TEST_P(Qr, FactorsLapacksFamilies) {
   }
 }
 
-TEST_P(Qr, LongColumnsLoseNoMoreThanShortOnes) {
-  if (way == SHOAL_WAY_PROVIDER || (gpu && way != SHOAL_WAY_BLOCK)) return;
+void Qr::expect_long_columns_accurate() {
+  if (method != "lanes" && method != "block") GTEST_SKIP() << "a vendor's sums, or no room for long columns";
   // Equal terms round the same way every time. The second column lies along the first.
   const int m = gpu ? 160'000 : 10'000;
   const Mat a = rounded(Mat(m, 2, [](int, int j) { return j == 0 ? 0.1 : 0.7; }), dtype);
@@ -137,35 +149,7 @@ TEST_P(Qr, LongColumnsLoseNoMoreThanShortOnes) {
   EXPECT_NEAR(q(m - 1, 0).real() * root, -1, bound);
 }
 
-TEST_P(Qr, MultipliesColumnsWhoseNormOverflows) {
-  for (const Shape s : served({{4, 2}, {36, 18}})) {
-    const Pair packed = pack({Mat(s.m, s.n, [](int i, int j) { return i / 2 != j ? 0 : (i % 2 == 0 ? 64 : 1); })});
-    const Mat ones(s.m, 1, [](int, int) { return 1; });
-    const double big = std::ldexp(1.5, std::ilogb(largest_number(dtype)));
-    const Pair result = multiply(packed, {ones * big}, {.adjoint = true});
-    EXPECT_EQ(result.info[0], 0);
-    EXPECT_LT(ratio(result.first[0] * (1 / big) - multiply(packed, {ones}, {.adjoint = true}).first[0], s.m, 1, dtype),
-              kLimit);
-  }
-}
-
-TEST_P(Qr, FactorsBothSidesOfEveryBucket) {
-  for (const Shape s :
-       served({{3, 1}, {1, 4}, {5, 4}, {8, 8}, {9, 9}, {16, 16}, {17, 17}, {32, 32}, {33, 33}, {64, 9}, {65, 7}})) {
-    SCOPED_TRACE(s.text());
-    const Mats a = random(slow() ? 1 : 3, s);
-    expect_accurate(a, factor(a, true));
-  }
-}
-
-TEST_P(Qr, FactorsNearlySquareMatricesInEveryTeam) {
-  if (way != SHOAL_WAY_TEAM) GTEST_SKIP() << "only teams depend on the shape so";
-  for (const Shape s : served({{30, 33}, {48, 40}, {40, 49}, {65, 64}, {80, 97}, {129, 100}})) {
-    SCOPED_TRACE(s.text());
-    const Mats a = random(slow() ? 1 : 3, s);
-    expect_accurate(a, factor(a, true));
-  }
-}
+TEST_P(Qr, LongColumnsLoseNoMoreThanShortOnes) { expect_long_columns_accurate(); }
 
 TEST_P(Qr, KeepsColumnsOfAnySize) {
   for (const Shape s : served({{4, 3}, {12, 9}})) {
@@ -189,26 +173,7 @@ TEST_P(Qr, PacksAsLapackDoes) {
   }
 }
 
-TEST_P(Qr, MultipliesByReflectors) {
-  for (const Shape s : served({{1, 1}, {3, 4}, {12, 5}, {34, 18}})) {
-    SCOPED_TRACE(s.text());
-    const Pair packed = pack(random(slow() ? 1 : 3, s));
-    const Mat q = times_q(packed.first.back(), packed.second.back(), identity(s.m));
-    for (const int cols : {s.k(), s.m})
-      EXPECT_LT(ratio(form(packed, cols).first.back() - block(q, 0, 0, s.m, cols), 1, s.m, dtype), kLimit);
-    for (const bool left : {true, false}) {
-      for (const bool conjugate : {false, true}) {
-        const Mats c = random(int(packed.first.size()), left ? Shape{s.m, 1} : Shape{19, s.m}, 9);
-        const Mat factor = conjugate ? adjoint(q) : q, expected = left ? factor * c.back() : c.back() * factor;
-        const Pair result = multiply(packed, c, {left, conjugate});
-        EXPECT_EQ(result.info.back(), 0);
-        EXPECT_LT(ratio(result.first.back() - expected, norm(c.back()), s.m, dtype), kLimit);
-      }
-    }
-  }
-}
-
-TEST_P(Qr, GivesTheSameBitsInEveryLayout) {
+void Qr::expect_same_bits_in_every_layout() {
   for (const Shape s : served({{3, 3}, {4, 3}, {6, 5}, {19, 17}})) {
     if (slow() && s.m != 6) continue;
     const Mats a = random(s.m < 10 && !slow() ? 70 : 2, s);
@@ -224,6 +189,8 @@ TEST_P(Qr, GivesTheSameBitsInEveryLayout) {
     }
   }
 }
+
+TEST_P(Qr, GivesTheSameBitsInEveryLayout) { expect_same_bits_in_every_layout(); }
 
 TEST_P(Qr, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
   for (const Shape s : served({{3, 3}, {10, 6}, {36, 34}})) {
@@ -244,7 +211,82 @@ TEST_P(Qr, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
   }
 }
 
-TEST_P(Qr, FlagsBadReflectors) {
+void Qr::expect_work_in_place() {
+  for (const Shape s : served({{4, 3}, {21, 18}})) {
+    const Mats a = random(2, s);
+    const Array both(context, dtype, a, Layout::padded), tau(context, dtype, 2, s.n);
+    const Info info(context, 2);
+    ASSERT_OK(shoal_geqrf(context.get(), both, both, tau, info, nullptr));
+    const Mats r = several(2, [&](int k) { return upper(block(both.get()[k], 0, 0, s.n, s.n)); });
+    ASSERT_OK(shoal_householder_product(context.get(), both, tau, both, info, nullptr));
+    expect_accurate(a, {both.get(), r, info.get()});
+  }
+}
+
+TEST_P(Qr, WorksInPlace) { expect_work_in_place(); }
+
+TEST_P(Qr, FactorsBothSidesOfEveryBound) {
+  const int most = emulated ? (slow() ? 18 : (method == "cyclic" ? 193 : 66)) : (gpu ? 260 : 34);
+  std::vector<Dimensions> shapes = at_bounds(most, [](int n) { return Dimensions(n, n); });
+  for (const Dimensions& s : at_bounds(slow() ? 70 : 1030, [](int m) { return Dimensions(m, 3); })) shapes.push_back(s);
+  for (const Dimensions& s : served({{1, 4}, {5, 4}, {30, 33}, {48, 40}, {40, 49}, {65, 7}})) shapes.push_back(s);
+  if (method == "cyclic")
+    for (const Dimensions& s : served({{65, 64}, {80, 97}, {129, 100}})) shapes.push_back(s);
+  for (const Shape s : shapes) {
+    SCOPED_TRACE(s.text());
+    const Mats a = random(slow() || s.m > 40 ? 1 : 3, s);
+    expect_accurate(a, factor(a, s.m <= 130));
+  }
+}
+
+// The row "panels" covers the team's panels.
+std::vector<Config> factor_configs() {
+  std::vector<Config> configs = every_method("qr");
+  for (const Config& config : every_method("qr_panel"))
+    if (config.method != "team") configs.push_back(config);
+  return configs;
+}
+SHOAL_INSTANTIATE(Qr, factor_configs());
+
+class Reflect : public Qr {
+  shoal_status dry_run(int rows, int cols) override {
+    const shoal_batch a = described(dtype, rows, cols), tau = described(dtype, std::min(rows, cols));
+    return shoal_ormqr(context.get(), &a, &tau, &a, &a, nullptr, nullptr);
+  }
+};
+
+TEST_P(Reflect, MultipliesColumnsWhoseNormOverflows) {
+  for (const Shape s : served({{4, 2}, {36, 18}})) {
+    const Pair packed = pack({Mat(s.m, s.n, [](int i, int j) { return i / 2 != j ? 0 : (i % 2 == 0 ? 64 : 1); })});
+    const Mat ones(s.m, 1, [](int, int) { return 1; });
+    const double big = std::ldexp(1.5, std::ilogb(largest_number(dtype)));
+    const Pair result = multiply(packed, {ones * big}, {.adjoint = true});
+    EXPECT_EQ(result.info[0], 0);
+    EXPECT_LT(ratio(result.first[0] * (1 / big) - multiply(packed, {ones}, {.adjoint = true}).first[0], s.m, 1, dtype),
+              kLimit);
+  }
+}
+
+TEST_P(Reflect, MultipliesByReflectors) {
+  for (const Shape s : served({{1, 1}, {3, 4}, {12, 5}, {34, 18}})) {
+    SCOPED_TRACE(s.text());
+    const Pair packed = pack(random(slow() ? 1 : 3, s));
+    const Mat q = times_q(packed.first.back(), packed.second.back(), identity(s.m));
+    for (const int cols : {s.k(), s.m})
+      EXPECT_LT(ratio(form(packed, cols).first.back() - block(q, 0, 0, s.m, cols), 1, s.m, dtype), kLimit);
+    for (const bool left : {true, false}) {
+      for (const bool conjugate : {false, true}) {
+        const Mats c = random(int(packed.first.size()), left ? Shape{s.m, 1} : Shape{19, s.m}, 9);
+        const Mat factor = conjugate ? adjoint(q) : q, expected = left ? factor * c.back() : c.back() * factor;
+        const Pair result = multiply(packed, c, {left, conjugate});
+        EXPECT_EQ(result.info.back(), 0);
+        EXPECT_LT(ratio(result.first.back() - expected, norm(c.back()), s.m, dtype), kLimit);
+      }
+    }
+  }
+}
+
+TEST_P(Reflect, FlagsBadReflectors) {
   const Shape s = {6, 3};
   Mats c = random(5, s);
   c[4] = Mat(s.m, s.n, [](int, int) { return 1; });
@@ -258,26 +300,28 @@ TEST_P(Qr, FlagsBadReflectors) {
   EXPECT_TRUE(all_nan(q.first[0]) && all_nan(q.first[1]));
 }
 
-TEST_P(Qr, WorksInPlace) {
-  for (const Shape s : served({{4, 3}, {21, 18}})) {
-    const Mats a = random(2, s);
-    const Array both(context, dtype, a, Layout::padded), tau(context, dtype, 2, s.n);
-    const Info info(context, 2);
-    ASSERT_OK(shoal_geqrf(context.get(), both, both, tau, info, nullptr));
-    const Mats r = several(2, [&](int k) { return upper(block(both.get()[k], 0, 0, s.n, s.n)); });
-    ASSERT_OK(shoal_householder_product(context.get(), both, tau, both, info, nullptr));
-    expect_accurate(a, {both.get(), r, info.get()});
+TEST_P(Reflect, LongColumnsLoseNoMoreThanShortOnes) { expect_long_columns_accurate(); }
+TEST_P(Reflect, GivesTheSameBitsInEveryLayout) { expect_same_bits_in_every_layout(); }
+TEST_P(Reflect, WorksInPlace) { expect_work_in_place(); }
+
+TEST_P(Reflect, MultipliesOnBothSidesOfEveryBound) {
+  for (const Shape s : at_bounds(1030, [](int m) { return Dimensions(m, 3); })) {
+    SCOPED_TRACE(s.text());
+    const Mats c = random(1, s, 9);
+    const Pair packed = pack(random(1, s));
+    const Mat expected = times_q(packed.first[0], packed.second[0], c[0]);
+    EXPECT_LT(ratio(multiply(packed, c, {}).first[0] - expected, norm(c[0]), s.m, dtype), kLimit);
   }
 }
 
-SHOAL_INSTANTIATE(Qr, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK, SHOAL_WAY_PROVIDER}));
+SHOAL_INSTANTIATE(Reflect, every_method("reflect"));
 
-using QrAnyWay = Qr;
+using QrAnyMethod = Qr;
 
-TEST_P(QrAnyWay, FactorsLargeMatricesWithinTheScratchCap) {
+TEST_P(QrAnyMethod, FactorsLargeMatricesWithinTheScratchCap) {
   context.set_scratch_cap(1 << 16);
   std::vector<Shape> shapes = {{260, 70}, {1030, 18}, {6, 1100}};
-  if (!gpu || !gpu_is_emulated()) shapes.insert(shapes.end(), {{128, 128}, {200, 210}, {5000, 20}});
+  if (!emulated) shapes.insert(shapes.end(), {{128, 128}, {200, 210}, {5000, 20}});
   for (const Shape s : shapes) {
     SCOPED_TRACE(s.text());
     const Mats a = random(2, s);
@@ -288,14 +332,14 @@ TEST_P(QrAnyWay, FactorsLargeMatricesWithinTheScratchCap) {
 }
 
 // What is left of such columns shrinks by eps at each step, until its squares underflow.
-TEST_P(QrAnyWay, KeepsQOrthonormalWhenLongColumnsRepeat) {
-  if (gpu && gpu_is_emulated()) GTEST_SKIP() << "too slow in the fiber runner";
+TEST_P(QrAnyMethod, KeepsQOrthonormalWhenLongColumnsRepeat) {
+  if (emulated) GTEST_SKIP() << "too slow in the fiber runner";
   const Mat x = random_matrix(1100, 1, dtype, 0), ones(1, 28, [](int, int) { return 1; });
   const Mats a = {x * ones, Mat(1100, 28, [](int, int) { return 1; })};
   expect_accurate(a, factor(a));
 }
 
-TEST_P(QrAnyWay, TakesEmptyMatrices) {
+TEST_P(QrAnyMethod, TakesEmptyMatrices) {
   const Pair result = factor(Mats(2, Mat(3, 0)), true), packed = pack(Mats(2, Mat(3, 0)));
   EXPECT_EQ(result.info, std::vector(2, 0));
   EXPECT_EQ(norm(result.first[1] - identity(3)) + norm(form(packed, 3).first[1] - identity(3)), 0);
@@ -303,7 +347,7 @@ TEST_P(QrAnyWay, TakesEmptyMatrices) {
   EXPECT_EQ(norm(multiply(packed, c, {}).first[1] - c[1]), 0);
 }
 
-TEST_P(QrAnyWay, RefusesWrongShapes) {
+TEST_P(QrAnyMethod, RefusesWrongShapes) {
   const Array a(context, dtype, 1, 5, 3), b(context, dtype, 1, 5, 3), square(context, dtype, 1, 4, 4),
       tau(context, dtype, 1, 3), long_tau(context, dtype, 1, 4), narrow(context, dtype, 1, 5, 2);
   const Info info(context, 1);
@@ -317,7 +361,7 @@ TEST_P(QrAnyWay, RefusesWrongShapes) {
   EXPECT_TRUE(all_nan(b.get()[0]));
 }
 
-SHOAL_INSTANTIATE(QrAnyWay, automatic_configs());
+SHOAL_INSTANTIATE(QrAnyMethod, automatic_configs());
 
 TEST(QrInCpp, FactorsAndMultiplies) {
   Context cpu = Context::cpu();

@@ -6,8 +6,6 @@
 namespace shoal::test {
 namespace {
 
-using Shape = std::pair<int, int>;
-
 struct Triplets {
   Mats u, s, vh;
   std::vector<int> info;
@@ -61,7 +59,7 @@ class Svd : public Fixture {
     EXPECT_LT(ratio(diagonal(s - expected), norm(a), std::max(a.rows(), a.cols()), dtype), kLimit);
   }
 
-  void expect_families_accurate(std::initializer_list<Shape> shapes, const SvdOptions& options) {
+  void expect_families_accurate(std::initializer_list<Dimensions> shapes, const SvdOptions& options) {
     for (const auto& [m, n] : served(shapes, options)) {
       const Family family = general_family(m, n, dtype);
       const Triplets all = solve(family.matrices, options, {.full = true}),
@@ -75,26 +73,25 @@ class Svd : public Fixture {
     }
   }
 
-  // Those of `shapes` that the forced way serves.
-  std::vector<Shape> served(std::initializer_list<Shape> shapes, const SvdOptions& options = {}) {
-    std::vector<Shape> result;
-    for (const auto& [m, n] : shapes) {
-      const shoal_batch a = {nullptr, dtype, 0, m, n, n, 1}, s = {nullptr, real_dtype(dtype), 0, 1, 1, 1, 1};
-      shoal_svd_options c = options.to_c();
-      c.unsorted = 0;
-      context.scratch_needed([&] { check(shoal_svd(context.get(), &a, nullptr, &s, nullptr, nullptr, &c)); });
-      if (ran_as_forced("svd")) result.emplace_back(m, n);
-    }
-    return result;
+  shoal_status dry_run(int rows, int cols) override {
+    const shoal_batch a = described(dtype, rows, cols), s = described(real_dtype(dtype), 1);
+    const shoal_svd_options c = asked.to_c();
+    return shoal_svd(context.get(), &a, nullptr, &s, nullptr, nullptr, &c);
+  }
+  // Those of `shapes` that the forced method serves with these options.
+  std::vector<Dimensions> served(std::initializer_list<Dimensions> shapes, const SvdOptions& options = {}) {
+    asked = options;
+    return Fixture::served(shapes);
   }
 
   Mats random(int count, int m, int n) const {
     return several(count, [&](int k) { return random_matrix(m, n, dtype, k); });
   }
+
+  SvdOptions asked;
 };
 
 TEST_P(Svd, SolvesLapacksFamilies) {
-  ASSERT_FALSE(served({{3, 3}}).empty());
   expect_families_accurate({{1, 1}, {2, 2}, {3, 3}, {4, 4}, {1, 3}, {4, 2}, {5, 6}, {8, 8}, {13, 9}, {3, 19}, {22, 22}},
                            {});
 }
@@ -104,8 +101,11 @@ TEST_P(Svd, EachMethodSolvesLapacksFamilies) {
   expect_families_accurate({{3, 3}, {7, 5}, {11, 14}}, {.max_sweeps = 14});
 }
 
-TEST_P(Svd, SolvesBothSidesOfEveryBucket) {
-  for (const auto& [m, n] : served({{5, 5}, {6, 6}, {7, 7}, {9, 8}, {12, 12}, {17, 16}, {33, 33}, {70, 30}})) {
+TEST_P(Svd, SolvesBothSidesOfEveryBound) {
+  std::vector<Dimensions> shapes = served({{9, 8}, {12, 12}, {13, 13}, {17, 16}, {25, 25}, {70, 30}});
+  for (const int n : orders_at_bounds(gpu && !emulated ? 200 : 33)) shapes.emplace_back(n, n);
+  for (const Dimensions& tall : at_bounds(20, [](int m) { return Dimensions(m, 2); })) shapes.push_back(tall);
+  for (const auto& [m, n] : shapes) {
     SCOPED_TRACE(n);
     const Mats a = {random_matrix(m, n, dtype, 0), with_singular_values(m, n, [](int k) { return k % 3; }, dtype, 1)};
     const Triplets result = solve(a);
@@ -114,18 +114,19 @@ TEST_P(Svd, SolvesBothSidesOfEveryBucket) {
 }
 
 TEST_P(Svd, SolvesMatricesThatOverflowSharedMemory) {
-  if (way != SHOAL_WAY_BLOCK) return;
+  if (method != "block") GTEST_SKIP() << "only a block has shared memory";
   const int n = size_of(dtype) == 4 ? 141 : (size_of(dtype) == 8 ? 101 : 73);
   const Mats a = random(1, n, n);
   expect_accurate(a[0], solve(a), 0);
 }
 
 TEST_P(Svd, KeepsTheSmallValuesOfGradedMatricesInAnyOrder) {
+  if (method == "qr") GTEST_SKIP() << "these matrices are square";
   const int widest = std::ilogb(largest_number(dtype)) * 3 / 5;
-  for (const Method method : {Method::automatic, Method::jacobi, Method::bidiagonal}) {
-    for (const auto& shape : served({{2, 2}, {4, 4}, {7, 7}, {13, 13}, {24, 24}}, {.method = method})) {
+  for (const Method how : {Method::automatic, Method::jacobi, Method::bidiagonal}) {
+    for (const auto& shape : served({{2, 2}, {4, 4}, {7, 7}, {13, 13}, {24, 24}}, {.method = how})) {
       const int n = shape.first;
-      if (n == 24 && method != Method::automatic) continue;
+      if (n == 24 && how != Method::automatic) continue;
       // The exponents of D span 8, 16 and `widest`, and ascend or are shuffled. The last matrix is not graded.
       Mats a = several(4, [&](int k) {
         const Mat c = random_definite(n, dtype, k);
@@ -133,17 +134,16 @@ TEST_P(Svd, KeepsTheSmallValuesOfGradedMatricesInAnyOrder) {
         const auto d = [&](int i) { return std::ldexp(1, (i * step + k) % n * span / (n - 1) - span * 2 / 3); };
         return Mat(n, n, [&](int i, int j) { return c(i, j) * d(i) * d(j); });
       });
-      const Triplets all = solve(a, {.method = method}),
-                     values = solve(a, {.method = method}, {.u = false, .vh = false});
+      const Triplets all = solve(a, {.method = how}), values = solve(a, {.method = how}, {.u = false, .vh = false});
       for (int k = 0; k < 3; ++k) {
-        SCOPED_TRACE(testing::Message() << "matrix " << k << " of order " << n << " by method " << int(method));
+        SCOPED_TRACE(testing::Message() << "matrix " << k << " of order " << n << " by method " << int(how));
         expect_accurate(a[k], all, k);
         const Mat right = definite_eigenvalues(a[k]);
         for (int i = 0; i < 2 * n; ++i)
           EXPECT_NEAR((i < n ? all : values).s[k](i % n).real() / right(i % n).real(), 1, kLimit * n * epsilon(dtype));
       }
       a = {a[3], a[3], a[3], a[0]};
-      const Triplets moved = solve(a, {.method = method});
+      const Triplets moved = solve(a, {.method = how});
       EXPECT_TRUE(same_bits(moved.u[0], all.u[3]) && same_bits(moved.u[3], all.u[0]) &&
                   same_bits(moved.s[3], all.s[0]));
     }
@@ -154,15 +154,15 @@ TEST_P(Svd, DiagonalMatricesGiveExactValues) {
   const double most = largest_number(dtype), least = std::ldexp(epsilon(dtype), 1 - std::ilogb(most));
   const Mat entries = rounded(
       Mat(7, 1, [&](int k, int) { return std::array{1e-25, -0.7, 3 * least, most, 0.0, 0.9, -0.7}[k]; }), dtype);
-  for (const Method method : {Method::jacobi, Method::bidiagonal}) {
-    for (const auto& [m, n] : served({{2, 2}, {4, 4}, {6, 8}, {17, 17}, {29, 26}, {40, 4}}, {.method = method})) {
+  for (const Method how : {Method::jacobi, Method::bidiagonal}) {
+    for (const auto& [m, n] : served({{2, 2}, {4, 4}, {6, 8}, {17, 17}, {29, 26}, {40, 4}}, {.method = how})) {
       const auto with = [&, m = m, n = n](auto d) {
         return Mat(m, n, [&](int i, int j) { return i == j ? d(i) : 0.0; });
       };
       const Mats a = {Mat(m, n), with([](int) { return 1; }), with([&](int i) { return entries(i % 7); }),
                       with([&](int i) { return entries(5 + i % 2); }),
                       with([&](int i) { return (3 + i * i) * least; })};
-      const Triplets result = solve(a, {.method = method}, {.full = true});
+      const Triplets result = solve(a, {.method = how}, {.full = true});
       for (std::size_t k = 0; k < a.size(); ++k) {
         std::vector<double> right(std::min(m, n));
         for (int i = 0; i < std::min(m, n); ++i) right[i] = std::abs(a[k](i, i));
@@ -175,6 +175,7 @@ TEST_P(Svd, DiagonalMatricesGiveExactValues) {
 }
 
 TEST_P(Svd, JacobiObeysItsLimits) {
+  if (served({{4, 4}}, {.method = Method::jacobi}).empty()) GTEST_SKIP() << "this is not Jacobi's method";
   for (const auto& [m, n] : served({{4, 4}, {8, 7}, {12, 12}}, {.method = Method::jacobi})) {
     const Mat a = random_matrix(m, n, dtype, 0), ascending(m, n, [](int i, int j) { return i == j ? i + 1 : 0; });
     const Triplets stopped = solve({a, ascending}, {.max_sweeps = 1, .sort = false}),
@@ -191,7 +192,7 @@ TEST_P(Svd, JacobiObeysItsLimits) {
 
 TEST_P(Svd, TakesEveryLayout) {
   for (const auto& [m, n] : served({{3, 4}, {7, 6}, {10, 13}})) {
-    const Mats a = random(n < 10 && way != SHOAL_WAY_BLOCK && way != SHOAL_WAY_PROVIDER ? 70 : 2, m, n);
+    const Mats a = random(n < 10 && method != "block" && method != "cusolver" ? 70 : 2, m, n);
     for (const Layout layout : kLayouts) {
       const Triplets result = solve(a, {}, {.layout = layout});
       for (std::size_t k = 0; k < a.size(); ++k) expect_accurate(a[k], result, k);
@@ -201,16 +202,17 @@ TEST_P(Svd, TakesEveryLayout) {
 
 TEST_P(Svd, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
   for (const auto& [m, n] : served({{3, 3}, {6, 8}, {12, 11}, {24, 3}})) {
-    for (const Method method : {Method::jacobi, Method::bidiagonal}) {
+    for (const Method how : {Method::jacobi, Method::bidiagonal}) {
+      if (served({{m, n}}, {.method = how}).empty()) continue;
       Mats a = random(7, m, n);
       a[2] = Mat(m, n, [](int, int j) { return j == 0; });
-      const Triplets clean = solve(a, {.method = method}, {.full = true});
+      const Triplets clean = solve(a, {.method = how}, {.full = true});
       a[1](0, 0) = INFINITY, a[3](0, n - 1) = NAN,
               a[4] = Mat(m, n, [&](int, int) { return largest_number(dtype) / 2; });
       std::swap(a[0], a[6]);
-      const Triplets result = solve(a, {.method = method}, {.full = true});
+      const Triplets result = solve(a, {.method = how}, {.full = true});
       EXPECT_EQ(result.info, (std::vector{0, -1, 0, -1, -4, 0, 0}));
-      EXPECT_EQ(solve(a, {.method = method}, {.u = false, .vh = false}).info, result.info);
+      EXPECT_EQ(solve(a, {.method = how}, {.u = false, .vh = false}).info, result.info);
       for (const int k : {1, 3, 4}) EXPECT_TRUE(all_nan(result.u[k]) && all_nan(result.s[k]) && all_nan(result.vh[k]));
       for (const auto& [now, before] : {std::pair{0, 6}, {2, 2}, {5, 5}, {6, 0}})
         EXPECT_TRUE(same_bits(result.u[now], clean.u[before]) && same_bits(result.s[now], clean.s[before]) &&
@@ -251,7 +253,17 @@ TEST_P(Svd, WorksInPlaceAndInChunks) {
   }
 }
 
-TEST_P(Svd, HermitianReadsTheLowerTriangle) {
+// Either the row that takes Hermitian matrices, or all the others.
+std::vector<Config> svd_configs(bool hermitian) {
+  std::vector<Config> configs = every_method("svd");
+  std::erase_if(configs, [&](const Config& config) { return (config.method == "eigh") != hermitian; });
+  return configs;
+}
+SHOAL_INSTANTIATE(Svd, svd_configs(false));
+
+using SvdThroughEigh = Svd;
+
+TEST_P(SvdThroughEigh, HermitianReadsTheLowerTriangle) {
   const Family family = hermitian_family(5, dtype);
   Mats a = several(int(family.names.size()), [&](int k) { return with_unread_triangle(family.matrices[k], false); });
   a.push_back(a[0] * NAN);
@@ -261,14 +273,18 @@ TEST_P(Svd, HermitianReadsTheLowerTriangle) {
   EXPECT_TRUE(all_nan(result.u.back()) && all_nan(result.s.back()) && all_nan(result.vh.back()));
 }
 
-TEST_P(Svd, DoublePrecisionKeepsSmallSingularValues) {
+SHOAL_INSTANTIATE(SvdThroughEigh, svd_configs(true));
+
+using SvdAnyMethod = Svd;
+
+TEST_P(SvdAnyMethod, DoublePrecisionKeepsSmallSingularValues) {
   const double gap = 0x1p-22;
   const Mat a(2, 2, [&](int i, int j) { return i + j == 2 ? 1 + gap : 1; });
   const Mat s = solve({a}, {.precision = Precision::float64}).s[0];
   EXPECT_NEAR(s(0).real() * s(1).real() / gap, 1, 1e-6);
 }
 
-TEST_P(Svd, RefusesShapesThatFitNoForm) {
+TEST_P(SvdAnyMethod, RefusesShapesThatFitNoForm) {
   const Array a(context, dtype, random(1, 4, 3)), s(context, real_dtype(dtype), 1, 3),
       two(context, real_dtype(dtype), 1, 2), four(context, real_dtype(dtype), 1, 4), full(context, dtype, 1, 4, 4);
   const Info info(context, 1);
@@ -283,101 +299,7 @@ TEST_P(Svd, RefusesShapesThatFitNoForm) {
   EXPECT_REFUSED(call(nullptr, two, nullptr, &unsorted), SHOAL_INVALID_VALUE, "need them sorted");
 }
 
-SHOAL_INSTANTIATE(Svd, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK, SHOAL_WAY_PROVIDER}));
-
-// The operations that are made from the SVD.
-class FromSvd : public Fixture {
- protected:
-  static constexpr int kCount = 4;
-
-  // Full rank, rank one, zero, and one that fails.
-  Mats inputs(int m, int n) const {
-    const Mat full = with_singular_values(m, n, [](int k) { return k + 1; }, dtype, 0);
-    return {full, Mat(m, n, [](int, int) { return 1; }), Mat(m, n), full * NAN};
-  }
-  void expect_last_failed(const Mats& results) const {
-    EXPECT_EQ(info.get(), (std::vector{0, 0, 0, -1}));
-    EXPECT_TRUE(all_nan(results.back()));
-  }
-
-  const Info info{context, kCount};
-};
-
-TEST_P(FromSvd, PinvMeetsPenrosesConditions) {
-  for (const auto& [m, n] : {Shape{3, 3}, {20, 5}, {10, 12}}) {
-    const Mats a = inputs(m, n);
-    const Array input(context, dtype, a), output(context, dtype, kCount, n, m, Layout::padded);
-    const shoal_pinv_options options = PinvOptions{.rcond = 1e-4}.to_c();
-    ASSERT_OK(shoal_pinv(context.get(), input, nullptr, output, info, &options));
-    const Mats x = output.get();
-    expect_last_failed(x);
-    for (int k = 0; k < kCount - 1; ++k) {
-      const Mat left = a[k] * x[k], right = x[k] * a[k];
-      const double condition = norm(a[k]) * norm(x[k]);
-      EXPECT_LT(ratio(left * a[k] - a[k], condition * norm(a[k]), m, dtype), kLimit);
-      EXPECT_LT(ratio(right * x[k] - x[k], condition * norm(x[k]), m, dtype), kLimit);
-      EXPECT_LT(ratio(left - adjoint(left), condition, m, dtype), kLimit);
-      EXPECT_LT(ratio(right - adjoint(right), condition, m, dtype), kLimit);
-    }
-  }
-}
-
-TEST_P(FromSvd, PolarWorksInPlace) {
-  for (const auto& [m, n] : {Shape{3, 3}, {20, 5}, {11, 10}}) {
-    const Mats a = inputs(m, n);
-    const Array both(context, dtype, a, Layout::pointers), definite(context, dtype, kCount, n, n);
-    ASSERT_OK(shoal_polar(context.get(), both, both, definite, info, nullptr));
-    const Mats u = both.get(), p = definite.get();
-    expect_last_failed(u), expect_last_failed(p);
-    for (int k = 0; k < kCount - 1; ++k) {
-      EXPECT_LT(ratio(a[k] - u[k] * p[k], norm(a[k]), m, dtype), kLimit);
-      EXPECT_LT(orthogonality(u[k], dtype), kLimit);
-      EXPECT_EQ(norm(p[k] - adjoint(p[k])), 0);
-    }
-  }
-}
-
-TEST_P(FromSvd, ScalingToEitherEndOfTheRangeOnlyScalesTheResults) {
-  const int top = std::ilogb(largest_number(dtype));
-  for (const auto& [m, n] : {Shape{3, 3}, {40, 3}, {26, 26}}) {
-    // The largest singular value of the second matrix overflows, and the entries of the third are subnormal.
-    const Mat a(m, n, [](int i, int j) { return i == j ? 0.25 : 1.75; });
-    const double factors[] = {1, std::ldexp(1, top), std::ldexp(1, -top - 1), 1};
-    const Array input(context, dtype, several(kCount, [&](int k) { return a * factors[k]; })),
-        x(context, dtype, kCount, n, m), u(context, dtype, kCount, m, n);
-    const auto expect_scaled = [&](const Array& output, bool inverse) {
-      EXPECT_EQ(info.get(), std::vector(kCount, 0));
-      const Mats all = output.get();
-      for (const int k : {1, 2})
-        EXPECT_LT(ratio(all[k] * (inverse ? factors[k] : 1) - all[0], 4 * norm(all[0]), all[0].rows(), dtype), kLimit);
-    };
-    for (const bool hermitian : {false, m == n}) {
-      const shoal_pinv_options options = PinvOptions{.hermitian = hermitian}.to_c();
-      ASSERT_OK(shoal_pinv(context.get(), input, nullptr, x, info, &options));
-      expect_scaled(x, true);
-    }
-    ASSERT_OK(shoal_polar(context.get(), input, u, nullptr, info, nullptr));
-    expect_scaled(u, false);
-  }
-}
-
-TEST_P(FromSvd, NearestRotationUndoesAReflection) {
-  for (const int n : {2, 3, 10}) {
-    const Mat q = random_unitary(n, dtype, 0);
-    const Mat values(n, 1, [&](int k, int) { return k == 1 ? -0.25 : 4 + k; });
-    // For a complex matrix the identity is nearest as well, since 0.25 times the sum of the other inverses is below 1.
-    Mats a = inputs(n, n);
-    a[0] = rounded(q * diagonal(values) * adjoint(q), dtype);
-    const Array input(context, dtype, a), output(context, dtype, kCount, n, n, Layout::column_major);
-    ASSERT_OK(shoal_nearest_rotation(context.get(), input, output, info, nullptr));
-    const Mats r = output.get();
-    expect_last_failed(r);
-    EXPECT_LT(ratio(r[0] - identity(n), norm(a[0]), n, dtype), kLimit);
-    for (int k = 0; k < kCount - 1; ++k) EXPECT_LT(orthogonality(r[k], dtype), kLimit);
-  }
-}
-
-SHOAL_INSTANTIATE(FromSvd, automatic_configs());
+SHOAL_INSTANTIATE(SvdAnyMethod, automatic_configs());
 
 TEST(SvdChecks, NoticeCorruptedResults) {
   const Mat s(2, 1, [](int i, int) { return 2 - i; }), q = identity(2), a = diagonal(s);

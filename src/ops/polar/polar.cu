@@ -1,9 +1,13 @@
 // The polar decomposition A = (U Vh) (V diag(s) Vh), and the nearest rotation U diag(turns) Vh.
+// (Higham, "Computing the polar decomposition - with applications", 1986.)
+#include "ops/common/crew.hpp"
+#include "ops/common/elementwise.hpp"
+#include "ops/common/for_each.hpp"
 #include "ops/common/precision.hpp"
 #include "ops/lu/lu.hpp"
 #include "ops/multiply/multiply.hpp"
-#include "ops/svd/reduced.hpp"
-#include "ops/svd/turns.hpp"
+#include "ops/polar/turns.hpp"
+#include "ops/svd/svd.hpp"
 #include "shoal/svd.h"
 
 namespace shoal::impl {
@@ -22,28 +26,15 @@ struct ScaleRowsByRoots {
   }
 };
 
-// A product rounds its two triangles differently.
-template <class T>
-struct MakeHermitian {
-  Batch p;
-  SHOAL_INLINE auto operator()(Index m) const {
-    return [x = p.matrix<T>(m)](int row, int col) {
-      if (row < col) x(row, col) = conj(x(col, row));
-      if (row == col) x(row, col) = x(row, col) - (x(row, col) - T(real(x(row, col))));  // NaN stays in both parts
-    };
-  }
-};
-
 template <class T>
 void polar(Context& context, const Batch& a, const Batch& u, const Batch& p, std::int32_t* info) {
-  with_reduced_svd(context, a, false, info, [&](Index first, const SvdProblem& f) {
-    multiply(context, f.u, f.vh, u.slice(first, f.a.count));
+  with_reduced_svd(context, a, false, info, [&](Chunk part, const SvdProblem& f) {
+    multiply(context, f.u, f.vh, part(u));
     if (!p) return;
-    const Batch part = p.slice(first, f.a.count);
     for_each_element(context, f.vh, ScaleRowsByRoots<T>{f.s, f.vh, f.excess, f.info});
-    multiply(context, f.vh.adjoint(), f.vh, part);
-    for_each_element(context, part, MakeHermitian<T>{part});
-    for_crews(context, {f.a.count, f.info}, RestoreExcess<T>{part, u.slice(first, f.a.count), f.excess, false, f.info});
+    multiply(context, f.vh.adjoint(), f.vh, part(p));
+    restore_excess(context, f, part(p), false, part(u));
+    complete_hermitian(context, part(p), part(p), f.info);  // a product rounds its two triangles differently
   });
 }
 
@@ -54,32 +45,28 @@ struct RotationOfThree {
   SHOAL_INLINE static T determinant(const T* x) {
     return x[0] * (x[4] * x[8] - x[5] * x[7]) - x[1] * (x[3] * x[8] - x[5] * x[6]) + x[2] * (x[3] * x[7] - x[4] * x[6]);
   }
-  SHOAL_INLINE auto operator()(Index m) const {
-    return [this, m](int /*row*/, int /*col*/) {
-      const T *left = u.pointer<T>(m), *right = vh.pointer<T>(m);
-      T turns[3], product[9];
-      find_turns(3, s.pointer<Real<T>>(m), determinant(left) * determinant(right), turns);
+  SHOAL_INLINE void operator()(Index m) const {
+    const T *left = u.pointer<T>(m), *right = vh.pointer<T>(m);
+    T turns[3], product[9];
+    find_turns(3, s.pointer<Real<T>>(m), determinant(left) * determinant(right), turns);
+    SHOAL_UNROLL
+    for (int at = 0; at < 9; ++at) {
+      product[at] = T(0);
       SHOAL_UNROLL
-      for (int at = 0; at < 9; ++at) {
-        product[at] = T(0);
-        SHOAL_UNROLL
-        for (int k = 0; k < 3; ++k) product[at] += left[at / 3 * 3 + k] * turns[k] * right[k * 3 + at % 3];
-      }
-      const Matrix<T> x = r.matrix<T>(m);
-      SHOAL_UNROLL
-      for (int at = 0; at < 9; ++at) x(at / 3, at % 3) = product[at];
-    };
+      for (int k = 0; k < 3; ++k) product[at] += left[at / 3 * 3 + k] * turns[k] * right[k * 3 + at % 3];
+    }
+    const Matrix<T> x = r.matrix<T>(m);
+    SHOAL_UNROLL
+    for (int at = 0; at < 9; ++at) x(at / 3, at % 3) = product[at];
   }
 };
 
 template <class T>
 struct FindTurns {
   Batch s, determinants, turns;
-  SHOAL_INLINE auto operator()(Index m) const {
-    return [this, m](int /*row*/, int /*col*/) {
-      const T* both = determinants.pointer<T>(m);
-      find_turns(s.rows, s.pointer<Real<T>>(m), both[0] * both[1], turns.pointer<T>(m));
-    };
+  SHOAL_INLINE void operator()(Index m) const {
+    const T* both = determinants.pointer<T>(m);
+    find_turns(s.rows, s.pointer<Real<T>>(m), both[0] * both[1], turns.pointer<T>(m));
   }
 };
 
@@ -93,18 +80,16 @@ struct TurnRows {
 
 template <class T>
 void nearest_rotation(Context& context, const Batch& a, const Batch& r, std::int32_t* info) {
-  with_reduced_svd(context, a, false, info, [&](Index first, const SvdProblem& f) {
-    const Index count = f.a.count;
-    const Batch part = r.slice(first, count), once = f.s.block(0, 0, smaller(a.rows, 1), 1);
-    if (a.rows == 3) return for_each_element(context, once, RotationOfThree<T>{f.u, f.s, f.vh, part});
-    const Temporary determinants(context, a.dtype, count, 2, 1), turns(context, a.dtype, count, a.rows, 1);
-    const Temporary ignored(context, SHOAL_INT32, count, 1, 1);  // only factors that have failed already can fail here
+  with_reduced_svd(context, a, false, info, [&](Chunk part, const SvdProblem& f) {
+    const Index count = a.rows == 0 ? 0 : part.length;
+    if (a.rows == 3) return for_each_matrix(context, count, RotationOfThree<T>{f.u, f.s, f.vh, part(r)});
+    const Temporary determinants(context, part.length, {a.dtype, 2}), turns(context, part.length, {a.dtype, a.rows}),
+        ignored(context, part.length, kOneInteger);  // only factors that have failed already can fail here
     for (const int k : {0, 1})
-      determinant(context, k == 0 ? f.u : f.vh, determinants.block(k, 0, 1, 1), {},
-                  static_cast<std::int32_t*>(ignored.data));
-    for_each_element(context, once, FindTurns<T>{f.s, determinants, turns});
+      determinant(context, k == 0 ? f.u : f.vh, determinants.block(k, 0, 1, 1), {}, ignored.elements());
+    for_each_matrix(context, count, FindTurns<T>{f.s, determinants, turns});
     for_each_element(context, f.vh, TurnRows<T>{turns, f.vh});
-    multiply(context, f.u, f.vh, part);
+    multiply(context, f.u, f.vh, part(r));
   });
 }
 

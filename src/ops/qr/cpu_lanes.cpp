@@ -1,7 +1,7 @@
 // QR with a matrix in each SIMD lane.
 #include "cpu/lanes.hpp"
-#include "ops/qr/householder.hpp"
-#include "ops/qr/ways.hpp"
+#include "math/householder.hpp"
+#include "ops/qr/methods.hpp"
 
 namespace shoal::impl {
 namespace {

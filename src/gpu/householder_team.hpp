@@ -1,10 +1,10 @@
-// Householder QR on columns that a team keeps in registers; team_tile.hpp gives their layout. A reflector is shared
-// through its column of the tile, with its tau in the spare packet, so only dot products of split columns cross
+// Householder QR on columns that a team keeps in registers; householder_tile.hpp gives their layout. A reflector is
+// shared through its column of the tile, with its tau in the spare packet, so only dot products of split columns cross
 // threads.
 #pragma once
 
-#include "ops/qr/householder.hpp"
-#include "ops/qr/team_tile.hpp"
+#include "gpu/householder_tile.hpp"
+#include "math/householder.hpp"
 
 namespace shoal::impl {
 

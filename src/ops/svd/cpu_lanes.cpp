@@ -5,7 +5,7 @@
 #include "ops/svd/bidiagonal_qr.hpp"
 #include "ops/svd/grading.hpp"
 #include "ops/svd/jacobi.hpp"
-#include "ops/svd/ways.hpp"
+#include "ops/svd/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -60,28 +60,27 @@ bool by_jacobi(Context& context, const SvdProblem& p) {
 }  // namespace
 
 template <Isa>
-bool svd_cpu_lanes(Context& context, const SvdProblem& p) {
+bool svd_cpu_lanes(Context& context, const SvdProblem& p, bool jacobi) {
   return with_type(p.a.dtype, [&]<class T>() {
     using E = cpu::Lanes<T, kIsComplex<T> ? 1 : 2>;
     constexpr bool kTuned = !kIsComplex<T> && cpu::kIsa >= Isa::avx2;
     const int m = p.a.rows, n = p.a.cols;
-    const bool jacobi_is_faster = m <= (kIsComplex<T> ? 2 : 4);
-    if (p.jacobi() || (p.iteration.method == SHOAL_METHOD_AUTO && jacobi_is_faster)) {
+    if (jacobi) {
       if constexpr (kTuned) {
         if (m == n && n == 3) return by_jacobi<E, 3>(context, p);
         if (m == n && n == 4) return by_jacobi<E, 4>(context, p);
       }
       return by_jacobi<E>(context, p);
     }
-    // Small matrices need four registers in flight; larger ones have their own parallelism, and should stay in cache.
-    if (kTuned && n <= 12) return by_bidiagonal_qr<std::conditional_t<kTuned, cpu::Lanes<T, 4>, E>>(context, p);
+    if (kTuned && n <= kMostColumnsInFourRegisters)
+      return by_bidiagonal_qr<std::conditional_t<kTuned, cpu::Lanes<T, 4>, E>>(context, p);
     if constexpr (cpu::kIsa == Isa::avx512) {
-      if (n > 24) return by_bidiagonal_qr<cpu::Lanes<T, 1>>(context, p);
+      if (n > kMostColumnsInTwoRegisters) return by_bidiagonal_qr<cpu::Lanes<T, 1>>(context, p);
     }
     return by_bidiagonal_qr<E>(context, p);
   });
 }
 
-template bool svd_cpu_lanes<cpu::kIsa>(Context&, const SvdProblem&);
+template bool svd_cpu_lanes<cpu::kIsa>(Context&, const SvdProblem&, bool);
 
 }  // namespace shoal::impl

@@ -1,7 +1,7 @@
 // The QR driver with a matrix in each SIMD lane.
 #include "cpu/lanes.hpp"
 #include "ops/lstsq/by_qr.hpp"
-#include "ops/lstsq/ways.hpp"
+#include "ops/lstsq/methods.hpp"
 
 namespace shoal::impl {
 

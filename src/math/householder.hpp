@@ -1,5 +1,5 @@
 // Householder QR, written once for a number, a SIMD pack or a GPU thread's registers. a[j] is column j, and a size is
-// an int or a Fixed.
+// an int or a Fixed. (Householder, "Unitary triangularization of a nonsymmetric matrix", 1958.)
 //
 // Each column is scaled by its own power of two. That changes neither Q nor any digit of R, and keeps the error of
 // every column small against that column, however the columns differ in size.

@@ -1,7 +1,7 @@
 // Finds the diagonal and the graded matrices of a batch, and solves the diagonal ones.
 #include "ops/common/for_crews.hpp"
 #include "ops/svd/diagonal.hpp"
-#include "ops/svd/ways.hpp"
+#include "ops/svd/methods.hpp"
 
 namespace shoal::impl {
 namespace {

@@ -1,9 +1,9 @@
 // QR for the operations that need R only up to a factor. A matrix whose R overflows, or is so small that it has lost
 // digits, is scaled and factored again by a crew.
 #include "core/scratch.hpp"
+#include "math/householder.hpp"
 #include "ops/common/for_crews.hpp"
 #include "ops/common/for_each.hpp"
-#include "ops/qr/householder.hpp"
 #include "ops/qr/qr.hpp"
 
 namespace shoal::impl {
@@ -21,12 +21,10 @@ struct MarkOutOfRange {
       for (int i = 0; i <= j; ++i) largest = larger(largest, largest_part(x(i, j)));
     return largest > 0 && largest < kUnderflow<R>;
   }
-  SHOAL_INLINE auto operator()(Index m) const {
-    return [this, m](int /*row*/, int /*col*/) {
-      const bool huge = info[m] == SHOAL_INFO_OVERFLOW, tiny = info[m] == 0 && is_tiny(r.matrix<T>(m));
-      *excess.pointer<R>(m) = huge ? 1 / (kEps<R> * kEps<R>) : (tiny ? kEps<R> * kEps<R> : 1);
-      if (huge || tiny) info[m] = kAgain;
-    };
+  SHOAL_INLINE void operator()(Index m) const {
+    const bool huge = info[m] == SHOAL_INFO_OVERFLOW, tiny = info[m] == 0 && is_tiny(r.matrix<T>(m));
+    *excess.pointer<R>(m) = huge ? 1 / (kEps<R> * kEps<R>) : (tiny ? kEps<R> * kEps<R> : 1);
+    if (huge || tiny) info[m] = kAgain;
   }
 };
 
@@ -80,18 +78,16 @@ template <class R>
 struct MergeOutcome {
   Batch codes, earlier, excess;
   std::int32_t* info;
-  SHOAL_INLINE auto operator()(Index m) const {
-    return [this, m](int /*row*/, int /*col*/) {
-      if (const std::int32_t code = *codes.pointer<std::int32_t>(m); code != 0) info[m] = code;
-      if (const R factor = *earlier.pointer<R>(m); factor != 1) *excess.pointer<R>(m) *= factor;
-    };
+  SHOAL_INLINE void operator()(Index m) const {
+    if (const std::int32_t code = *codes.pointer<std::int32_t>(m); code != 0) info[m] = code;
+    if (const R factor = *earlier.pointer<R>(m); factor != 1) *excess.pointer<R>(m) *= factor;
   }
 };
 
 void bring_into_range(Context& context, const Batch& a, const Batch& factors, const Batch& tau, const Batch& r,
                       const Batch& excess, std::int32_t* info) {
   with_type(a.dtype, [&]<class T>() {
-    for_each_element(context, excess, MarkOutOfRange<T>{r ? r : factors, excess, info});
+    for_each_matrix(context, excess.count, MarkOutOfRange<T>{r ? r : factors, excess, info});
     for_crews(context, {a.count, info}, FactorAgain<T>{a, factors, tau, r, excess, info});
   });
 }
@@ -107,14 +103,14 @@ void geqrf_in_range(Context& context, const Batch& a, const Batch& factors, cons
 void qr_in_range(Context& context, const Batch& a, const Batch& q, const Batch& r, const Batch& excess,
                  std::int32_t* info) {
   qr(context, a, q, r, info);
-  const Temporary tau(context, a.dtype, a.count, a.cols, 1);
+  const Temporary tau(context, a.count, {a.dtype, a.cols});
   bring_into_range(context, a, q, tau, r, excess, info);
 }
 
 void merge_qr_outcome(Context& context, const Batch& qr_info, const Batch& qr_excess, std::int32_t* info,
                       const Batch& excess) {
   with_type(excess.dtype, [&]<class T>() {
-    for_each_element(context, excess, MergeOutcome<Real<T>>{qr_info, qr_excess, excess, info});
+    for_each_matrix(context, excess.count, MergeOutcome<Real<T>>{qr_info, qr_excess, excess, info});
   });
 }
 

@@ -18,12 +18,10 @@ struct FlagDeficient {
   Batch factors;
   double rcond;
   std::int32_t* info;
-  SHOAL_INLINE auto operator()(Index m) const {
-    return [this, m](int /*row*/, int /*col*/) {
-      const Matrix<T> r = factors.matrix<T>(m);
-      const auto size = [&](int k) { return abs(real(r(k, k))); };
-      if (info[m] == 0) info[m] = std::int32_t(rank_info<Real<T>>(factors.cols, factors.cols, rcond, size));
-    };
+  SHOAL_INLINE void operator()(Index m) const {
+    const Matrix<T> r = factors.matrix<T>(m);
+    const auto size = [&](int k) { return abs(real(r(k, k))); };
+    if (info[m] == 0) info[m] = std::int32_t(rank_info<Real<T>>(factors.cols, factors.cols, rcond, size));
   }
 };
 
@@ -64,7 +62,7 @@ struct MeasureParts {
 template <class T, class Measure, class Use>
 void with_short_columns(Context& context, const Batch& x, const Use& use) {
   if (x.rows <= kRowsPerTask) return use(x);
-  const Temporary parts(context, x.dtype, x.count, (x.rows - 1) / kRowsPerTask + 1, x.cols);
+  const Temporary parts(context, x.count, {x.dtype, (x.rows - 1) / kRowsPerTask + 1, x.cols});
   for_each_element(context, parts, MeasureParts<T, Measure>{x, parts});
   with_short_columns<T, Measure>(context, parts, use);
 }
@@ -137,30 +135,20 @@ struct Project {
   }
 };
 
-struct InheritInfo {
-  Batch of_a;
-  std::int32_t* info;
-  SHOAL_INLINE auto operator()(Index m) const {
-    return [this, m](int /*row*/, int /*col*/) { info[m] = *of_a.pointer<std::int32_t>(m); };
-  }
-};
-
 template <class R>
 struct Report {
   LeastSquares p;
   Batch s, of_a;
-  SHOAL_INLINE auto operator()(Index m) const {
-    return [this, m](int /*row*/, int /*col*/) {
-      const bool failed = p.info[m] != 0;
-      const int full = smaller(p.a.rows, p.a.cols);
-      const Matrix<R> values = s ? s.matrix<R>(m) : Matrix<R>{};
-      if (p.rank) *p.rank.pointer<std::int32_t>(m) = failed ? 0 : (s ? rank_of(values, full, p.rcond) : full);
-      if (failed && p.residuals) fill_with_nan(p.residuals.matrix<R>(m), p.residuals.rows, 1, Part::all);
-      if (!p.singular_values) return;
-      const Matrix<R> to = p.singular_values.matrix<R>(m);
-      const R excess = failed ? kNaN<R> : *of_a.pointer<R>(m);
-      for (int k = 0; k < full; ++k) to(k, 0) = values(k, 0) * excess;
-    };
+  SHOAL_INLINE void operator()(Index m) const {
+    const bool failed = p.info[m] != 0;
+    const int full = smaller(p.a.rows, p.a.cols);
+    const Matrix<R> values = s ? s.matrix<R>(m) : Matrix<R>{};
+    if (p.rank) *p.rank.pointer<std::int32_t>(m) = failed ? 0 : (s ? rank_of(values, full, p.rcond) : full);
+    if (failed && p.residuals) fill_with_nan(p.residuals.matrix<R>(m), p.residuals.rows, 1, Part::all);
+    if (!p.singular_values) return;
+    const Matrix<R> to = p.singular_values.matrix<R>(m);
+    const R excess = failed ? kNaN<R> : *of_a.pointer<R>(m);
+    for (int k = 0; k < full; ++k) to(k, 0) = values(k, 0) * excess;
   }
 };
 
@@ -181,9 +169,8 @@ void unscale_solution(Context& context, const LeastSquares& p, const Batch& of_a
 }
 
 void flag_deficient(Context& context, const Batch& factors, double rcond, std::int32_t* info) {
-  with_type(factors.dtype, [&]<class T>() {
-    for_each_element(context, factors.block(0, 0, 1, 1), FlagDeficient<T>{factors, rcond, info});
-  });
+  with_type(factors.dtype,
+            [&]<class T>() { for_each_matrix(context, factors.count, FlagDeficient<T>{factors, rcond, info}); });
 }
 
 void project(Context& context, const Batch& tail, const Batch& y, const Batch& s, const Batch& of_b,
@@ -196,12 +183,8 @@ void project(Context& context, const Batch& tail, const Batch& y, const Batch& s
   });
 }
 
-void inherit_info(Context& context, const Batch& of_a, std::int32_t* info) {
-  for_each_element(context, of_a, InheritInfo{of_a, info});
-}
-
 void report(Context& context, const Batch& s, const Batch& of_a, const LeastSquares& p) {
-  with_type(p.a.dtype, [&]<class T>() { for_each_element(context, of_a, Report<Real<T>>{p, s, of_a}); });
+  with_type(p.a.dtype, [&]<class T>() { for_each_matrix(context, of_a.count, Report<Real<T>>{p, s, of_a}); });
 }
 
 }  // namespace shoal::impl

@@ -1,10 +1,10 @@
 // The SVD of a Hermitian matrix from its eigenpairs: A = Z diag(|w|) (Z sign(w))^H, in the order of |w|.
-#include "core/scratch.hpp"
 #include "math/scaling.hpp"
+#include "ops/common/chunks.hpp"
 #include "ops/common/for_crews.hpp"
 #include "ops/common/for_each.hpp"
 #include "ops/eigh/eigh.hpp"
-#include "ops/svd/ways.hpp"
+#include "ops/svd/methods.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -62,21 +62,17 @@ struct Gather {
 template <class T>
 void solve(Context& context, const SvdProblem& p) {
   const int n = p.a.rows;
-  const bool vectors = p.u || p.vh;
-  const Index chunk = chunk_length(context, p.a.count, Index{n} * (vectors ? n + 2 : 2) * Index{sizeof(T)});
-  const Temporary all_w(context, p.s.dtype, chunk, n, 1), all_source(context, SHOAL_INT32, chunk, n, 1);
-  const Temporary all_z(context, vectors ? p.a.dtype : 0, chunk, n, n);
   Iteration iteration = p.iteration;
-  if (iteration.method == SHOAL_METHOD_BIDIAGONAL) iteration.method = SHOAL_METHOD_TRIDIAGONAL;
-  in_chunks(p.a.count, chunk, [&](Index first, Index length) {
-    const SvdProblem part = p.slice(first, length);
-    const Batch w = all_w.slice(0, length), source = all_source.slice(0, length), z = all_z.slice(0, length);
-    if (p.excess) for_crews(context, {length, nullptr, n}, CopyInRange<T>{part.a, z, part.excess});
+  if (p.bidiagonal()) iteration.method = SHOAL_METHOD_TRIDIAGONAL;
+  const auto step = [&](Chunk chunk, const Batch& w, const Batch& source, const Batch& z) {
+    const SvdProblem part = chunk(p);
+    if (p.excess) for_crews(context, {chunk.length, nullptr, n}, CopyInRange<T>{part.a, z, part.excess});
     eigh(context, {p.excess ? z : part.a, w, z, part.info, 0, iteration, p.sort});
     for_each_element(context, w, Order<Real<T>>{w, source, part.s, p.sort});
     if (p.u) for_each_element(context, part.u, Gather<T>{z, w, source, part.u, false});
     if (p.vh) for_each_element(context, part.vh.adjoint(), Gather<T>{z, w, source, part.vh.adjoint(), true});
-  });
+  };
+  with_temporaries(context, p.a.count, {{p.s.dtype, n}, {SHOAL_INT32, n}, {p.u || p.vh ? p.a.dtype : 0, n, n}}, step);
 }
 
 }  // namespace

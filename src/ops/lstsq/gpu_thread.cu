@@ -1,15 +1,14 @@
 // The QR driver with a matrix and one right-hand side in each GPU thread.
-#include "gpu/launch.hpp"
 #include "gpu/staging.hpp"
 #include "ops/lstsq/by_qr.hpp"
-#include "ops/lstsq/ways.hpp"
+#include "ops/lstsq/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
 
 // A smaller matrix is padded with zeros. a, b and x come transposed, as the registers are.
 template <class T, int M, int N>
-__global__ void __launch_bounds__(gpu::kLaneBlockSize) lstsq_lane_kernel(const SHOAL_GRID_CONSTANT LeastSquares p) {
+__global__ void __launch_bounds__(gpu::kLaneBlockSize) lstsq_thread_kernel(const SHOAL_GRID_CONSTANT LeastSquares p) {
   using R = Real<T>;
   const gpu::Stage<T, M * N> stage(p.a.count);
   T a[N + 1][M], tau[N + 1];
@@ -24,21 +23,14 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize) lstsq_lane_kernel(const S
   if (p.rank) *p.rank.pointer<std::int32_t>(stage.matrix()) = info == 0 ? p.a.rows : 0;
 }
 
-template <class T, int M, int N>
-void launch_bucket(Context& context, const LeastSquares& p) {
-  const gpu::Grid grid = {ceil_div(p.a.count, gpu::kLaneBlockSize), gpu::kLaneBlockSize,
-                          gpu::Stage<T, M * N>::kSharedBytes};
-  gpu::launch(context, lstsq_lane_kernel<T, M, N>, grid, p);
-}
-
 }  // namespace
 
-void lstsq_gpu_lanes(Context& context, const LeastSquares& problem) {
+void lstsq_thread(Context& context, const LeastSquares& problem) {
   LeastSquares p = problem;
   for (Batch* batch : {&p.a, &p.b, &p.x}) *batch = batch->transposed();
-  with_type(p.a.dtype, [&]<class T>() {
-    if (problem.a.rows <= 6 && problem.a.cols <= 3) return launch_bucket<T, 6, 3>(context, p);
-    launch_bucket<T, kMostLstsqLaneRows, kMostLstsqLaneColumns>(context, p);
+  gpu::with_bucket<kLstsqThreadBuckets>(p.a.dtype, int(thread_order(problem)), [&]<class T, Bucket kBucket>() {
+    constexpr int M = kBucket.order, N = M / 2;
+    gpu::launch(context, lstsq_thread_kernel<T, M, N>, gpu::Stage<T, M * N>::grid(p.a.count), p);
   });
 }
 

@@ -1,15 +1,14 @@
 // QR with a matrix in each GPU thread.
-#include "gpu/launch.hpp"
 #include "gpu/staging.hpp"
-#include "ops/qr/householder.hpp"
-#include "ops/qr/ways.hpp"
+#include "math/householder.hpp"
+#include "ops/qr/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
 
 // A smaller matrix is padded with zeros, for which H = I. The batches come transposed, as the registers are.
 template <class T, int N>
-__global__ void __launch_bounds__(gpu::kLaneBlockSize) qr_lane_kernel(const SHOAL_GRID_CONSTANT QrProblem p) {
+__global__ void __launch_bounds__(gpu::kLaneBlockSize) qr_thread_kernel(const SHOAL_GRID_CONSTANT QrProblem p) {
   using R = Real<T>;
   constexpr Fixed<N> kOrder;
   const gpu::Stage<T, N * N> stage(p.a.count);
@@ -36,21 +35,14 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize) qr_lane_kernel(const SHOA
   stage.store(p.r ? p.r : p.factors, a);
 }
 
-template <class T, int N>
-void launch_bucket(Context& context, const QrProblem& p) {
-  const gpu::Grid grid = {ceil_div(p.a.count, gpu::kLaneBlockSize), gpu::kLaneBlockSize,
-                          gpu::Stage<T, N * N>::kSharedBytes};
-  gpu::launch(context, qr_lane_kernel<T, N>, grid, p);
-}
-
 }  // namespace
 
-void qr_gpu_lanes(Context& context, const QrProblem& problem) {
+void qr_thread(Context& context, const QrProblem& problem) {
   QrProblem p = problem;
   for (Batch* batch : {&p.a, &p.factors, &p.tau, &p.q, &p.r}) *batch = batch->transposed();
-  with_type(p.a.dtype, [&]<class T>() {
-    larger(p.a.rows, p.a.cols) <= 3 ? launch_bucket<T, 3>(context, p)
-                                    : launch_bucket<T, kLargestQrLaneOrder>(context, p);
+  gpu::with_bucket<kQrThreadBuckets>(p.a.dtype, larger(p.a.rows, p.a.cols), [&]<class T, Bucket kBucket>() {
+    constexpr int N = kBucket.order;
+    gpu::launch(context, qr_thread_kernel<T, N>, gpu::Stage<T, N * N>::grid(p.a.count), p);
   });
 }
 

@@ -1,4 +1,4 @@
-// The least-squares problem and the ways to run it.
+// The least-squares problem and its methods.
 #pragma once
 
 #include "core/batch.hpp"
@@ -24,14 +24,16 @@ struct LeastSquares {
 
 // Either driver and any shape, from the basic operations.
 void lstsq_composite(Context& context, const LeastSquares& problem);
+// The same with the factors of all of a.distinct() in scratch at once.
+bool factors_fit(Context& context, const LeastSquares& problem);
+void lstsq_shared(Context& context, const LeastSquares& problem);
 
 // The QR driver for m >= n in one kernel, which factors [A B].
 template <Isa>
 void lstsq_cpu_lanes(Context& context, const LeastSquares& problem);
 // For one right-hand side.
-inline constexpr int kMostLstsqLaneRows = 8, kMostLstsqLaneColumns = 4;
-void lstsq_gpu_lanes(Context& context, const LeastSquares& problem);
+void lstsq_thread(Context& context, const LeastSquares& problem);
 bool lstsq_team_fits(const Context& context, const LeastSquares& problem);
-void lstsq_gpu_team(Context& context, const LeastSquares& problem);
+void lstsq_team(Context& context, const LeastSquares& problem);
 
 }  // namespace shoal::impl

@@ -1,8 +1,10 @@
 // The pseudo-inverse: X = V diag(1 / s) U^H over the singular values above the cut-off.
+#include "ops/common/crew.hpp"
 #include "ops/common/cutoff.hpp"
+#include "ops/common/for_each.hpp"
 #include "ops/common/precision.hpp"
 #include "ops/multiply/multiply.hpp"
-#include "ops/svd/reduced.hpp"
+#include "ops/svd/svd.hpp"
 #include "shoal/svd.h"
 
 namespace shoal::impl {
@@ -30,11 +32,10 @@ template <class T>
 void pinv(Context& context, const Batch& a, const Batch& rconds, const Batch& x, std::int32_t* info,
           const shoal_pinv_options& options) {
   const double rcond = read_cutoff(options.rcond, larger(a.rows, a.cols) * epsilon_of(a.dtype), a);
-  with_reduced_svd(context, a, options.hermitian != 0, info, [&](Index first, const SvdProblem& f) {
-    const Batch part = x.slice(first, f.a.count);
-    for_each_element(context, f.vh, DivideRows<T>{f.s, f.vh, f.excess, rconds.slice(first, f.a.count), rcond, f.info});
-    multiply(context, f.vh.adjoint(), f.u.adjoint(), part);
-    for_crews(context, {f.a.count, f.info}, RestoreExcess<T>{part, {}, f.excess, true, f.info});
+  with_reduced_svd(context, a, options.hermitian != 0, info, [&](Chunk part, const SvdProblem& f) {
+    for_each_element(context, f.vh, DivideRows<T>{f.s, f.vh, f.excess, part(rconds), rcond, f.info});
+    multiply(context, f.vh.adjoint(), f.u.adjoint(), part(x));
+    restore_excess(context, f, part(x), true);
   });
 }
 

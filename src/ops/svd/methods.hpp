@@ -1,0 +1,34 @@
+// The methods of svd. Each takes matrices that are not empty, and at least as tall as they are wide.
+#pragma once
+
+#include "ops/svd/svd.hpp"
+
+namespace shoal::impl {
+
+void svd_through_eigh(Context& context, const SvdProblem& problem);
+void svd_through_qr(Context& context, const SvdProblem& problem);
+
+// The thread and team kernels of Jacobi's method, and the CPU's lanes, mark graded matrices with kAgain. This does it
+// after the other methods, and marks diagonal ones too.
+void mark_graded_and_diagonal(Context& context, const SvdProblem& problem);
+// These overwrite the results of such matrices. The GPU's kernel takes both kinds.
+void svd_of_diagonals(Context& context, const SvdProblem& problem, bool only_marked);
+template <Isa>
+void svd_cpu_graded(Context& context, const SvdProblem& problem);
+void svd_gpu_graded(Context& context, const SvdProblem& problem);
+
+// Either of the two lane methods. Returns whether it marked any matrix.
+template <Isa>
+bool svd_cpu_lanes(Context& context, const SvdProblem& problem, bool jacobi);
+bool svd_lapack_fits(Context& context, const SvdProblem& problem);
+void svd_lapack(Context& context, const SvdProblem& problem);
+
+// Jacobi in the registers of one thread, of a few, or in the memory of a block.
+void svd_thread(Context& context, const SvdProblem& problem);
+void svd_team(Context& context, const SvdProblem& problem);
+void svd_block(Context& context, const SvdProblem& problem);
+
+void svd_bidiagonal(Context& context, const SvdProblem& problem);
+void svd_cusolver(Context& context, const SvdProblem& problem);
+
+}  // namespace shoal::impl
