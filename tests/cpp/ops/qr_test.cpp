@@ -109,10 +109,6 @@ class Qr : public Fixture {
     return shoal_geqrf(context.get(), &a, &a, &tau, nullptr, nullptr);
   }
 
-  void expect_long_columns_accurate();
-  void expect_same_bits_in_every_layout();
-  void expect_work_in_place();
-
   Mats random(int count, Shape s, int seed = 0) const {
     return several(count, [&](int k) { return random_matrix(s.m, s.n, dtype, seed + k); });
   }
@@ -134,7 +130,7 @@ TEST_P(Qr, FactorsLapacksFamilies) {
   }
 }
 
-void Qr::expect_long_columns_accurate() {
+TEST_P(Qr, LongColumnsLoseNoMoreThanShortOnes) {
   if (method != "lanes" && method != "block") GTEST_SKIP() << "a vendor's sums, or no room for long columns";
   // Equal terms round the same way every time. The second column lies along the first.
   const int m = gpu ? 160'000 : 10'000;
@@ -148,8 +144,6 @@ void Qr::expect_long_columns_accurate() {
   }
   EXPECT_NEAR(q(m - 1, 0).real() * root, -1, bound);
 }
-
-TEST_P(Qr, LongColumnsLoseNoMoreThanShortOnes) { expect_long_columns_accurate(); }
 
 TEST_P(Qr, KeepsColumnsOfAnySize) {
   for (const Shape s : served({{4, 3}, {12, 9}})) {
@@ -173,7 +167,7 @@ TEST_P(Qr, PacksAsLapackDoes) {
   }
 }
 
-void Qr::expect_same_bits_in_every_layout() {
+TEST_P(Qr, GivesTheSameBitsInEveryLayout) {
   for (const Shape s : served({{3, 3}, {4, 3}, {6, 5}, {19, 17}})) {
     if (slow() && s.m != 6) continue;
     const Mats a = random(s.m < 10 && !slow() ? 70 : 2, s);
@@ -189,8 +183,6 @@ void Qr::expect_same_bits_in_every_layout() {
     }
   }
 }
-
-TEST_P(Qr, GivesTheSameBitsInEveryLayout) { expect_same_bits_in_every_layout(); }
 
 TEST_P(Qr, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
   for (const Shape s : served({{3, 3}, {10, 6}, {36, 34}})) {
@@ -211,7 +203,7 @@ TEST_P(Qr, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
   }
 }
 
-void Qr::expect_work_in_place() {
+TEST_P(Qr, WorksInPlace) {
   for (const Shape s : served({{4, 3}, {21, 18}})) {
     const Mats a = random(2, s);
     const Array both(context, dtype, a, Layout::padded), tau(context, dtype, 2, s.n);
@@ -222,8 +214,6 @@ void Qr::expect_work_in_place() {
     expect_accurate(a, {both.get(), r, info.get()});
   }
 }
-
-TEST_P(Qr, WorksInPlace) { expect_work_in_place(); }
 
 TEST_P(Qr, FactorsBothSidesOfEveryBound) {
   const int most = emulated ? (slow() ? 18 : (method == "cyclic" ? 193 : 66)) : (gpu ? 260 : 34);
@@ -299,10 +289,6 @@ TEST_P(Reflect, FlagsBadReflectors) {
   for (const int k : {0, 1, 2, 4}) EXPECT_TRUE(all_nan(product.first[k]));
   EXPECT_TRUE(all_nan(q.first[0]) && all_nan(q.first[1]));
 }
-
-TEST_P(Reflect, LongColumnsLoseNoMoreThanShortOnes) { expect_long_columns_accurate(); }
-TEST_P(Reflect, GivesTheSameBitsInEveryLayout) { expect_same_bits_in_every_layout(); }
-TEST_P(Reflect, WorksInPlace) { expect_work_in_place(); }
 
 TEST_P(Reflect, MultipliesOnBothSidesOfEveryBound) {
   for (const Shape s : at_bounds(1030, [](int m) { return Dimensions(m, 3); })) {
