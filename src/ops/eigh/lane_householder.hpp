@@ -1,9 +1,11 @@
-// Householder reduction for CPU lanes. a[i][j], j < i, is the strict lower triangle and d the diagonal.
+// Householder reduction for CPU lanes. a[i][j], j < i, is the strict lower triangle and d the diagonal. Martin,
+// Reinsch and Wilkinson, "Householder's tridiagonalization of a symmetric matrix", Numer. Math. 11, 1968.
 #pragma once
 
 #include "core/batch.hpp"
 #include "core/checkpoint.hpp"
 #include "cpu/target.hpp"
+#include "math/grading.hpp"
 #include "math/reflector.hpp"
 
 namespace shoal::impl {
@@ -34,7 +36,7 @@ SHOAL_INLINE void tridiagonalize(auto n, Rows<E> a, R* __restrict d, R* __restri
     for (int c = 0; c < i; ++c) u[c] = conj(u[c]);
     for (int c = 0; c < i - 1; ++c) tail = dot_add(u[c], u[c], tail);
     const R top = real(u[i - 1]);
-    const Reflector<E> h = make_reflector(u[i - 1], mul_add(top, top, tail), tail > R(kUnderflow<R>));
+    const Reflector<E> h = make_reflector(u[i - 1], mul_add(top, top, tail), tail > R(kLeastSquares<R>));
     e[i - 1] = h.beta, u[i - 1] = h.head, tau[i] = h.tau;
     // p = A u
     in_runs<kRowRun<E>>(i, [&]<int kCount>(int r, Fixed<kCount>) __attribute__((always_inline)) {
