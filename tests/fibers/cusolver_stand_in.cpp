@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "shoal/shoal.h"
+#include "shoal/testing.h"
 
 // A build may hold only some operations.
 #pragma weak shoal_cholesky
@@ -56,7 +57,12 @@ int compute(void* work, std::size_t given, std::size_t needed, auto call) {
 
 extern "C" {
 
-SHOAL_API int cusolverDnCreate(Handle* handle) { return shoal_context_create_cpu(handle); }
+SHOAL_API int cusolverDnCreate(Handle* handle) {
+  const int status = shoal_context_create_cpu(handle);
+  // A card sums a long column as a tree, and so loses far less than LAPACK. A build without QR refuses these names.
+  if (status == 0) shoal_testing_force(*handle, "qr:lanes reflect:lanes");
+  return status;
+}
 SHOAL_API int cusolverDnSetStream(Handle, void*) { return 0; }
 SHOAL_API int cusolverDnDestroy(Handle handle) { return shoal_context_destroy(handle), 0; }
 
