@@ -96,6 +96,8 @@ bool needs_copies(const Context& context, const SvdProblem& p) {
 }
 
 void svd_of_copies(Context& context, const SvdProblem& p) {
+  // A query may have no addresses to tell by, and allows for both cases.
+  if (context.querying) svd(context, p);
   with_temporaries(context, p.a.count, {{p.a.dtype, p.a.rows, p.a.cols}}, [&](Chunk chunk, const Batch& copies) {
     SvdProblem part = chunk(p);
     copy(context, part.a, copies);
