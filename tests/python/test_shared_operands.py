@@ -14,6 +14,7 @@ COPIES = COUNT * A.size  # the entries of one copy for each system
 
 
 def peak_bytes(call):
+    call()  # may import SciPy
     tracemalloc.start()
     result = call()
     peak = tracemalloc.get_traced_memory()[1]

@@ -79,6 +79,7 @@ class Algebra(ABC):
     """An array library, as the rules use it."""
 
     xp: Any  # `torch` or `jax.numpy`
+    move_axes: Callable[..., Array]  # as numpy.moveaxis
     final = False  # it is known that what is computed now will not be differentiated in turn
     eager = False  # it is final, and each step is run as it comes and costs a call
     cholesky_symmetrizes = True  # the gradient of its input is Hermitian, and not that of the triangle which is read
@@ -135,10 +136,11 @@ class Algebra(ABC):
     def leaving(self, failed: Array, gradient: Array, cotangents: Sequence[Array]) -> Array:
         """A result of a rule, with what is `undefined` for the cotangents where `failed`."""
         where, batch, ndim = self.xp.where, gradient.shape[: failed.ndim], gradient.ndim
-        absent = self.undefined(cotangents, failed.ndim, gradient)
         if batch == failed.shape:
-            return where(spread(failed, ndim), absent, gradient)
-        absent = sum_to(where(spread(failed, ndim), absent, 0), gradient.shape)  # as the rule has summed the gradient
+            return where(spread(failed, ndim), self.undefined(cotangents, failed.ndim, gradient), gradient)
+        # The rule has summed it over some batch axes. One entry for each matrix stands for all.
+        corner = gradient[(..., *[slice(1)] * (ndim - failed.ndim))]
+        absent = sum_to(where(spread(failed, ndim), self.undefined(cotangents, failed.ndim, corner), 0), corner.shape)
         return where(spread(in_every_use(failed, batch), ndim), 0, gradient) + absent
 
     def identity(self, like: Array) -> Array:

@@ -32,8 +32,8 @@ def _shared_axes(algebra: Algebra, x: Array, y: Array, like: Array) -> list[int]
 def _summed(algebra: Algebra, x: Array, y: Array, axes: list[int]) -> Array:
     """The sum of x y over some batch axes, as one long product."""
     count, terms = len(axes), prod(x.shape[axis] for axis in axes) * x.shape[-1]
-    x = algebra.xp.moveaxis(x, axes, [*range(-1 - count, -1)])
-    y = algebra.xp.moveaxis(y, axes, [*range(-2 - count, -2)])
+    x = algebra.move_axes(x, axes, [*range(-1 - count, -1)])
+    y = algebra.move_axes(y, axes, [*range(-2 - count, -2)])
     result = x.reshape((*x.shape[: -1 - count], terms)) @ y.reshape((*y.shape[: -2 - count], terms, y.shape[-1]))
     shape = [*result.shape]
     for axis in reversed(axes):

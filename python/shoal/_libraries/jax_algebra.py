@@ -103,6 +103,7 @@ def _given_derivative(derivative: Callable[..., Array], primals: Sequence[Array]
 
 class JaxAlgebra(Algebra):
     xp = jnp
+    move_axes = staticmethod(jnp.moveaxis)
     cholesky_symmetrizes = False
 
     def eye(self, *lengths: int, dtype: Any) -> Array:

@@ -76,6 +76,7 @@ class _WithDerivative(torch.autograd.Function):
 
 class TorchAlgebra(Algebra):
     xp = torch
+    move_axes = staticmethod(torch.movedim)  # batched gradients cannot take its alias
 
     def __init__(self, like: torch.Tensor) -> None:
         self.like = like

@@ -100,7 +100,7 @@ class Tensors(EagerLibrary):
         return None
 
     def empty(self, shape: Shape, dtype: DType, like: Array) -> Array:
-        return like.new_empty(shape, dtype=TO_TORCH[dtype])
+        return torch.empty(shape, dtype=TO_TORCH[dtype], device=like.device)  # new_empty would copy a conjugated view
 
     def export(self, x: Array) -> Any:
         if x.is_conj() or x.is_neg():
@@ -130,7 +130,7 @@ class Tensors(EagerLibrary):
             raise ValueError(f"{name}: tensors must be on the CPU or on a CUDA or ROCm GPU, got {like.device}")
         device = like.get_device()
         stream = torch._C._cuda_getCurrentRawStream(device)
-        return device, stream, lambda size: to_dlpack(like.new_empty(size, dtype=torch.uint8))
+        return device, stream, lambda size: to_dlpack(torch.empty(size, dtype=torch.uint8, device=like.device))
 
 
 TENSORS = Tensors()

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from .._operation import OPERATIONS, Array, DType, Operation, Options, Shape, decode, encode
+from .._operation import INT32, OPERATIONS, Array, DType, Operation, Options, Shape, decode, encode
 from .torch_memory import TENSORS
 
 NAMESPACE = torch.library.Library("shoal", "DEF")
@@ -38,7 +38,7 @@ class Site:
 
 
 def _pack(results: Sequence[Array], batch: Shape, like: Array) -> tuple[Array, ...]:
-    return tuple(like.new_empty((*batch, 0), dtype=torch.int32) if x is None else x for x in results)
+    return tuple(TENSORS.empty((*batch, 0), INT32, like) if x is None else x for x in results)
 
 
 def _kernel(operation: Operation, *arguments: Any) -> tuple[Array, ...]:
