@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ops/qr.hpp"
 #include "shoal/svd.h"
 
 namespace shoal::bench {
@@ -58,6 +59,7 @@ const bool added =
     add("svdvals", [](Run& run) { time_svd(run, run.random(run.n, run.n), SHOAL_METHOD_AUTO, false); }) &&
     add("svd_jacobi", [](Run& run) { time_svd(run, run.random(run.n, run.n), SHOAL_METHOD_JACOBI); }) &&
     add("svd_tall", [](Run& run) { time_svd(run, run.random(4 * run.n, run.n)); }) &&
+    add("svd_long", [](Run& run) { time_svd(run, run.random(long_rows(run), run.n)); }) &&
     add("svd_condition_1e6",
         [](Run& run) {
           time_svd(run, with_spectrum(run, [&](int k) { return std::pow(1e-6, k / std::max(run.n - 1.0, 1.0)); }));

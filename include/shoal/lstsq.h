@@ -33,6 +33,15 @@ SHOAL_API shoal_status shoal_lstsq(shoal_context* context, const shoal_batch* a,
                                    const shoal_batch* singular_values, int32_t* info,
                                    const shoal_lstsq_options* options);
 
+/* The same for the sum of w_i |(A x - b)_i|^2, which `residuals` receives. `weights` is real and of length m, or null.
+ * The rank and the singular values are those of diag(sqrt(w)) A. A weight of zero drops its row, even if that holds
+ * NaN. One that is negative or not finite fails the system with SHOAL_INFO_NOT_FINITE. */
+SHOAL_API shoal_status shoal_lstsq_weighted(shoal_context* context, const shoal_batch* a, const shoal_batch* b,
+                                            const shoal_batch* weights, const shoal_batch* x,
+                                            const shoal_batch* residuals, const shoal_batch* rank,
+                                            const shoal_batch* singular_values, int32_t* info,
+                                            const shoal_lstsq_options* options);
+
 #ifdef __cplusplus
 }
 #endif

@@ -30,4 +30,24 @@ void lstsq(Context& context, View<T> a, In<T> b, Out<T> x, RealOut<T> residuals,
                     &rank.description, &singular_values.description, info, &c));
 }
 
+template <class T>
+using Weights = In<decltype(std::real(std::remove_const_t<T>{}))>;
+
+template <class T>
+void lstsq_weighted(Context& context, View<T> a, In<T> b, Weights<T> weights, Out<T> x, std::int32_t* info,
+                    const LstsqOptions& options = {}) {
+  const shoal_lstsq_options c = options.to_c();
+  check(shoal_lstsq_weighted(context.get(), &a.description, &b.description, &weights.description, &x.description,
+                             nullptr, nullptr, nullptr, info, &c));
+}
+
+template <class T>
+void lstsq_weighted(Context& context, View<T> a, In<T> b, Weights<T> weights, Out<T> x, RealOut<T> residuals,
+                    View<std::int32_t> rank, RealOut<T> singular_values, std::int32_t* info,
+                    const LstsqOptions& options = {}) {
+  const shoal_lstsq_options c = options.to_c();
+  check(shoal_lstsq_weighted(context.get(), &a.description, &b.description, &weights.description, &x.description,
+                             &residuals.description, &rank.description, &singular_values.description, info, &c));
+}
+
 }  // namespace shoal

@@ -161,12 +161,12 @@ SHOAL_INLINE void factor_columns(auto m, auto n, auto steps, auto&& a, E* tau) {
   }
 }
 
-enum class Product { q, q_adjoint, form_q };
+enum class ProductOfQ { q, q_adjoint, form_q };
 
 // Multiplies n columns c by Q or Q^H, or sets them to the leading columns of Q.
 template <class E>
-SHOAL_INLINE void multiply_columns(auto m, auto n, auto steps, auto&& v, const E* tau, auto&& c, Product product) {
-  const bool form = product == Product::form_q, adjoint = product == Product::q_adjoint;
+SHOAL_INLINE void multiply_columns(auto m, auto n, auto steps, auto&& v, const E* tau, auto&& c, ProductOfQ product) {
+  const bool form = product == ProductOfQ::form_q, adjoint = product == ProductOfQ::q_adjoint;
   SHOAL_UNROLL
   for (int first = 0; first < n; first += kColumnGroup) {
     checkpoint(Index{m} * steps);

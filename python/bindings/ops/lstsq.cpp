@@ -6,7 +6,9 @@ namespace shoal::python {
 namespace {
 
 using Options = shoal_lstsq_options;
-const bool added = add<Options>("lstsq", shoal_lstsq, {{"rcond", &Options::rcond}, {"driver", &Options::driver}});
+const std::vector<Field<Options>> fields = {{"rcond", &Options::rcond}, {"driver", &Options::driver}};
+const bool added =
+    add<Options>("lstsq", shoal_lstsq, fields) && add<Options>("lstsq_weighted", shoal_lstsq_weighted, fields);
 
 }  // namespace
 }  // namespace shoal::python

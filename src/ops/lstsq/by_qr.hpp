@@ -44,13 +44,12 @@ SHOAL_INLINE R lstsq_info(const Mask<R>& finite, const R& of_rank, const Mask<R>
   return select(finite & (of_rank != R(0)), of_rank, qr_info<R>(finite, in_range));
 }
 
-// The columns `a` are those of A, zeros from `order` to n, and those of B up to `width`. The solutions replace the top
-// of B. `tau` and `powers` are work space for `width` entries. Returns info.
+// The columns `a` are those of R, zeros from `order` to n, and those of Q^H B up to `width`, each over its entry of
+// `powers`. The solutions replace the top of B. The system was multiplied by `shift`, which the residuals undo. Returns
+// info.
 template <class E, class R = Real<E>>
-SHOAL_INLINE R solve_by_qr(auto m, auto n, auto width, int order, auto&& a, E* tau, R* powers, R* residuals,
-                           double rcond) {
-  const Mask<R> finite = scale_columns(m, width, a, powers);
-  factor_columns(m, width, n, a, tau);
+SHOAL_INLINE R substitute_back(auto m, auto n, auto width, int order, auto&& a, const R* powers, R* residuals,
+                               double rcond, const Mask<R>& finite, const R& shift) {
   const R of_rank =
       scaled_rank_info<R>(n, order, rcond, [&](int k) { return real(a[k][k]); }, [&](int k) { return powers[k]; });
   Extent<R> solutions;
@@ -63,7 +62,8 @@ SHOAL_INLINE R solve_by_qr(auto m, auto n, auto width, int order, auto&& a, E* t
       if (i >= order) squares = dot_add(y[i], y[i], squares);
     };
     sum_in_blocks(0, m, add_square, squares);
-    residuals[j - n] = squares * powers[j] * powers[j];
+    const R power = powers[j] / shift;
+    residuals[j - n] = select(squares == R(0), R(0), squares * power * power);
     SHOAL_UNROLL
     for (int k = n - 1; k >= 0; --k) {
       if (k >= order) continue;
@@ -77,6 +77,15 @@ SHOAL_INLINE R solve_by_qr(auto m, auto n, auto width, int order, auto&& a, E* t
   SHOAL_UNROLL
   for (int j = n; j < width; ++j) spoil<E>(n, a[j], info), spoil(1, residuals + (j - n), info);
   return info;
+}
+
+// The same from the columns of [A B]. `tau` and `powers` are work space for `width` entries.
+template <class E, class R = Real<E>>
+SHOAL_INLINE R solve_by_qr(auto m, auto n, auto width, int order, auto&& a, E* tau, R* powers, R* residuals,
+                           double rcond, const R& shift = R(1)) {
+  const Mask<R> finite = scale_columns(m, width, a, powers);
+  factor_columns(m, width, n, a, tau);
+  return substitute_back<E>(m, n, width, order, a, powers, residuals, rcond, finite, shift);
 }
 
 }  // namespace shoal::impl

@@ -12,14 +12,16 @@ namespace {
 
 // The QR driver has the reflectors of A, or of A^H if A is wide. The other has the SVD of A, or if A is tall its
 // reflectors and the SVD of R. What a driver does not use is absent. All are those of A / excess.
+//
+// If QR splits the rows of A^H, the QR driver has Q in place of the reflectors, and `r`.
 struct Factors {
-  Batch reflectors, tau, u, s, vh, excess, info;
+  Batch reflectors, tau, r, u, s, vh, excess, info;
 
   template <class Change>
   Factors each(Change change) const {
     Factors result = *this;
     for (Batch* batch :
-         {&result.reflectors, &result.tau, &result.u, &result.s, &result.vh, &result.excess, &result.info})
+         {&result.reflectors, &result.tau, &result.r, &result.u, &result.s, &result.vh, &result.excess, &result.info})
       *batch = change(*batch);
     return result;
   }
@@ -34,6 +36,7 @@ class FactorStorage {
       : k_(smaller(p.a.rows, p.a.cols)),
         reflectors_(context, count, {uses_qr(p) ? p.a.dtype : 0, larger(p.a.rows, p.a.cols), k_, Layout::column_major}),
         tau_(context, count, {reflectors_.dtype, k_}),
+        r_(context, count, {forms_q(context, p) ? p.a.dtype : 0, k_, k_}),
         u_(context, count, {p.by_qr ? 0 : p.a.dtype, k_, k_}),
         s_(context, count, {p.by_qr ? 0 : real_dtype(p.a.dtype), k_}),
         vh_(context, count, {u_.dtype, k_, p.a.cols}),
@@ -46,19 +49,26 @@ class FactorStorage {
     return ((uses_qr(p) ? m * n + k : 0) + (p.by_qr ? 0 : k * (k + 1 + n + (m > n ? k : 0))) + 2) * size_of(p.a.dtype) +
            8;
   }
-  Factors views() const { return {reflectors_, tau_, u_, s_, vh_, excess_, info_}; }
+  Factors views() const { return {reflectors_, tau_, r_, u_, s_, vh_, excess_, info_}; }
 
  private:
   static bool uses_qr(const LeastSquares& p) { return p.by_qr || p.a.rows > p.a.cols; }
+  static bool forms_q(Context& context, const LeastSquares& p) {
+    return p.by_qr && p.a.rows != 0 && qr_splits_rows(context, p.a.transposed());
+  }
 
   int k_;
-  Temporary reflectors_, tau_, u_, s_, vh_, excess_, info_;
+  Temporary reflectors_, tau_, r_, u_, s_, vh_, excess_, info_;
 };
 
 void factor(Context& context, const Batch& a, const Factors& f, double rcond) {
   auto* info = f.info.elements();
   SvdProblem decomposition = {.a = a, .u = f.u, .s = f.s, .vh = f.vh, .info = info, .excess = f.excess};
   if (!f.reflectors) return svd(context, decomposition);
+  if (f.r) {
+    qr_in_range(context, a.adjoint(), f.reflectors, f.r, f.excess, info);
+    return flag_deficient(context, f.r, rcond, info);
+  }
   if (!f.s) {
     geqrf_in_range(context, a.rows >= a.cols ? a : a.adjoint(), f.reflectors, f.tau, f.excess, info);
     return flag_deficient(context, f.reflectors, rcond, info);
@@ -83,7 +93,8 @@ void find_solution(Context& context, const LeastSquares& p, const Factors& f) {
       y(context, p.a.count, {f.u.dtype, k, nrhs}), of_b(context, p.a.count, {f.excess.dtype, 1, nrhs}),
       statuses(context, p.a.count, kOneInteger);
   auto* unused = statuses.elements();
-  const Batch r = f.reflectors.block(0, 0, k, k), top = c.block(0, 0, k, nrhs), tail = c.block(k, 0, m - k, nrhs);
+  const Batch r = f.r ? f.r : f.reflectors.block(0, 0, k, k), top = c.block(0, 0, k, nrhs),
+              tail = c.block(k, 0, m - k, nrhs);
   scale_sides(context, p, f.s ? f.s : r, c.block(0, 0, m, nrhs), of_b);
   if (k == 0) return project(context, tail, {}, {}, of_b, p), fill(context, p.x, 0, 0);
   if (f.reflectors && m >= n) ormqr(context, f.reflectors, f.tau, c, c, unused, true);
@@ -96,8 +107,12 @@ void find_solution(Context& context, const LeastSquares& p, const Factors& f) {
   } else {
     // A = R^H Q^H, and the shortest solution has no part along the last n - m columns of Q.
     solve_triangular(context, r.adjoint(), top, top, unused, Part::lower);
-    fill(context, c.block(m, 0, n - m, nrhs), 0, 0);
-    ormqr(context, f.reflectors, f.tau, c, p.x, unused, false);
+    if (f.r) {
+      multiply(context, f.reflectors, top, p.x);
+    } else {
+      fill(context, c.block(m, 0, n - m, nrhs), 0, 0);
+      ormqr(context, f.reflectors, f.tau, c, p.x, unused, false);
+    }
   }
   unscale_solution(context, p, f.excess, of_b);
 }
@@ -124,7 +139,7 @@ void lstsq_composite(Context& context, const LeastSquares& p) {
 
 bool factors_fit(Context& context, const LeastSquares& p) {
   const Index distinct = p.a.distinct().count;
-  return items_that_fit(context, distinct, 2 * FactorStorage::bytes(p)) == distinct;
+  return !p.weights && items_that_fit(context, distinct, 2 * FactorStorage::bytes(p)) == distinct;
 }
 
 void lstsq_shared(Context& context, const LeastSquares& p) {

@@ -7,12 +7,6 @@
 namespace shoal::impl {
 namespace {
 
-template <class R>
-SHOAL_INLINE int rank_of(const Matrix<R>& s, int length, double rcond) {
-  while (length > 0 && !(s(length - 1, 0) > s(0, 0) * R(rcond))) --length;
-  return length;
-}
-
 template <class T>
 struct FlagDeficient {
   Batch factors;

@@ -5,6 +5,13 @@
 
 namespace shoal::impl {
 
+// The singular values that do not count as zero.
+template <class R>
+SHOAL_INLINE int rank_of(const Matrix<R>& s, int length, double rcond) {
+  while (length > 0 && !(s(length - 1, 0) > s(0, 0) * R(rcond))) --length;
+  return length;
+}
+
 // A longer column is summed, or searched, by several tasks.
 inline constexpr int kRowsPerTask = 256;
 

@@ -1,7 +1,7 @@
 // QR with a matrix in each SIMD lane.
 #include "cpu/lanes.hpp"
 #include "math/householder.hpp"
-#include "ops/qr/methods.hpp"
+#include "ops/qr/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 // One copy for both problems.
 template <class E>
 __attribute__((noinline)) void multiply_group(int m, int n, int steps, Rows<E> v, const E* tau, Rows<E> c,
-                                              Product product) {
+                                              ProductOfQ product) {
   multiply_columns(m, n, steps, v, tau, c, product);
 }
 
@@ -31,7 +31,7 @@ void factor_group(const QrProblem& p, cpu::Group group, E* work) {
     return cpu::store(p.tau, Rows<E>{tau, 1}, group);
   }
   if (p.q) {
-    multiply_group(m, p.q.cols, steps, a, tau, q, Product::form_q);
+    multiply_group(m, p.q.cols, steps, a, tau, q, ProductOfQ::form_q);
     cpu::store(p.q.transposed(), q, group);
   }
   for (int j = 0; j < steps; ++j) clear_below_diagonal(p.r.rows, j, a[j], info);
@@ -51,15 +51,50 @@ void reflect_lanes(const Reflection& p, cpu::Group group, E* work) {
   if (p.c) {
     cpu::load(c, p.c.transposed(), group);
     const Mask<R> finite = scale_columns(m, n, c, powers) & reflectors_are_finite(m, steps, v, tau);
-    multiply_group(m, n, steps, v, tau, c, p.adjoint ? Product::q_adjoint : Product::q);
+    multiply_group(m, n, steps, v, tau, c, p.adjoint ? ProductOfQ::q_adjoint : ProductOfQ::q);
     info = qr_info<R>(finite, unscale_columns(m, n, c, powers, false));
   } else {
-    multiply_group(m, n, steps, v, tau, c, Product::form_q);
+    multiply_group(m, n, steps, v, tau, c, ProductOfQ::form_q);
     info = select(reflectors_are_finite(m, steps, v, tau), R(0), R(SHOAL_INFO_NOT_FINITE));
   }
   spoil(Index{n} * stride, c[0], info);
   cpu::store_info(p.info, info, group);
   cpu::store(p.result.transposed(), c, group);
+}
+
+// Products [begin, end) share their reflectors. Several groups of lanes go side by side, as the columns of one.
+template <class E>
+void reflect_run(const Reflection& p, Index begin, Index end, E* work) {
+  using R = Real<E>;
+  const int m = p.result.rows, n = p.result.cols, steps = p.steps(), stride = cpu::padded(m);
+  const int most = ceil_div(kColumnGroup, n);
+  E* tau = work + Index{most} * n;
+  R* powers = reinterpret_cast<R*>(work);
+  const Rows<E> v = {tau + steps, stride}, c = {v[steps], stride};
+  cpu::load(v, p.factors.transposed(), {begin, 1}, Part::upper);
+  cpu::load(Rows<E>{tau, 1}, p.tau, {begin, 1});
+  const Mask<R> sound = reflectors_are_finite(m, steps, v, tau);
+  for (Index first = begin; first < end; first += most * kLanes<E>) {
+    const int groups = int(smaller<Index>(ceil_div(end - first, kLanes<E>), most));
+    const auto for_each = [&](auto f) {
+      for (int g = 0; g < groups; ++g) {
+        const Index start = first + g * kLanes<E>;
+        f(g, cpu::Group{start, int(smaller<Index>(end - start, kLanes<E>))}, Rows<E>{c[g * n], stride});
+      }
+    };
+    Mask<R> finite[kColumnGroup];
+    for_each([&](int g, cpu::Group group, Rows<E> own) {
+      cpu::load(own, p.c.transposed(), group);
+      finite[g] = scale_columns(m, n, own, powers + g * n) & sound;
+    });
+    multiply_group(m, groups * n, steps, v, tau, c, p.adjoint ? ProductOfQ::q_adjoint : ProductOfQ::q);
+    for_each([&](int g, cpu::Group group, Rows<E> own) {
+      const R info = qr_info<R>(finite[g], unscale_columns(m, n, own, powers + g * n, false));
+      spoil(Index{n} * stride, own[0], info);
+      cpu::store_info(p.info, info, group);
+      cpu::store(p.result.transposed(), own, group);
+    });
+  }
 }
 
 // Runs kernel(group, work) with room for `columns` columns and two vectors as long as a row.
@@ -85,6 +120,22 @@ void reflect_cpu_lanes(Context& context, const Reflection& p) {
              [&](cpu::Group group, auto* work) { reflect_lanes(p, group, work); });
 }
 
+template <Isa>
+void reflect_shared_cpu_lanes(Context& context, const Reflection& p) {
+  with_type(p.c.dtype, [&]<class T>() {
+    using E = cpu::Lanes<T, 1>;
+    const Index run = shared_run(p), length = kSharedReflectorGroups * kLanes<E>, pieces = ceil_div(run, length);
+    const Index columns = Index{ceil_div(kColumnGroup, p.c.cols)} * p.c.cols + p.steps();
+    const double cost = 2.0 * kSharedReflectorGroups * p.c.rows * p.c.cols * (p.steps() + 4);
+    cpu::parallel_for(context, p.c.count / run * pieces, columns * (cpu::padded(p.c.rows) + 1) * Index{sizeof(E)}, cost,
+                      [&](Index item, std::byte* work) {
+                        const Index start = item / pieces * run, begin = start + item % pieces * length;
+                        reflect_run(p, begin, smaller(begin + length, start + run), reinterpret_cast<E*>(work));
+                      });
+  });
+}
+
+template void reflect_shared_cpu_lanes<cpu::kIsa>(Context&, const Reflection&);
 template void qr_cpu_lanes<cpu::kIsa>(Context&, const QrProblem&);
 template void reflect_cpu_lanes<cpu::kIsa>(Context&, const Reflection&);
 

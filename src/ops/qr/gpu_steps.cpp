@@ -37,10 +37,8 @@ void qr_with_checks(Context& context, const QrProblem& p, void (*factor)(Context
 
 void reflect_with_checks(Context& context, const Reflection& p, void (*multiply)(Context&, const Reflection&)) {
   if (!p.checked) return multiply(context, p);
-  clear_info(context, p.info, p.result.count);
-  for (const Batch& batch : {p.c, p.tau}) flag_non_finite(context, batch, Part::all, p.info, SHOAL_INFO_NOT_FINITE);
-  const Batch below = p.factors.block(1, 0, p.factors.rows - 1, p.steps());
-  flag_non_finite(context, below, Part::lower, p.info, SHOAL_INFO_NOT_FINITE);
+  check_reflectors(context, p.factors, p.tau, p.info);
+  flag_non_finite(context, p.c, Part::all, p.info, SHOAL_INFO_NOT_FINITE);
   if (p.result.data == p.factors.data || p.result.data == p.tau.data) {
     // One block would overwrite what another has yet to read.
     with_reflectors(context, p.factors, [&](Chunk part, const Batch& factors, const Batch& tau) {

@@ -72,7 +72,7 @@ __global__ void __launch_bounds__(Kind::kMostThreads)
       [&](int slot) { columns.for_rows(slot, [&](int /*row*/, T& x) { x = x * columns.powers[slot]; }); });
   const auto info = std::int32_t(qr_info<Real<T>>(finite, !tile.any(!columns.unscaled_in_range())));
   if (p.info != nullptr && tile.in_batch && tile.rank == 0) p.info[tile.matrix] = info;
-  if (info != 0) columns.spoil();
+  if (info != 0 && p.checked) columns.spoil();
   tile.sync();
   columns.write();
   tile.store(p.result, range);

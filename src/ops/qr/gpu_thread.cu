@@ -25,7 +25,7 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize) qr_thread_kernel(const SH
   if (p.tau) stage.store(p.tau, tau);
   if (p.q) {
     T q[N][N];
-    multiply_columns(kOrder, kOrder, kOrder, a, tau[0], q, Product::form_q);
+    multiply_columns(kOrder, kOrder, kOrder, a, tau[0], q, ProductOfQ::form_q);
     stage.store(p.q, q);
   }
   if (p.r) {

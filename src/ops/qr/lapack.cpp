@@ -82,11 +82,12 @@ void multiply(Context& context, const Reflection& p) {
     if (p.c) {
       read(c, p.c, matrix);
       finite &= scale_columns(m, n, c, powers);
-      if (finite) routine('L', operation, m, n, steps, v[0], m, tau, c[0], m, work, length, &status);
+      if (finite || !p.checked) routine('L', operation, m, n, steps, v[0], m, tau, c[0], m, work, length, &status);
       in_range = unscale_columns(m, n, c, powers, false);
     } else if (finite) {
       routine(m, n, steps, c[0], m, tau, work, length, &status);
     }
+    if (!p.checked) return write(p.result, matrix, c, 0);
     write(p.result, matrix, c, p.info[matrix] = std::int32_t(qr_info<R>(finite, in_range)));
   };
   lapack::for_each_matrix(context, p.result.count, elements * Index{sizeof(T)}, double(m) * n * (steps + 50), body);

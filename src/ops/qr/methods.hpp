@@ -21,7 +21,7 @@ struct Reflection {
   Batch factors, tau, c, result;
   std::int32_t* info;
   bool adjoint = false;
-  bool checked = true;  // if not, `info` is null, and a failure shows as NaN or Inf in the result
+  bool checked = true;  // if not, `info` is null, and a failure shows as NaN or Inf in its own columns
 
   SHOAL_INLINE int steps() const { return factors.cols; }
 };
@@ -34,6 +34,25 @@ void reflect_cpu_lanes(Context& context, const Reflection& problem);
 bool qr_lapack_loads(Context& context);
 void qr_lapack(Context& context, const QrProblem& problem);
 void reflect_lapack(Context& context, const Reflection& problem);
+
+// For tall matrices, without the complete Q.
+bool tree_fits(Context& context, const QrProblem& problem);
+void qr_tree(Context& context, const QrProblem& problem);
+
+// Factors A / excess where info is kAgain, and clears that info. `factors` receives LAPACK's format, or Q if there is
+// an `r`. A is not wide.
+void factor_again(Context& context, const Batch& a, const Batch& factors, const Batch& tau, const Batch& r,
+                  const Batch& excess, std::int32_t* info);
+
+// The length of the runs of products that share their reflectors, and two methods that read those once for a run.
+Index shared_run(const Reflection& problem);
+template <Isa>
+void reflect_shared_cpu_lanes(Context& context, const Reflection& problem);
+bool side_by_side_fits(Context& context, const Reflection& problem);
+void reflect_side_by_side(Context& context, const Reflection& problem);
+
+// Sets info to 0, or to SHOAL_INFO_NOT_FINITE where the reflectors are not finite.
+void check_reflectors(Context& context, const Batch& factors, const Batch& tau, std::int32_t* info);
 
 // ---- GPU kernels ----
 

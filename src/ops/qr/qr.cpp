@@ -28,6 +28,13 @@ void reflect_lanes(Context& context, const Reflection& p) {
   cpu::with_isa(context, p.result.count, bytes, [&]<Isa kIsa>() { reflect_cpu_lanes<kIsa>(context, p); });
 }
 
+bool has_columns(Context& /*context*/, const Reflection& p) { return bool(p.c); }
+
+void reflect_shared_lanes(Context& context, const Reflection& p) {
+  const Index bytes = p.result.rows * (Index{p.result.cols} + p.steps() + 8) * size_of(p.result.dtype);
+  cpu::with_isa(context, p.result.count, bytes, [&]<Isa kIsa>() { reflect_shared_cpu_lanes<kIsa>(context, p); });
+}
+
 #if SHOAL_HAS_GPU
 bool team_fits(Context& c, const QrProblem& p) { return larger(p.a.cols, p.q_cols()) <= team_columns(c, p.a); }
 bool team_fits(Context& c, const Reflection& p) {
@@ -53,6 +60,7 @@ void checked(Context& context, const Reflection& p) {
 #endif
 
 constexpr Method<QrProblem> kFactorMethods[] = {
+    {"tree", anywhere, tree_fits, tree_is_faster, qr_tree},
     {"lapack", on_cpu, lapack_fits, lapack_factors_faster, qr_lapack},
     {"lanes", on_cpu, any_size, always, qr_lanes},
 #if SHOAL_HAS_GPU
@@ -65,6 +73,8 @@ constexpr Method<QrProblem> kFactorMethods[] = {
 };
 
 constexpr Method<Reflection> kReflectMethods[] = {
+    {"lanes_shared", on_cpu, has_columns, shared_lanes_are_faster, reflect_shared_lanes},
+    {"shared", anywhere, side_by_side_fits, sharing_is_faster, reflect_side_by_side},
     {"lapack", on_cpu, lapack_fits, lapack_reflects_faster, reflect_lapack},
     {"lanes", on_cpu, any_size, always, reflect_lanes},
 #if SHOAL_HAS_GPU
@@ -101,6 +111,11 @@ void reflect(Context& context, Reflection p) {
 }
 
 bool qr_prefers_lapack(Context& context, const Batch& a) { return lapack_factors_faster(context, {a}); }
+
+bool qr_can_split_rows(Context& context, const Batch& a) { return tree_fits(context, {a}); }
+bool qr_splits_rows(Context& context, const Batch& a) {
+  return tree_fits(context, {a}) && tree_is_faster(context, {a});
+}
 
 void qr(Context& context, const Batch& a, const Batch& q, const Batch& r, std::int32_t* info) {
   factor(context, {a, {}, {}, q, r, info});

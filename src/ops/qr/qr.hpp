@@ -25,6 +25,11 @@ void merge_qr_outcome(Context& context, const Batch& qr_info, const Batch& qr_ex
 // Whether LAPACK factors `a` faster than SIMD lanes do.
 bool qr_prefers_lapack(Context& context, const Batch& a);
 
+// Whether qr splits the rows of `a`. Its reduced Q then comes far faster than ormqr applies it.
+bool qr_splits_rows(Context& context, const Batch& a);
+// Whether it can.
+bool qr_can_split_rows(Context& context, const Batch& a);
+
 void householder_product(Context& context, const Batch& factors, const Batch& tau, const Batch& q, std::int32_t* info);
 
 // Q C, or Q^H C.

@@ -4,6 +4,7 @@
 #include "math/householder.hpp"
 #include "ops/common/for_crews.hpp"
 #include "ops/common/for_each.hpp"
+#include "ops/qr/methods.hpp"
 #include "ops/qr/qr.hpp"
 
 namespace shoal::impl {
@@ -89,11 +90,17 @@ void bring_into_range(Context& context, const Batch& a, const Batch& factors, co
                       const Batch& excess, std::int32_t* info) {
   with_type(a.dtype, [&]<class T>() {
     for_each_matrix(context, excess.count, MarkOutOfRange<T>{r ? r : factors, excess, info});
-    for_crews(context, {a.count, info}, FactorAgain<T>{a, factors, tau, r, excess, info});
   });
+  factor_again(context, a, factors, tau, r, excess, info);
 }
 
 }  // namespace
+
+void factor_again(Context& context, const Batch& a, const Batch& factors, const Batch& tau, const Batch& r,
+                  const Batch& excess, std::int32_t* info) {
+  with_type(a.dtype,
+            [&]<class T>() { for_crews(context, {a.count, info}, FactorAgain<T>{a, factors, tau, r, excess, info}); });
+}
 
 void geqrf_in_range(Context& context, const Batch& a, const Batch& factors, const Batch& tau, const Batch& excess,
                     std::int32_t* info) {

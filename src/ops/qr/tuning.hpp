@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/buckets.hpp"
+#include "ops/common/views.hpp"
 #include "ops/qr/methods.hpp"
 
 namespace shoal::impl {
@@ -18,6 +19,9 @@ inline bool lapack_factors_faster(Context& /*context*/, const QrProblem& p) {
 inline bool lapack_reflects_faster(Context& context, const Reflection& p) {
   return lapack_factors_faster(context, {.a = p.result.cols > p.steps() ? p.result : p.factors});
 }
+
+// The products with shared reflectors that one task takes, in groups of lanes.
+inline constexpr int kSharedReflectorGroups = 32;
 
 // ---- GPU (H200) ----
 
@@ -46,6 +50,32 @@ inline constexpr int kReflectorsPerRound = 16;
 // cuSOLVER spreads one matrix over the card, and so wins on a few whose columns are too long for a team.
 inline bool cusolver_is_faster(const Context& context, const Batch& x, int steps) {
   return team_columns(context, x) < kLeastTeamPanel && (x.count <= x.rows / 512 || smaller(steps, x.cols) >= 2048);
+}
+
+// ---- Both (set by the sizes of caches and teams, and timed on Zen 3 only) ----
+
+// The rows of a leaf of the tree: half of the longest column of a team, or what keeps a group of lanes in cache.
+inline int leaf_rows(const Context& context, const Batch& a) {
+  return context.on_gpu() ? int(2048 / size_of(a.dtype)) : larger(8 * smaller(a.cols, 32), 128);
+}
+
+// A GPU's other methods give a block at most to such a matrix. On the CPU there must be leaves to fill the lanes, and
+// reflectors take the tree three times the arithmetic that LAPACK needs.
+inline bool tree_is_faster(Context& context, const QrProblem& p) {
+  const int leaves = p.a.rows / leaf_rows(context, p.a);
+  if (context.on_gpu()) return p.a.rows * size_of(p.a.dtype) > 4096 && (p.a.count <= 256 || leaves >= 16);
+  return leaves >= 16 && (!p.factors || p.a.cols <= 16) && (p.a.count < 16 || lapack_factors_faster(context, p));
+}
+
+// It spares reading the reflectors for each product. On a GPU it costs two more passes and a few launches.
+inline bool sharing_is_faster(Context& context, const Reflection& p) {
+  const Index entries = p.result.count * p.result.rows * p.steps();
+  return shared_run(p) >= 16 && p.result.cols < 16 && entries >= (context.on_gpu() ? 1 << 22 : 1 << 10);
+}
+
+// With more reflectors, LAPACK's matrix products win.
+inline bool shared_lanes_are_faster(Context& context, const Reflection& p) {
+  return p.steps() < 96 && sharing_is_faster(context, p);
 }
 
 }  // namespace shoal::impl

@@ -37,7 +37,8 @@ struct Known {
 
 class Lstsq : public Fixture {
  protected:
-  Solutions solve(const Mats& a, const Mats& b, LstsqOptions options = {}, Layout layout = Layout::row_major) {
+  Solutions solve(const Mats& a, const Mats& b, LstsqOptions options = {}, Layout layout = Layout::row_major,
+                  const Mats& weights = {}) {
     const int count = int(b.size()), m = a[0].rows(), n = a[0].cols(), nrhs = b[0].cols();
     const int k = options.driver == LstsqDriver::qr ? 0 : std::min(m, n);
     const Array matrices(context, dtype, a, layout), sides(context, dtype, b, layout),
@@ -46,7 +47,10 @@ class Lstsq : public Fixture {
     const Bytes before = matrices.bytes();
     const Info info(context, count);
     const shoal_lstsq_options c = options.to_c();
-    check(shoal_lstsq(context.get(), matrices, sides, x, residuals, rank, values, info, &c));
+    check(weights.empty()
+              ? shoal_lstsq(context.get(), matrices, sides, x, residuals, rank, values, info, &c)
+              : shoal_lstsq_weighted(context.get(), matrices, sides, Array(context, real_dtype(dtype), weights, layout),
+                                     x, residuals, rank, values, info, &c));
     EXPECT_EQ(matrices.bytes(), before);
     EXPECT_TRUE(x.gaps_untouched() && residuals.gaps_untouched() && rank.gaps_untouched());
     return {x.get(), residuals.get(), rank.get(), values.get(), info.get()};
@@ -112,11 +116,11 @@ class Lstsq : public Fixture {
 };
 
 TEST_P(Lstsq, QrDriverSolvesTallAndSquareSystems) {
-  for (const auto& [m, n] : {std::pair{1, 1}, {3, 3}, {6, 3}, {7, 2}, {8, 4}}) {
+  for (const auto& [m, n] : served({{1, 1}, {3, 3}, {6, 3}, {7, 2}, {8, 4}})) {
     expect_solved(m, n, n, 1, kByQr);
     EXPECT_TRUE(ran_as_forced());
   }
-  if (method == "thread") return;
+  if (method == "thread" || method == "stream") return;
   for (const auto& [m, n] : {std::pair{9, 9}, {16, 8}, {32, 17}, {65, 7}, {70, 33}}) expect_solved(m, n, n, 3, kByQr);
 }
 
@@ -132,6 +136,7 @@ TEST_P(Lstsq, QrDriverTakesEveryLayout) {
 }
 
 TEST_P(Lstsq, QrDriverFlagsTheFirstSmallDiagonalEntry) {
+  if (served({{6, 4}}).empty()) GTEST_SKIP() << "the method takes fewer columns";
   for (const int m : {6, 4}) {
     const int n = 10 - m;
     const auto with_diagonal = [&](std::vector<double> d) {
@@ -149,7 +154,166 @@ TEST_P(Lstsq, QrDriverFlagsBadMatrices) { expect_flags(6, 3, kByQr); }
 
 TEST_P(Lstsq, QrDriverSolvesAtBothEndsOfTheRange) { expect_scale_free(6, 3, kByQr), expect_scale_free(8, 4, kByQr); }
 
-SHOAL_INSTANTIATE(Lstsq, every_method("lstsq"));
+std::vector<Config> rows_named(std::initializer_list<std::string> names) {
+  std::vector<Config> configs = every_method("lstsq");
+  std::erase_if(configs, [&](const Config& config) { return std::ranges::count(names, config.method) == 0; });
+  return configs;
+}
+std::vector<Config> all_but_the_tree() {
+  std::vector<Config> configs = every_method("lstsq");
+  std::erase_if(configs, [](const Config& config) { return config.method == "tree"; });
+  return configs;
+}
+SHOAL_INSTANTIATE(Lstsq, all_but_the_tree());
+
+Mat times_roots(const Mat& weights, const Mat& x) {
+  return {x.rows(), x.cols(), [&](int i, int j) { return weights(i) == 0.0 ? 0.0 : x(i, j) * std::sqrt(weights(i)); }};
+}
+
+// For a matrix of full rank that is well conditioned, the residual is orthogonal to the columns.
+void expect_minimal(const Mat& a, const Mat& b, const Solutions& found, int k, shoal_dtype dtype) {
+  EXPECT_EQ(found.info[k], 0);
+  EXPECT_EQ(found.rank[k](0).real(), std::min(a.rows(), a.cols()));
+  const Mat left = b - a * found.x[k], squares = adjoint(left) * left;
+  const double size = norm(a) * norm(found.x[k]) + norm(b);
+  EXPECT_LT(ratio(adjoint(a) * left, norm(adjoint(a)) * size, a.cols(), dtype), kLimit);
+  for (int j = 0; j < b.cols(); ++j)
+    EXPECT_NEAR(found.residuals[k](j).real(), squares(j, j).real(), kLimit * epsilon(dtype) * norm(adjoint(b) * b));
+}
+
+class Weighted : public Lstsq {
+ protected:
+  Mat weights(int m, int seed) const {
+    return rounded(Mat(m, 1, [&](int i, int) { return 0.1 + (i * 7 + seed) % 11; }), dtype);
+  }
+
+  const int rows = method == "tree" ? 600 : 21;
+  const std::vector<LstsqOptions> drivers =
+      method == "weighed" || method == "tree" ? std::vector<LstsqOptions>{kByQr, {}} : std::vector{kByQr};
+};
+
+TEST_P(Weighted, MinimizesTheWeightedSum) {
+  const int count = method == "tree" ? 2 : 35;
+  for (const auto& [n, nrhs, layout] : {std::tuple{1, 1, Layout::scattered},
+                                        {3, 1, Layout::padded},
+                                        {7, 1, Layout::row_major},
+                                        {4, 2, Layout::column_major}}) {
+    const Mats b = several(count, [&](int k) { return random_matrix(rows, nrhs, dtype, k); });
+    for (const auto& [matrices, vectors] : {std::pair{count, count}, {1, count}, {count, 1}, {1, 1}}) {
+      if (n != 3 && (matrices != 1 || vectors == 1)) continue;
+      const Mats a = several(matrices, [&](int k) { return random_matrix(rows, n, dtype, 50 + k); }),
+                 w = several(vectors, [&](int k) { return weights(rows, k); });
+      for (const LstsqOptions& options : drivers) {
+        const Solutions found = solve(a, b, options, layout, w);
+        for (const int k : {0, count - 1}) {
+          const Mat weighed = times_roots(w[k % vectors], a[k % matrices]);
+          expect_minimal(weighed, times_roots(w[k % vectors], b[k]), found, k, dtype);
+          if (options.driver == LstsqDriver::qr || n != 1) continue;
+          EXPECT_NEAR(std::norm(found.values[k](0)) / norm(adjoint(weighed) * weighed), 1, kLimit * epsilon(dtype));
+        }
+      }
+    }
+  }
+}
+
+TEST_P(Weighted, DropsRowsOfZeroWeightAndFailsBadWeights) {
+  Mats a(6, random_matrix(rows, 3, dtype, 0)), b(6, random_matrix(rows, 1, dtype, 1)), w(6, weights(rows, 0));
+  for (Mat& each : w) each(0) = each(rows - 1) = 0;
+  a[1](0, 1) = NAN, a[1](rows - 1, 2) = largest_number(dtype), b[1](rows - 1) = INFINITY;
+  w[2](3) = -1e-30, w[3](rows - 2) = INFINITY, w[4](1) = NAN, b[5](1) = NAN;
+  for (const LstsqOptions& options : drivers) {
+    const Solutions found = solve(a, b, options, Layout::row_major, w);
+    EXPECT_EQ(found.info, (std::vector{0, 0, -1, -1, -1, -1}));
+    expect_minimal(times_roots(w[0], a[0]), times_roots(w[0], b[0]), found, 0, dtype);
+    EXPECT_TRUE(same_bits(found.x[1], found.x[0]) && same_bits(found.residuals[1], found.residuals[0]));
+    for (int k = 2; k < 6; ++k)
+      EXPECT_TRUE(all_nan(found.x[k]) && all_nan(found.residuals[k]) && found.rank[k](0) == 0.0);
+    const Solutions nothing = solve({a[1]}, {b[1]}, options, Layout::row_major, {Mat(rows, 1)});
+    EXPECT_EQ(nothing.info[0], options.driver == LstsqDriver::qr ? 1 : 0);
+  }
+}
+
+TEST_P(Weighted, SolvesWhereTheWeighedEntriesLeaveTheRange) {
+  const int far = (std::ilogb(largest_number(dtype)) - 15) / 2 * 2;
+  const Mat a = random_matrix(rows, 3, dtype, 0), b = random_matrix(rows, 1, dtype, 1), w = weights(rows, 0);
+  // The exponents of a, of b and of the weights.
+  const int exponents[][3] = {
+      {0, 0, 0}, {far, far, far}, {-far, -far, -far}, {far, far / 2, -far}, {-far, -far / 2, far}};
+  const auto scaled = [&](const Mat& x, int which) {
+    return several(5, [&](int k) { return x * std::ldexp(1, exponents[k][which]); });
+  };
+  for (const LstsqOptions& options : drivers) {
+    const Solutions found = solve(scaled(a, 0), scaled(b, 1), options, Layout::row_major, scaled(w, 2));
+    EXPECT_EQ(found.info, std::vector(5, 0));
+    for (int k = 1; k < 5; ++k) {
+      const Mat x = found.x[k] * std::ldexp(1, exponents[k][0] - exponents[k][1]);
+      EXPECT_LT(ratio(x - found.x[0], norm(found.x[0]), 3, dtype), kLimit) << k;
+    }
+    EXPECT_EQ(found.residuals[1](0).real(), INFINITY);
+    EXPECT_EQ(found.residuals[2](0).real(), 0);
+    for (const int k : {3, 4})
+      EXPECT_NEAR(found.residuals[k](0).real() / found.residuals[0](0).real(), 1, kLimit * epsilon(dtype));
+  }
+}
+
+SHOAL_INSTANTIATE(Weighted, rows_named({"lanes", "stream", "weighed", "tree"}));
+
+using SharedMatrix = Lstsq;
+
+TEST_P(SharedMatrix, SolvesAtAnyRankAndFailsEachSystemAlone) {
+  for (const auto& [m, n, rank, nrhs] : {std::array{4, 4, 4, 1}, {9, 5, 3, 2}, {65, 7, 7, 1}, {20, 16, 16, 1}}) {
+    const int count = m == 65 ? 133 : 10;
+    const Known known(m, n, rank, nrhs, dtype, 0);
+    const double shrink = std::ldexp(1, -40);
+    Mats b = several(count, [&](int k) { return known.b * std::exp2(k % 3); });
+    b[1](m - 1, nrhs - 1) = NAN, b[4] = known.b * (largest_number(dtype) / 64);
+    std::vector codes(count, 0);
+    codes[1] = -1, codes[4] = -4;
+    for (const LstsqOptions& options : {LstsqOptions{}, kByQr}) {
+      if (rank < n && options.driver == LstsqDriver::qr) continue;
+      const Solutions found = solve({known.a * shrink}, b, options, m == 9 ? Layout::scattered : Layout::row_major);
+      EXPECT_EQ(found.info, codes);
+      for (const int k : {1, 4})
+        EXPECT_TRUE(all_nan(found.x[k]) && all_nan(found.residuals[k]) && all_nan(found.values[k]) &&
+                    found.rank[k](0) == 0.0);
+      for (const int k : {0, 2, 5, count - 1}) {
+        EXPECT_LT(known.error(found.x[k] * (shrink * std::exp2(-(k % 3))), dtype), kLimit);
+        EXPECT_LT(known.residual_error(found.residuals[k] * std::exp2(-2 * (k % 3)), dtype), kLimit);
+        EXPECT_EQ(found.rank[k](0).real(), rank);
+        if (options.driver == LstsqDriver::qr) continue;
+        EXPECT_NEAR(found.values[k](0).real() / shrink, 4, 4 * kLimit * m * epsilon(dtype));
+      }
+      EXPECT_TRUE(same_bits(found.x[count - 1], found.x[0]));
+    }
+  }
+}
+
+TEST_P(SharedMatrix, TakesRunsThatShareAMatrix) {
+  // The batch is 2 x 37, and that of the matrices 2 x 1.
+  Mats a = several(2, [&](int k) { return random_matrix(12, 3, dtype, k); });
+  const Mats b = several(74, [&](int k) { return random_matrix(12, 1, dtype, 2 + k); });
+  const Solutions found = solve(a, b);
+  for (const int k : {0, 36, 37, 73}) expect_minimal(a[k / 37], b[k], found, k, dtype);
+  a[0](0, 0) = NAN;
+  const Solutions half = solve(a, b, kByQr);
+  for (int k = 0; k < 74; ++k) EXPECT_EQ(half.info[k], k < 37 ? -1 : 0);
+}
+
+TEST_P(SharedMatrix, SvdDriverSolvesAtBothEndsOfTheRange) { expect_scale_free(9, 3, {}), expect_flags(9, 5, {}); }
+
+SHOAL_INSTANTIATE(SharedMatrix, rows_named({"lanes_shared", "thread_shared", "shared"}));
+
+using LstsqTree = Lstsq;
+
+TEST_P(LstsqTree, SolvesTallSystemsAndFlagsBadOnes) {
+  for (const LstsqOptions& options : {LstsqOptions{}, kByQr}) {
+    const Mat a = random_matrix(1100, 6, dtype, 0), b = random_matrix(1100, 2, dtype, 1);
+    expect_minimal(a, b, solve({a}, {b}, options), 0, dtype);
+    expect_flags(520, 3, options), expect_scale_free(520, 3, options);
+  }
+}
+
+SHOAL_INSTANTIATE(LstsqTree, rows_named({"tree"}));
 
 using LstsqAnyMethod = Lstsq;
 
@@ -198,6 +362,25 @@ TEST_P(LstsqAnyMethod, FindsTheRankAndTheResidualOfLongColumns) {
   EXPECT_NEAR(result.residuals[0](0).real() / std::norm(b(0)) / kRows, 1, kLimit * epsilon(dtype));
 }
 
+TEST_P(LstsqAnyMethod, FindsTheShortestSolutionOfVeryWideSystems) {
+  const Mat a = random_matrix(3, 2100, dtype, 0), y = random_matrix(3, 2, dtype, 1), x = adjoint(a) * y;
+  for (const LstsqOptions& options : {LstsqOptions{}, kByQr}) {
+    const Solutions found = solve({a}, {rounded(a * x, dtype)}, options);
+    EXPECT_TRUE(ran(context, "qr:tree"));
+    EXPECT_LT(ratio(found.x[0] - x, norm(x), 3, dtype), kLimit);
+  }
+}
+
+TEST_P(LstsqAnyMethod, WeighsWideAndEmptySystems) {
+  const Known known(3, 6, 3, 2, dtype, 0);
+  const Mat w(3, 1, [](int i, int) { return i + 1; });
+  for (const LstsqOptions& options : {LstsqOptions{}, kByQr}) {
+    EXPECT_LT(known.error(solve({known.a}, {known.b}, options, Layout::pointers, {w}).x[0], dtype), kLimit);
+    EXPECT_NEAR(solve({Mat(3, 0)}, {w}, options, Layout::row_major, {w}).residuals[0](0).real(), 36, 1e-4);
+    EXPECT_EQ(norm(solve({Mat(0, 2)}, {Mat(0, 1)}, options, Layout::row_major, {Mat(0, 1)}).x[0]), 0);
+  }
+}
+
 TEST_P(LstsqAnyMethod, FlagsBadMatrices) { expect_flags(9, 5, {}), expect_flags(5, 9, {}), expect_flags(5, 9, kByQr); }
 
 TEST_P(LstsqAnyMethod, BroadcastsAndWorksInChunks) {
@@ -230,6 +413,10 @@ TEST_P(LstsqAnyMethod, RefusesWrongArguments) {
   EXPECT_REFUSED(with(x, LstsqOptions{}.to_c()), SHOAL_INVALID_VALUE, "b must be 5 x 1, got 3 x 1");
   EXPECT_REFUSED(with(b, LstsqOptions{.rcond = NAN}.to_c()), SHOAL_INVALID_VALUE, "rcond must be finite");
   EXPECT_REFUSED(with(b, {sizeof(shoal_lstsq_options), 0, 2}), SHOAL_INVALID_VALUE, "driver must be");
+  const Array weights(context, real_dtype(dtype), 1, 4);
+  EXPECT_REFUSED(
+      shoal_lstsq_weighted(context.get(), a, b, weights, x, nullptr, nullptr, nullptr, Info(context, 1), nullptr),
+      SHOAL_INVALID_VALUE, "weights must be 5 x 1, got 4 x 1");
 }
 
 SHOAL_INSTANTIATE(LstsqAnyMethod, automatic_configs());
@@ -245,6 +432,9 @@ TEST(LstsqInCpp, FitsALine) {
   EXPECT_EQ(rank, 2);
   lstsq(cpu, matrices(a, 1, 3, 2), vectors(b, 1, 3), vectors(x, 1, 2), &info, kByQr);
   EXPECT_NEAR(x[0], 1, 1e-14);
+  const double weights[] = {1, 1, 0};
+  lstsq_weighted(cpu, matrices(a, 1, 3, 2), vectors(b, 1, 3), vectors(weights, 1, 3), vectors(x, 1, 2), &info);
+  EXPECT_NEAR(x[1], 3, 1e-14);
 }
 
 TEST(LstsqChecks, NoticeCorruptedResults) {

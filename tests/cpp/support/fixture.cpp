@@ -41,7 +41,7 @@ std::vector<Config> every_method(const std::string& operation) {
     for (const std::string& row : rows_of(gpu)) {
       if (!row.starts_with(operation + ":")) continue;
       const std::string method = row.substr(operation.size() + 1);
-      const bool lanes = method.ends_with("lanes");
+      const bool lanes = method.find("lanes") != std::string::npos;
       if (!lanes) add_types(configs, {gpu, operation, method, SHOAL_ISA_AUTO});
       for (int isa = SHOAL_ISA_SCALAR; isa <= SHOAL_ISA_AVX512 && lanes; ++isa)
         if (shoal_testing_force_isa(Context::cpu().get(), isa) == SHOAL_OK)

@@ -24,7 +24,7 @@ inline void PrintTo(const Config& config, std::ostream* out) { *out << name_of(c
 
 // The rows of all tables for a device, as "operation:method". None for a GPU if there is no GPU.
 std::vector<std::string> rows_of(bool gpu);
-// Each row of the operation's table, and those whose names end in "lanes" in each instruction set that this machine
+// Each row of the operation's table, and those with "lanes" in their names in each instruction set that this machine
 // has.
 std::vector<Config> every_method(const std::string& operation);
 // The CPU, and the GPU if there is one, each choosing its own methods.

@@ -41,6 +41,8 @@ std::vector<Operation> table() {
                   w = out(n, one, real), v = optional(out(n, n)), x = out(n, nrhs), s = out(shorter, one, real),
                   u = optional(out(m, shorter)), vh = optional(out(shorter, n)),
                   residuals = optional(out(nrhs, one, real)), rank = optional(out(one, one, integer));
+  const Parameter column = {Role::general, m}, weights = optional({Role::positive, m, one, real}),
+                  residual = optional(out(one, one, real));
   return {
       operation("eigh", shoal_eigh, {square, w, v}, shoal_eigh_options{}),
       operation("eigh_values", shoal_eigh, {square, w, none}, shoal_eigh_options{.upper = 1}),
@@ -87,6 +89,8 @@ std::vector<Operation> table() {
       operation("congruence", shoal_congruence, {general, square, out(m, m)}, shoal_congruence_options{}),
       operation("lstsq", shoal_lstsq, {reflectors, c, x, residuals, rank, optional(s)}, shoal_lstsq_options{}),
       operation("lstsq_qr", shoal_lstsq, {reflectors, c, x, residuals, rank, none},
+                shoal_lstsq_options{.driver = SHOAL_LSTSQ_QR}),
+      operation("lstsq_weighted", shoal_lstsq_weighted, {reflectors, column, weights, out(n), residual, rank, none},
                 shoal_lstsq_options{.driver = SHOAL_LSTSQ_QR}),
   };
 }

@@ -20,6 +20,7 @@ enum class Element { scalar, real, integer };
 enum class Role {
   general,   // entries of modulus below 1
   dominant,  // with a large positive diagonal: definite, and valid as any factor
+  positive,  // from 1/2 to 3/2
   pivots,    // 1, 2, ...
   sizes,     // from 1 to n
   output,

@@ -41,6 +41,7 @@ void append_matrix(Bytes& bytes, Role role, const shoal_batch& d, Shape shape, i
     for (int j = 0; j < d.cols; ++j) {
       Scalar value = {uniform(), uniform()};
       if (role == Role::dominant) value = i == j ? 1 + value.real() / 4 : value / double(std::max(d.rows, d.cols));
+      if (role == Role::positive) value = 1 + value.real();
       if (seed == Problem::kPoison) value = std::numeric_limits<double>::quiet_NaN();
       if (role == Role::pivots) value = i + 1;
       if (role == Role::sizes) value = double(1 + engine() % shape.n);

@@ -1,0 +1,130 @@
+// Least squares for many b with one A = U M, where U has orthonormal columns: c = U^H b, x = M^+ c, and the residual is
+// b - U c. That is one pass over b, for a number or a SIMD pack.
+#pragma once
+
+#include <utility>
+
+#include "core/scratch.hpp"
+#include "ops/common/one_matrix.hpp"
+#include "ops/lstsq/by_qr.hpp"
+#include "ops/lstsq/methods.hpp"
+
+namespace shoal::impl {
+
+// What a lane needs of A, as lines of K entries that are padded with zeros:
+// - the m rows of U, without the columns whose singular values count as zero;
+// - the K rows of V diag(1 / s), or of R with its diagonal inverted, for A over a power of two and its excess;
+// - the singular values;
+// - the Facts.
+template <class T, int K>
+struct Record {
+  struct alignas(16) Line {
+    T at[K];
+  };
+  enum Fact : std::uint8_t { inverse_power, inverse_excess, rank, info };
+
+  const Line* lines;
+  int m;
+
+  SHOAL_INLINE const Line& solver(int row) const { return lines[m + row]; }
+  SHOAL_INLINE Real<T> singular_value(int k) const { return real(lines[m + K].at[k]); }
+  SHOAL_INLINE Real<T> operator[](Fact fact) const { return real(lines[m + K + 1].at[fact]); }
+};
+
+inline Room room_for_record(const Batch& a, int line) { return {a.dtype, a.rows + line + 2, line}; }
+
+// Solves a lane's right-hand sides one after another, and gathers their info.
+template <class E, int K>
+class BasisSolver {
+  using R = Real<E>;
+  using Of = Record<Stored<E>, K>;
+  // A GPU reads a copy in wide loads, and the CPU broadcasts each entry from memory.
+  using Line = std::conditional_t<kLanes<E> == 1, typename Of::Line, const typename Of::Line&>;
+
+ public:
+  SHOAL_INLINE BasisSolver(const LeastSquares& p, Of record)
+      : record_(record), by_qr_(p.by_qr), wants_residual_(p.residuals) {}
+
+  // Returns the residual.
+  SHOAL_INLINE R solve(const E* b, E (&x)[K]) {
+    Extent<R> extent;
+    SHOAL_UNROLL_BY(4)
+    for (int i = 0; i < record_.m; ++i) extent.add(b[i]);
+    finite_ = finite_ & is_finite(extent.value());
+    const R power = column_power(extent.value()), inverse = reciprocal(power);
+    E c[K];
+    project(b, inverse, c, std::make_integer_sequence<int, K>{});
+    const bool has_residual = wants_residual_ && record_[Of::rank] < Number<E>(record_.m);
+    const R squares = has_residual ? squares_left(b, inverse, c) : R(0);
+    by_qr_ ? substitute(c, x) : multiply(c, x);
+    SHOAL_UNROLL
+    for (int k = 0; k < K; ++k)
+      solutions_.add(x[k] = times_powers(x[k], power, R(record_[Of::inverse_power])) * R(record_[Of::inverse_excess]));
+    return squares * power * power;
+  }
+
+  SHOAL_INLINE R info() const { return lstsq_info<R>(finite_, R(record_[Of::info]), is_finite(solutions_.value())); }
+
+ private:
+  template <int... k>
+  SHOAL_INLINE void project(const E* b, const R& inverse, E (&c)[K], std::integer_sequence<int, k...> /*all*/) const {
+    E sums[] = {E(R(0 * k))...};
+    const auto add_row = [&](int i) __attribute__((always_inline)) {
+      const Line line = record_.lines[i];
+      const E entry = b[i] * inverse;
+      ((sums[k] = mul_add(conj(convert<E>(line.at[k])), entry, sums[k])), ...);
+    };
+    sum_in_blocks(0, record_.m, add_row, sums[k]...);
+    ((c[k] = sums[k]), ...);
+  }
+
+  // sum + line . c
+  template <int... k>
+  SHOAL_INLINE static E add_product(E sum, const auto& line, const E (&c)[K],
+                                    std::integer_sequence<int, k...> /*all*/) {
+    ((sum = mul_add(convert<E>(line.at[k]), c[k], sum)), ...);
+    return sum;
+  }
+
+  SHOAL_INLINE R squares_left(const E* b, const R& inverse, const E (&c)[K]) const {
+    R squares = 0;
+    const auto add_row = [&](int i) __attribute__((always_inline)) {
+      const Line line = record_.lines[i];
+      const E left = add_product(b[i] * -inverse, line, c, std::make_integer_sequence<int, K>{});
+      squares = dot_add(left, left, squares);
+    };
+    sum_in_blocks(0, record_.m, add_row, squares);
+    return squares;
+  }
+
+  SHOAL_INLINE void multiply(const E (&c)[K], E (&x)[K]) const {
+    SHOAL_UNROLL
+    for (int i = 0; i < K; ++i) x[i] = add_product(E(R(0)), record_.solver(i), c, std::make_integer_sequence<int, K>{});
+  }
+
+  SHOAL_INLINE void substitute(const E (&c)[K], E (&x)[K]) const {
+    SHOAL_UNROLL
+    for (int i = K - 1; i >= 0; --i) {
+      E sum = c[i];
+      SHOAL_UNROLL
+      for (int k = i + 1; k < K; ++k) sum = mul_add(-convert<E>(record_.solver(i).at[k]), x[k], sum);
+      x[i] = sum * R(real(record_.solver(i).at[i]));
+    }
+  }
+
+  Of record_;
+  bool by_qr_, wants_residual_;
+  Mask<R> finite_ = !Mask<R>{};
+  Extent<R> solutions_;
+};
+
+// Writes the rank of system m, and spoils its solution and residuals if it has failed.
+template <class T, int K>
+SHOAL_INLINE void finish_system(const LeastSquares& p, Index m, const Record<T, K>& record, bool failed) {
+  if (p.rank) *p.rank.pointer<std::int32_t>(m) = failed ? 0 : std::int32_t(record[Record<T, K>::rank]);
+  if (!failed) return;
+  fill_with_nan(p.x.matrix<T>(m), p.x.rows, p.x.cols, Part::all);
+  if (p.residuals) fill_with_nan(p.residuals.matrix<Real<T>>(m), p.residuals.rows, 1, Part::all);
+}
+
+}  // namespace shoal::impl
