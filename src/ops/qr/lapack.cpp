@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "ops/qr/householder.hpp"
-#include "ops/qr/ways.hpp"
+#include "math/householder.hpp"
+#include "ops/qr/methods.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -66,7 +66,7 @@ void factor(Context& context, const QrProblem& p) {
 }
 
 template <class T>
-void reflect(Context& context, const Reflection& p) {
+void multiply(Context& context, const Reflection& p) {
   using R = Real<T>;
   const lapack::Function routine(context, p.c ? kOrmqr : kOrgqr, kDtype<T>);
   const int m = p.result.rows, n = p.result.cols, steps = p.steps(), length = work_length(n);
@@ -82,11 +82,12 @@ void reflect(Context& context, const Reflection& p) {
     if (p.c) {
       read(c, p.c, matrix);
       finite &= scale_columns(m, n, c, powers);
-      if (finite) routine('L', operation, m, n, steps, v[0], m, tau, c[0], m, work, length, &status);
+      if (finite || !p.checked) routine('L', operation, m, n, steps, v[0], m, tau, c[0], m, work, length, &status);
       in_range = unscale_columns(m, n, c, powers, false);
     } else if (finite) {
       routine(m, n, steps, c[0], m, tau, work, length, &status);
     }
+    if (!p.checked) return write(p.result, matrix, c, 0);
     write(p.result, matrix, c, p.info[matrix] = std::int32_t(qr_info<R>(finite, in_range)));
   };
   lapack::for_each_matrix(context, p.result.count, elements * Index{sizeof(T)}, double(m) * n * (steps + 50), body);
@@ -94,14 +95,14 @@ void reflect(Context& context, const Reflection& p) {
 
 }  // namespace
 
-bool qr_lapack_available(Context& context) { return lapack::has<kGeqrf, kOrgqr, kOrmqr>(context); }
+bool qr_lapack_loads(Context& context) { return lapack::has<kGeqrf, kOrgqr, kOrmqr>(context); }
 
 void qr_lapack(Context& context, const QrProblem& problem) {
   with_type(problem.a.dtype, [&]<class T>() { factor<T>(context, problem); });
 }
 
 void reflect_lapack(Context& context, const Reflection& problem) {
-  with_type(problem.result.dtype, [&]<class T>() { reflect<T>(context, problem); });
+  with_type(problem.result.dtype, [&]<class T>() { multiply<T>(context, problem); });
 }
 
 }  // namespace shoal::impl

@@ -8,6 +8,8 @@ namespace {
 struct Shape {
   int m, n;
   int k() const { return std::min(m, n); }
+  Shape(int rows, int cols) : m(rows), n(cols) {}
+  Shape(Dimensions both) : Shape(both.first, both.second) {}
   std::string text() const { return std::to_string(m) + " x " + std::to_string(n); }
 };
 
@@ -40,6 +42,12 @@ Mat times_q(const Mat& factors, const Mat& tau, Mat c) {
 
 class Qr : public Fixture {
  protected:
+  // Small matrices reach a panel's method only if they are made to go by panels.
+  Qr() {
+    if (GetParam().operation == "qr_panel")
+      check(shoal_testing_force(context.get(), ("qr:panels reflect:" + method + " qr_panel:" + method).c_str()));
+  }
+
   template <class Call>
   Pair run(const Mats& a, Shape first, Shape second, Layout layout, Call call) {
     const int count = int(a.size());
@@ -96,16 +104,16 @@ class Qr : public Fixture {
     for (std::size_t k = 0; k < a.size(); ++k) expect_accurate(a[k], result.first[k], result.second[k]);
   }
 
-  // GPU lanes stop at 4 x 4.
-  std::vector<Shape> served(std::vector<Shape> shapes) const {
-    if (gpu && way == SHOAL_WAY_LANE) std::erase_if(shapes, [](Shape s) { return std::max(s.m, s.n) > 4; });
-    return shapes;
+  shoal_status dry_run(int rows, int cols) override {
+    const shoal_batch a = described(dtype, rows, cols), tau = described(dtype, std::min(rows, cols));
+    return shoal_geqrf(context.get(), &a, &a, &tau, nullptr, nullptr);
   }
+
   Mats random(int count, Shape s, int seed = 0) const {
     return several(count, [&](int k) { return random_matrix(s.m, s.n, dtype, seed + k); });
   }
   // The fiber runner is slow on the many threads of a block.
-  bool slow() const { return gpu && way == SHOAL_WAY_BLOCK && gpu_is_emulated(); }
+  bool slow() const { return emulated && method == "block"; }
 };
 
 TEST_P(Qr, FactorsLapacksFamilies) {
@@ -113,7 +121,7 @@ TEST_P(Qr, FactorsLapacksFamilies) {
     if (slow() && s.m != 7) continue;
     const Family family = general_family(s.m, s.n, dtype);
     const Pair result = factor(family.matrices);
-    EXPECT_TRUE(ran_as_forced("qr"));
+    EXPECT_TRUE(ran_as_forced());
     for (std::size_t k = 0; k < family.names.size(); ++k) {
       SCOPED_TRACE(family.names[k] + ", " + s.text());
       EXPECT_EQ(result.info[k], 0);
@@ -123,7 +131,7 @@ TEST_P(Qr, FactorsLapacksFamilies) {
 }
 
 TEST_P(Qr, LongColumnsLoseNoMoreThanShortOnes) {
-  if (way == SHOAL_WAY_PROVIDER || (gpu && way != SHOAL_WAY_BLOCK)) return;
+  if (method != "lanes" && method != "block") GTEST_SKIP() << "a vendor's sums, or no room for long columns";
   // Equal terms round the same way every time. The second column lies along the first.
   const int m = gpu ? 160'000 : 10'000;
   const Mat a = rounded(Mat(m, 2, [](int, int j) { return j == 0 ? 0.1 : 0.7; }), dtype);
@@ -135,36 +143,6 @@ TEST_P(Qr, LongColumnsLoseNoMoreThanShortOnes) {
     EXPECT_LT(std::abs((*x)(1, 1)) / root, bound);
   }
   EXPECT_NEAR(q(m - 1, 0).real() * root, -1, bound);
-}
-
-TEST_P(Qr, MultipliesColumnsWhoseNormOverflows) {
-  for (const Shape s : served({{4, 2}, {36, 18}})) {
-    const Pair packed = pack({Mat(s.m, s.n, [](int i, int j) { return i / 2 != j ? 0 : (i % 2 == 0 ? 64 : 1); })});
-    const Mat ones(s.m, 1, [](int, int) { return 1; });
-    const double big = std::ldexp(1.5, std::ilogb(largest_number(dtype)));
-    const Pair result = multiply(packed, {ones * big}, {.adjoint = true});
-    EXPECT_EQ(result.info[0], 0);
-    EXPECT_LT(ratio(result.first[0] * (1 / big) - multiply(packed, {ones}, {.adjoint = true}).first[0], s.m, 1, dtype),
-              kLimit);
-  }
-}
-
-TEST_P(Qr, FactorsBothSidesOfEveryBucket) {
-  for (const Shape s :
-       served({{3, 1}, {1, 4}, {5, 4}, {8, 8}, {9, 9}, {16, 16}, {17, 17}, {32, 32}, {33, 33}, {64, 9}, {65, 7}})) {
-    SCOPED_TRACE(s.text());
-    const Mats a = random(slow() ? 1 : 3, s);
-    expect_accurate(a, factor(a, true));
-  }
-}
-
-TEST_P(Qr, FactorsNearlySquareMatricesInEveryTeam) {
-  if (way != SHOAL_WAY_TEAM) GTEST_SKIP() << "only teams depend on the shape so";
-  for (const Shape s : served({{30, 33}, {48, 40}, {40, 49}, {65, 64}, {80, 97}, {129, 100}})) {
-    SCOPED_TRACE(s.text());
-    const Mats a = random(slow() ? 1 : 3, s);
-    expect_accurate(a, factor(a, true));
-  }
 }
 
 TEST_P(Qr, KeepsColumnsOfAnySize) {
@@ -186,25 +164,6 @@ TEST_P(Qr, PacksAsLapackDoes) {
               kLimit);
     EXPECT_LT(packed.first[0](0, 0).real() * x(0, 0).real(), 0);
     EXPECT_EQ(norm(packed.first[1] - triangle) + norm(packed.second[1]), 0);
-  }
-}
-
-TEST_P(Qr, MultipliesByReflectors) {
-  for (const Shape s : served({{1, 1}, {3, 4}, {12, 5}, {34, 18}})) {
-    SCOPED_TRACE(s.text());
-    const Pair packed = pack(random(slow() ? 1 : 3, s));
-    const Mat q = times_q(packed.first.back(), packed.second.back(), identity(s.m));
-    for (const int cols : {s.k(), s.m})
-      EXPECT_LT(ratio(form(packed, cols).first.back() - block(q, 0, 0, s.m, cols), 1, s.m, dtype), kLimit);
-    for (const bool left : {true, false}) {
-      for (const bool conjugate : {false, true}) {
-        const Mats c = random(int(packed.first.size()), left ? Shape{s.m, 1} : Shape{19, s.m}, 9);
-        const Mat factor = conjugate ? adjoint(q) : q, expected = left ? factor * c.back() : c.back() * factor;
-        const Pair result = multiply(packed, c, {left, conjugate});
-        EXPECT_EQ(result.info.back(), 0);
-        EXPECT_LT(ratio(result.first.back() - expected, norm(c.back()), s.m, dtype), kLimit);
-      }
-    }
   }
 }
 
@@ -244,7 +203,81 @@ TEST_P(Qr, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
   }
 }
 
-TEST_P(Qr, FlagsBadReflectors) {
+TEST_P(Qr, WorksInPlace) {
+  for (const Shape s : served({{4, 3}, {21, 18}})) {
+    const Mats a = random(2, s);
+    const Array both(context, dtype, a, Layout::padded), tau(context, dtype, 2, s.n);
+    const Info info(context, 2);
+    ASSERT_OK(shoal_geqrf(context.get(), both, both, tau, info, nullptr));
+    const Mats r = several(2, [&](int k) { return upper(block(both.get()[k], 0, 0, s.n, s.n)); });
+    ASSERT_OK(shoal_householder_product(context.get(), both, tau, both, info, nullptr));
+    expect_accurate(a, {both.get(), r, info.get()});
+  }
+}
+
+TEST_P(Qr, FactorsBothSidesOfEveryBound) {
+  const int most = emulated ? (slow() ? 18 : (method == "cyclic" ? 193 : 66)) : (gpu ? 260 : 34);
+  std::vector<Dimensions> shapes = at_bounds(most, [](int n) { return Dimensions(n, n); });
+  for (const Dimensions& s : at_bounds(slow() ? 70 : 1030, [](int m) { return Dimensions(m, 3); })) shapes.push_back(s);
+  for (const Dimensions& s : served({{1, 4}, {5, 4}, {30, 33}, {48, 40}, {40, 49}, {65, 7}})) shapes.push_back(s);
+  if (method == "cyclic")
+    for (const Dimensions& s : served({{65, 64}, {80, 97}, {129, 100}})) shapes.push_back(s);
+  for (const Shape s : shapes) {
+    SCOPED_TRACE(s.text());
+    const Mats a = random(slow() || s.m > 40 ? 1 : 3, s);
+    expect_accurate(a, factor(a, s.m <= 130));
+  }
+}
+
+// The row "panels" covers the team's panels, and the tree has tests of its own.
+std::vector<Config> factor_configs() {
+  std::vector<Config> configs = every_method("qr");
+  std::erase_if(configs, [](const Config& config) { return config.method == "tree"; });
+  for (const Config& config : every_method("qr_panel"))
+    if (config.method != "team") configs.push_back(config);
+  return configs;
+}
+SHOAL_INSTANTIATE(Qr, factor_configs());
+
+class Reflect : public Qr {
+  shoal_status dry_run(int rows, int cols) override {
+    const shoal_batch a = described(dtype, rows, cols), tau = described(dtype, std::min(rows, cols));
+    return shoal_ormqr(context.get(), &a, &tau, &a, &a, nullptr, nullptr);
+  }
+};
+
+TEST_P(Reflect, MultipliesColumnsWhoseNormOverflows) {
+  for (const Shape s : served({{4, 2}, {36, 18}})) {
+    const Pair packed = pack({Mat(s.m, s.n, [](int i, int j) { return i / 2 != j ? 0 : (i % 2 == 0 ? 64 : 1); })});
+    const Mat ones(s.m, 1, [](int, int) { return 1; });
+    const double big = std::ldexp(1.5, std::ilogb(largest_number(dtype)));
+    const Pair result = multiply(packed, {ones * big}, {.adjoint = true});
+    EXPECT_EQ(result.info[0], 0);
+    EXPECT_LT(ratio(result.first[0] * (1 / big) - multiply(packed, {ones}, {.adjoint = true}).first[0], s.m, 1, dtype),
+              kLimit);
+  }
+}
+
+TEST_P(Reflect, MultipliesByReflectors) {
+  for (const Shape s : served({{1, 1}, {3, 4}, {12, 5}, {34, 18}})) {
+    SCOPED_TRACE(s.text());
+    const Pair packed = pack(random(slow() ? 1 : 3, s));
+    const Mat q = times_q(packed.first.back(), packed.second.back(), identity(s.m));
+    for (const int cols : {s.k(), s.m})
+      EXPECT_LT(ratio(form(packed, cols).first.back() - block(q, 0, 0, s.m, cols), 1, s.m, dtype), kLimit);
+    for (const bool left : {true, false}) {
+      for (const bool conjugate : {false, true}) {
+        const Mats c = random(int(packed.first.size()), left ? Shape{s.m, 1} : Shape{19, s.m}, 9);
+        const Mat factor = conjugate ? adjoint(q) : q, expected = left ? factor * c.back() : c.back() * factor;
+        const Pair result = multiply(packed, c, {left, conjugate});
+        EXPECT_EQ(result.info.back(), 0);
+        EXPECT_LT(ratio(result.first.back() - expected, norm(c.back()), s.m, dtype), kLimit);
+      }
+    }
+  }
+}
+
+TEST_P(Reflect, FlagsBadReflectors) {
   const Shape s = {6, 3};
   Mats c = random(5, s);
   c[4] = Mat(s.m, s.n, [](int, int) { return 1; });
@@ -258,26 +291,146 @@ TEST_P(Qr, FlagsBadReflectors) {
   EXPECT_TRUE(all_nan(q.first[0]) && all_nan(q.first[1]));
 }
 
-TEST_P(Qr, WorksInPlace) {
-  for (const Shape s : served({{4, 3}, {21, 18}})) {
-    const Mats a = random(2, s);
-    const Array both(context, dtype, a, Layout::padded), tau(context, dtype, 2, s.n);
-    const Info info(context, 2);
-    ASSERT_OK(shoal_geqrf(context.get(), both, both, tau, info, nullptr));
-    const Mats r = several(2, [&](int k) { return upper(block(both.get()[k], 0, 0, s.n, s.n)); });
-    ASSERT_OK(shoal_householder_product(context.get(), both, tau, both, info, nullptr));
-    expect_accurate(a, {both.get(), r, info.get()});
+TEST_P(Reflect, MultipliesOnBothSidesOfEveryBound) {
+  for (const Shape s : at_bounds(1030, [](int m) { return Dimensions(m, 3); })) {
+    SCOPED_TRACE(s.text());
+    const Mats c = random(1, s, 9);
+    const Pair packed = pack(random(1, s));
+    const Mat expected = times_q(packed.first[0], packed.second[0], c[0]);
+    EXPECT_LT(ratio(multiply(packed, c, {}).first[0] - expected, norm(c[0]), s.m, dtype), kLimit);
   }
 }
 
-SHOAL_INSTANTIATE(Qr, all_configs({SHOAL_WAY_LANE, SHOAL_WAY_TEAM, SHOAL_WAY_BLOCK, SHOAL_WAY_PROVIDER}));
+TEST_P(Reflect, SharedReflectorsFailOnlyTheProductsThatAreBad) {
+  const int count = slow() ? 6 : 38;
+  const Shape s = {9, 4};
+  const Pair packed = pack({Mat(s.m, s.n, [](int i, int j) { return j == 0 ? 1 : (i + j * j) % 5; })});
+  for (const int cols : {1, 3}) {
+    Mats c = random(count, {s.m, cols}, 9);
+    c[1](2, cols - 1) = NAN, c[4] = Mat(s.m, cols, [&](int, int) { return largest_number(dtype) / 2; });
+    c.back() = c[0];
+    std::vector codes(count, 0);
+    codes[1] = -1, codes[4] = -4;
+    for (const Layout layout : kLayouts) {
+      const Pair result = multiply(packed, c, {.adjoint = true}, layout);
+      EXPECT_EQ(result.info, codes);
+      EXPECT_TRUE(all_nan(result.first[1]) && all_nan(result.first[4]) &&
+                  same_bits(result.first.back(), result.first[0]));
+      for (const int k : {0, 2, 5})
+        EXPECT_LT(ratio(times_q(packed.first[0], packed.second[0], result.first[k]) - c[k], norm(c[k]), s.m, dtype),
+                  kLimit);
+    }
+  }
+}
 
-using QrAnyWay = Qr;
+TEST_P(Reflect, TakesRunsThatShareReflectors) {
+  const Shape s = {7, 3};
+  Pair packed = pack(random(2, s));
+  packed.second[0](1) = NAN;
+  const Mats c = random(10, {s.m, 2}, 9);
+  // The batch is 2 x 5, and the reflectors' is 2 x 1.
+  const Array factors(context, dtype, packed.first), tau(context, dtype, packed.second), given(context, dtype, c);
+  for (const std::size_t cap : {1 << 30, 1 << 13}) {
+    context.set_scratch_cap(cap);
+    const Array result(context, dtype, 10, s.m, 2);
+    const Info info(context, 10);
+    ASSERT_OK(shoal_ormqr(context.get(), factors, tau, given, result, info, nullptr));
+    EXPECT_EQ(info.get(), (std::vector{-1, -1, -1, -1, -1, 0, 0, 0, 0, 0}));
+    for (int k = 5; k < 10; ++k)
+      EXPECT_LT(ratio(result.get()[k] - times_q(packed.first[1], packed.second[1], c[k]), norm(c[k]), s.m, dtype),
+                kLimit);
+  }
+}
 
-TEST_P(QrAnyWay, FactorsLargeMatricesWithinTheScratchCap) {
+SHOAL_INSTANTIATE(Reflect, every_method("reflect"));
+
+class QrTree : public Qr {
+ protected:
+  // The fewest rows that are split, with this many columns.
+  int fewest_rows(int n) {
+    int m = n;
+    while (served({{m, n}}).empty()) ++m;
+    return m;
+  }
+  // By Householder's method on the whole matrix.
+  static Pair whole(const Mat& a, shoal_dtype type) {
+    Context cpu = Context::cpu();
+    check(shoal_testing_force(cpu.get(), "lanes"));
+    const Array both(cpu, type, {a}), tau(cpu, type, 1, a.cols());
+    check(shoal_geqrf(cpu.get(), both, both, tau, Info(cpu, 1), nullptr));
+    return {both.get(), tau.get(), {}};
+  }
+};
+
+TEST_P(QrTree, GivesHouseholdersFactorsAndSigns) {
+  const int m = fewest_rows(5);
+  std::vector<Shape> shapes = {{m - 1, 5}, {m, 5}, {3 * m, 1}, {2 * m + 7, 19}};
+  if (!emulated) shapes.insert(shapes.end(), {{20'000, 30}, {70'000, 8}});
+  for (const Shape s : shapes) {
+    SCOPED_TRACE(s.text());
+    const Mats a = random(s.m > 5000 ? 1 : 2, s);
+    const Pair result = factor(a), packed = pack(a, Layout::scattered), right = whole(a.back(), dtype);
+    expect_accurate(a, result);
+    const Mat r = upper(block(right.first[0], 0, 0, s.n, s.n));
+    EXPECT_LT(ratio(result.second.back() - r, norm(r), s.n, dtype), kLimit);
+    EXPECT_LT(ratio(packed.first.back() - right.first[0], norm(right.first[0]), s.n, dtype), kLimit);
+    EXPECT_LT(ratio(packed.second.back() - right.second[0], s.n, s.n, dtype), kLimit);
+  }
+}
+
+TEST_P(QrTree, KeepsExactStructureAndAnyRank) {
+  const int n = 4, m = 2 * fewest_rows(n);
+  const Mat x = random_matrix(m, n, dtype, 0), triangle = rounded(upper(x), real_dtype(dtype));
+  const Mats a = {triangle, Mat(m, n), Mat(m, n, [&](int i, int j) { return j == 2 ? 0.0 : x(i, j / 2); })};
+  const Pair result = factor(a), packed = pack({triangle});
+  expect_accurate(a, result);
+  for (const int k : {0, 1}) {
+    EXPECT_EQ(norm(result.first[k] - Mat(m, n, [](int i, int j) { return i == j; })), 0);
+    EXPECT_EQ(norm(result.second[k] - block(a[k], 0, 0, n, n)), 0);
+  }
+  EXPECT_EQ(norm(packed.first[0] - triangle) + norm(packed.second[0]), 0);
+}
+
+TEST_P(QrTree, FailsOnlyWhereTheResultDoes) {
+  const int n = 3, m = 2 * fewest_rows(n);
+  const double most = std::ldexp(1.5, std::ilogb(largest_number(dtype)));
+  Mats a = random(5, {m, n});
+  a[0](m - 1, 1) = NAN, a[1](0, 0) = INFINITY, a[2] = Mat(m, n, [&](int, int) { return most / 8; });
+  // The last leaf alone would have sqrt(2) times `most` in its R. The whole matrix spreads that over three rows.
+  a[3] = Mat(m, n, [&](int i, int j) { return j == 2 ? (i >= m - 2 ? most : 0) : (i == m - 1 - j ? 1 : 0); });
+  a[3](m - 2, 0) = a[3](m - 1, 0) = 1, a[3](0, 0) = 1.25, a[3](m - 2, 1) = 0, a[3](1, 1) = 1;
+  const Pair result = factor(a), packed = pack(a);
+  EXPECT_EQ(result.info, (std::vector{-1, -1, -4, 0, 0}));
+  EXPECT_EQ(packed.info, result.info);
+  for (const int k : {0, 1, 2})
+    for (const Pair* each : {&result, &packed}) EXPECT_TRUE(all_nan(each->first[k]) && all_nan(each->second[k]));
+  const Mat shrink = diagonal(Mat(n, 1, [&](int j, int) { return j == 2 ? 1 / most : 1; }));
+  expect_accurate(a[3] * shrink, result.first[3], result.second[3] * shrink);
+  EXPECT_TRUE(same_bits(result.first[4], factor(Mats(5, a[4])).first[0]));
+}
+
+TEST_P(QrTree, WorksInPlaceAndInChunks) {
+  context.set_scratch_cap(1);
+  const Mats a = random(2, {fewest_rows(3) + 9, 3});
+  const Array both(context, dtype, a, Layout::padded), r(context, dtype, 2, 3, 3);
+  const Info info(context, 2);
+  ASSERT_OK(shoal_qr(context.get(), both, both, r, info, nullptr));
+  expect_accurate(a, {both.get(), r.get(), info.get()});
+}
+
+std::vector<Config> tree_configs() {
+  std::vector<Config> configs = every_method("qr");
+  std::erase_if(configs, [](const Config& config) { return config.method != "tree"; });
+  return configs;
+}
+SHOAL_INSTANTIATE(QrTree, tree_configs());
+
+using QrAnyMethod = Qr;
+
+TEST_P(QrAnyMethod, FactorsLargeMatricesWithinTheScratchCap) {
   context.set_scratch_cap(1 << 16);
   std::vector<Shape> shapes = {{260, 70}, {1030, 18}, {6, 1100}};
-  if (!gpu || !gpu_is_emulated()) shapes.insert(shapes.end(), {{128, 128}, {200, 210}, {5000, 20}});
+  if (!emulated) shapes.insert(shapes.end(), {{128, 128}, {200, 210}, {5000, 20}});
   for (const Shape s : shapes) {
     SCOPED_TRACE(s.text());
     const Mats a = random(2, s);
@@ -288,14 +441,14 @@ TEST_P(QrAnyWay, FactorsLargeMatricesWithinTheScratchCap) {
 }
 
 // What is left of such columns shrinks by eps at each step, until its squares underflow.
-TEST_P(QrAnyWay, KeepsQOrthonormalWhenLongColumnsRepeat) {
-  if (gpu && gpu_is_emulated()) GTEST_SKIP() << "too slow in the fiber runner";
+TEST_P(QrAnyMethod, KeepsQOrthonormalWhenLongColumnsRepeat) {
+  if (emulated) GTEST_SKIP() << "too slow in the fiber runner";
   const Mat x = random_matrix(1100, 1, dtype, 0), ones(1, 28, [](int, int) { return 1; });
   const Mats a = {x * ones, Mat(1100, 28, [](int, int) { return 1; })};
   expect_accurate(a, factor(a));
 }
 
-TEST_P(QrAnyWay, TakesEmptyMatrices) {
+TEST_P(QrAnyMethod, TakesEmptyMatrices) {
   const Pair result = factor(Mats(2, Mat(3, 0)), true), packed = pack(Mats(2, Mat(3, 0)));
   EXPECT_EQ(result.info, std::vector(2, 0));
   EXPECT_EQ(norm(result.first[1] - identity(3)) + norm(form(packed, 3).first[1] - identity(3)), 0);
@@ -303,7 +456,7 @@ TEST_P(QrAnyWay, TakesEmptyMatrices) {
   EXPECT_EQ(norm(multiply(packed, c, {}).first[1] - c[1]), 0);
 }
 
-TEST_P(QrAnyWay, RefusesWrongShapes) {
+TEST_P(QrAnyMethod, RefusesWrongShapes) {
   const Array a(context, dtype, 1, 5, 3), b(context, dtype, 1, 5, 3), square(context, dtype, 1, 4, 4),
       tau(context, dtype, 1, 3), long_tau(context, dtype, 1, 4), narrow(context, dtype, 1, 5, 2);
   const Info info(context, 1);
@@ -317,7 +470,7 @@ TEST_P(QrAnyWay, RefusesWrongShapes) {
   EXPECT_TRUE(all_nan(b.get()[0]));
 }
 
-SHOAL_INSTANTIATE(QrAnyWay, automatic_configs());
+SHOAL_INSTANTIATE(QrAnyMethod, automatic_configs());
 
 TEST(QrInCpp, FactorsAndMultiplies) {
   Context cpu = Context::cpu();
