@@ -57,9 +57,16 @@ __global__ void __launch_bounds__(gpu::kWarp)
     crew_kernel(const SHOAL_GRID_CONSTANT Step step, Crews crews, Index share) {
   const Index begin = gpu::block_index() * share, end = smaller(begin + share, crews.count);
   if (crews.marks != nullptr) {
+    // A whole round of reads is in flight at once, even where the share is shorter.
+    constexpr int kReads = 8;
     bool marked = false;
-    SHOAL_UNROLL_BY(16)
-    for (Index m = begin + gpu::lane_index(); m < end; m += gpu::kWarp) marked |= crews.marks[m] == kAgain;
+    SHOAL_UNROLL_BY(1)
+    for (Index first = begin; first < end; first += kReads * gpu::kWarp) {
+      const int last = int(smaller<Index>(end - first, kReads * gpu::kWarp)) - 1;
+      SHOAL_UNROLL
+      for (int k = 0; k < kReads; ++k)
+        marked |= crews.marks[first + smaller(k * gpu::kWarp + gpu::lane_index(), last)] == kAgain;
+    }
     if (!gpu::warp_any(marked)) return;
   }
   const WarpCrew crew(crews.size);

@@ -2,6 +2,7 @@
 #include "core/scratch.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/lstsq/steps.hpp"
+#include "ops/lstsq/tuning.hpp"
 #include "ops/multiply/multiply.hpp"
 #include "ops/qr/qr.hpp"
 #include "ops/solve_triangular/solve_triangular.hpp"
@@ -9,26 +10,6 @@
 
 namespace shoal::impl {
 namespace {
-
-// The QR driver has the reflectors of A, or of A^H if A is wide. The other has the SVD of A, or if A is tall its
-// reflectors and the SVD of R. What a driver does not use is absent. All are those of A / excess.
-//
-// If QR splits the rows of A^H, the QR driver has Q in place of the reflectors, and `r`.
-struct Factors {
-  Batch reflectors, tau, r, u, s, vh, excess, info;
-
-  template <class Change>
-  Factors each(Change change) const {
-    Factors result = *this;
-    for (Batch* batch :
-         {&result.reflectors, &result.tau, &result.r, &result.u, &result.s, &result.vh, &result.excess, &result.info})
-      *batch = change(*batch);
-    return result;
-  }
-  Factors slice(Index start, Index length) const {
-    return each([&](const Batch& batch) { return batch.slice(start, length); });
-  }
-};
 
 class FactorStorage {
  public:
@@ -118,6 +99,7 @@ void find_solution(Context& context, const LeastSquares& p, const Factors& f) {
 }
 
 void solve(Context& context, const LeastSquares& p, const Factors& f) {
+  if (is_short(p)) return solve_short(context, p, f);
   clear_info(context, p.info, p.a.count);
   merge_info(context, f.info, p.info);
   if (p.b.cols != 0) find_solution(context, p, f);

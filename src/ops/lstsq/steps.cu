@@ -3,6 +3,7 @@
 #include "ops/common/one_matrix.hpp"
 #include "ops/lstsq/by_qr.hpp"
 #include "ops/lstsq/steps.hpp"
+#include "ops/lstsq/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -61,6 +62,14 @@ void with_short_columns(Context& context, const Batch& x, const Use& use) {
   with_short_columns<T, Measure>(context, parts, use);
 }
 
+// What to divide a column of B by. Its solution may be 1 / eps times as large as `extent` over the norm of A.
+template <class R>
+SHOAL_INLINE R side_power(R extent, R norm) {
+  const R step = kEps<R> * kEps<R>, most = (norm > 0 ? smaller(norm * kEps<R>, R(1)) : 1) / kUnderflow<R>;
+  const R above = extent > most ? smaller(power_of_two_below(extent / most), 1 / step) : 1;
+  return extent < kUnderflow<R> ? step : above;
+}
+
 // It scales the columns too, if `scaled` is present.
 template <class T>
 struct ChoosePowers {
@@ -70,13 +79,9 @@ struct ChoosePowers {
   SHOAL_INLINE auto operator()(Index m) const {
     return [this, m](int /*row*/, int col) {
       const Matrix<T> from = b.matrix<T>(m);
-      const R extent = LargestPart::of(from, 0, b.rows, col), step = kEps<R> * kEps<R>;
+      const R extent = LargestPart::of(from, 0, b.rows, col);
       if (!is_finite(extent)) info[m] = SHOAL_INFO_NOT_FINITE;
-      // The solution may be 1 / eps times as large as b over the norm of A.
-      const R size = leading.rows == 0 ? 0 : abs(*leading_entry(m));
-      const R most = (size > 0 ? smaller(size * kEps<R>, R(1)) : 1) / kUnderflow<R>;
-      const R above = extent > most ? smaller(power_of_two_below(extent / most), 1 / step) : 1;
-      const R power = of_b.pointer<R>(m)[col] = extent < kUnderflow<R> ? step : above;
+      const R power = of_b.pointer<R>(m)[col] = side_power<R>(extent, leading.rows == 0 ? 0 : abs(*leading_entry(m)));
       if (!scaled) return;
       const Matrix<T> to = scaled.matrix<T>(m);
       for (int i = 0; i < b.rows; ++i) to(i, col) = from.get(i, col) * reciprocal(power);
@@ -135,23 +140,100 @@ struct Project {
 };
 
 template <class R>
+SHOAL_INLINE void report_one(const LeastSquares& p, const Batch& s, const Batch& of_a, Index m) {
+  const bool failed = p.info[m] != 0;
+  const int full = smaller(p.a.rows, p.a.cols);
+  const Matrix<R> values = s ? s.matrix<R>(m) : Matrix<R>{};
+  if (p.rank) *p.rank.pointer<std::int32_t>(m) = failed ? 0 : (s ? rank_of(values, full, p.rcond) : full);
+  if (failed && p.residuals) fill_with_nan(p.residuals.matrix<R>(m), p.residuals.rows, 1, Part::all);
+  if (!p.singular_values) return;
+  const Matrix<R> to = p.singular_values.matrix<R>(m);
+  const R excess = failed ? kNaN<R> : *of_a.pointer<R>(m);
+  for (int k = 0; k < full; ++k) to(k, 0) = values(k, 0) * excess;
+}
+
+template <class R>
 struct Report {
   LeastSquares p;
   Batch s, of_a;
+  SHOAL_INLINE void operator()(Index m) const { report_one<R>(p, s, of_a, m); }
+};
+
+// Calls f(i) for first <= i < last <= kMost, unrolled so that i can name a register.
+template <int kMost>
+SHOAL_INLINE void for_registers(int first, int last, auto f) {
+  SHOAL_UNROLL
+  for (int i = 0; i < kMost; ++i)
+    if (i >= first && i < last) f(i);
+}
+
+// x = V diag(1 / s) U^H Q^H b for at most 2 N rows and N columns. Each factor is read once, along its memory.
+template <class T, int N>
+struct SolveShort {
+  using R = Real<T>;
+  static constexpr int M = 2 * N;
+  LeastSquares p;
+  Factors f;
+
+  // Sets c to Q^H b / power, and returns the power.
+  SHOAL_INLINE R reflect_side(Index m, T (&c)[M], std::int32_t& info) const {
+    const int rows = p.a.rows;
+    const Matrix<T> b = p.b.matrix<T>(m);
+    Extent<R> extent;
+    for_registers<M>(0, rows, [&](int i) { extent.add(c[i] = b.get(i, 0)); });
+    if (!is_finite(extent.value())) info = SHOAL_INFO_NOT_FINITE;
+    const R power = side_power(extent.value(), *f.s.pointer<R>(m)), inverse = reciprocal(power);
+    for_registers<M>(0, rows, [&](int i) { c[i] = c[i] * inverse; });
+    if (!f.reflectors) return power;
+    const Matrix<T> reflectors = f.reflectors.matrix<T>(m), tau = f.tau.matrix<T>(m);
+    for_registers<N>(0, p.a.cols, [&](int k) {
+      T v[M] = {}, dot = c[k];
+      for_registers<M>(k + 1, rows, [&](int i) { v[i] = reflectors(i, k); });
+      for_registers<M>(k + 1, M, [&](int i) { dot = mul_add(conj(v[i]), c[i], dot); });
+      dot = -conj(tau(k, 0)) * dot, c[k] += dot;
+      for_registers<M>(k + 1, M, [&](int i) { c[i] = mul_add(v[i], dot, c[i]); });
+    });
+    return power;
+  }
+
+  // y = A^H x
+  SHOAL_INLINE static void add_product(const Matrix<T>& a, int rows, int cols, const T* x, T* y) {
+    for_registers<N>(
+        0, rows, [&](int i) { for_registers<N>(0, cols, [&](int j) { y[j] = mul_add(conj(a(i, j)), x[i], y[j]); }); });
+  }
+
   SHOAL_INLINE void operator()(Index m) const {
-    const bool failed = p.info[m] != 0;
-    const int full = smaller(p.a.rows, p.a.cols);
-    const Matrix<R> values = s ? s.matrix<R>(m) : Matrix<R>{};
-    if (p.rank) *p.rank.pointer<std::int32_t>(m) = failed ? 0 : (s ? rank_of(values, full, p.rcond) : full);
-    if (failed && p.residuals) fill_with_nan(p.residuals.matrix<R>(m), p.residuals.rows, 1, Part::all);
-    if (!p.singular_values) return;
-    const Matrix<R> to = p.singular_values.matrix<R>(m);
-    const R excess = failed ? kNaN<R> : *of_a.pointer<R>(m);
-    for (int k = 0; k < full; ++k) to(k, 0) = values(k, 0) * excess;
+    const int n = p.a.cols, k = f.s.rows;
+    const Matrix<R> s = f.s.matrix<R>(m);
+    std::int32_t info = *f.info.pointer<std::int32_t>(m);
+    T c[M] = {}, y[N] = {}, x[N] = {};
+    const R power = reflect_side(m, c, info), excess = *f.excess.pointer<R>(m);
+    add_product(f.u.matrix<T>(m), k, k, c, y);
+    const int rank = rank_of(s, k, p.rcond);
+    if (p.residuals) {
+      double sum = 0;
+      for_registers<M>(k, p.a.rows, [&](int i) { sum += abs_squared(convert<Complex<double>>(c[i])); });
+      for_registers<N>(rank, k, [&](int i) { sum += abs_squared(convert<Complex<double>>(y[i])); });
+      *p.residuals.pointer<R>(m) = R(sum * double(power) * double(power));
+    }
+    for_registers<N>(0, rank, [&](int i) { y[i] = y[i] / s(i, 0); });
+    add_product(f.vh.matrix<T>(m), rank, n, y, x);
+    if (power != excess) for_registers<N>(0, n, [&](int j) { x[j] = times_powers(x[j], power, 1 / excess); });
+    for_registers<N>(0, n, [&](int j) { info = info == 0 && !is_finite(x[j]) ? SHOAL_INFO_OVERFLOW : info; });
+    const Matrix<T> to = p.x.matrix<T>(m);
+    for_registers<N>(0, n, [&](int j) { to.set(j, 0, info == 0 ? x[j] : filled<T>(kNaN<R>)); });
+    p.info[m] = info;
+    report_one<R>(p, f.s, f.excess, m);
   }
 };
 
 }  // namespace
+
+void solve_short(Context& context, const LeastSquares& p, const Factors& f) {
+  gpu::with_bucket<kShortBuckets>(p.a.dtype, short_order(p), [&]<class T, Bucket kBucket>() {
+    for_each_matrix(context, p.a.count, SolveShort<T, kBucket.order>{p, f});
+  });
+}
 
 void scale_sides(Context& context, const LeastSquares& p, const Batch& leading, const Batch& scaled,
                  const Batch& of_b) {

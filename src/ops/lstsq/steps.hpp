@@ -5,6 +5,26 @@
 
 namespace shoal::impl {
 
+// The QR driver has the reflectors of A, or of A^H if A is wide. The other has the SVD of A, or if A is tall its
+// reflectors and the SVD of R. What a driver does not use is absent. All are those of A / excess.
+//
+// If QR splits the rows of A^H, the QR driver has Q in place of the reflectors, and `r`.
+struct Factors {
+  Batch reflectors, tau, r, u, s, vh, excess, info;
+
+  template <class Change>
+  Factors each(Change change) const {
+    Factors result = *this;
+    for (Batch* batch :
+         {&result.reflectors, &result.tau, &result.r, &result.u, &result.s, &result.vh, &result.excess, &result.info})
+      *batch = change(*batch);
+    return result;
+  }
+  Factors slice(Index start, Index length) const {
+    return each([&](const Batch& batch) { return batch.slice(start, length); });
+  }
+};
+
 // The singular values that do not count as zero.
 template <class R>
 SHOAL_INLINE int rank_of(const Matrix<R>& s, int length, double rcond) {
@@ -34,5 +54,8 @@ void project(Context& context, const Batch& tail, const Batch& y, const Batch& s
 
 // Writes the singular values and the rank, which is min(m, n) if `s` is absent, and spoils a failed matrix's residuals.
 void report(Context& context, const Batch& s, const Batch& of_a, const LeastSquares& problem);
+
+// Everything that follows the factorization in one pass, where is_short(problem).
+void solve_short(Context& context, const LeastSquares& problem, const Factors& factors);
 
 }  // namespace shoal::impl

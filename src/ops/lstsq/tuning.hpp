@@ -24,6 +24,14 @@ inline bool fusing_pays(Context& /*context*/, const LeastSquares& p) { return p.
 // The coordinates of b that a lane keeps in registers.
 inline constexpr Bucket kBasisBuckets[] = {{kEveryType, 4}, {kEveryType, 8}, {kS | kD | kC, 16}};
 
+// The SVD driver keeps a single short right-hand side in registers. A bucket has twice as many rows as columns.
+inline constexpr Bucket kShortBuckets[] = {{kEveryType, 4}, {kS | kD | kC, 8}};
+inline int short_order(const LeastSquares& p) { return larger(p.a.rows - p.a.rows / 2, p.a.cols); }
+inline bool is_short(const LeastSquares& p) {
+  return !p.by_qr && p.b.cols == 1 && p.a.rows != 0 && p.a.cols != 0 &&
+         short_order(p) <= largest_order(kShortBuckets, p.a.dtype);
+}
+
 // Finding the basis takes several steps, which a fused kernel undercuts on a small batch.
 inline bool bases_are_faster(Context& context, const LeastSquares& p) {
   const Index entries = p.a.count * p.a.rows * p.a.cols;

@@ -2,9 +2,11 @@
 // only saves sweeps; the accuracy is Jacobi's.
 #include "gpu/launch.hpp"
 #include "ops/common/chunks.hpp"
+#include "ops/common/for_crews.hpp"
 #include "ops/eigh/eigh.hpp"
 #include "ops/svd/block_jacobi.hpp"
 #include "ops/svd/block_results.hpp"
+#include "ops/svd/grading.hpp"
 #include "ops/svd/methods.hpp"
 
 namespace shoal::impl {
@@ -28,12 +30,13 @@ template <class T>
 struct ScaledMatrix {
   Scaling<Real<T>> scaling;
   Real<T> norm_squared;
+  bool again;  // graded or diagonal; only the first warp knows
 };
 
 // Fills b with the scaled A, and ends with a barrier.
 template <class T, class R = Real<T>>
-SHOAL_DEVICE ScaledMatrix<T> load_scaled(const Batch& batch, Index matrix, const BlockPlan& plan,
-                                         const BlockWork<T>& w) {
+SHOAL_DEVICE ScaledMatrix<T> load_scaled(const Batch& batch, Index matrix, const BlockPlan& plan, const BlockWork<T>& w,
+                                         bool review) {
   const Matrix<T> a = batch.matrix<T>(matrix);
   Extent<R> extent;
   block_transfer(
@@ -41,6 +44,15 @@ SHOAL_DEVICE ScaledMatrix<T> load_scaled(const Batch& batch, Index matrix, const
       [&](int i, int j) { return i < batch.rows && j < batch.cols ? a.get(i, j) : T(0); },
       [&](int i, int j, T x) { w.b[j][i] = x, extent.add(x); });
   const Scaling<R> scaling(gpu::reduce_block(extent.value(), w.partial, gpu::Larger{}));
+  bool again = false;
+  if (review) {
+    // Scaling could flush the smallest rows to zero.
+    gpu::sync_block();
+    const auto entry = [&](int i, int j) { return w.b[j][i]; };
+    if (gpu::thread_index() < gpu::kWarp)
+      again = is_graded_or_diagonal<R>(WarpCrew(gpu::kWarp), batch.rows, batch.cols, entry);
+    gpu::sync_block();
+  }
   R squares = 0;
   plan.group.for_each(plan.n, [&](int j, bool there) {
     if (!there) return;
@@ -50,7 +62,7 @@ SHOAL_DEVICE ScaledMatrix<T> load_scaled(const Batch& batch, Index matrix, const
     });
   });
   gpu::sync_block();
-  return {scaling, gpu::reduce_block(squares, w.partial)};
+  return {scaling, gpu::reduce_block(squares, w.partial), again && scaling.finite()};
 }
 
 template <class T, Fit kFit>
@@ -60,7 +72,7 @@ __global__ void __launch_bounds__(kThreads<kFit>, (kBlocks<T, kFit>))
   const BlockPlan plan = known_plan<T, kFit>(given);
   const auto w = BlockWork<T>::template at<kFit>(plan, scratch);
   for (Index matrix = gpu::block_index(); matrix < a.count; matrix += gpu::grid_size()) {
-    load_scaled(a, matrix, plan, w);
+    load_scaled(a, matrix, plan, w, false);
     for_gram_entries(w.b, plan.n, [&](int i, int j, T xy) { w.angles[i][j] = xy, w.angles[j][i] = conj(xy); });
     gpu::sync_block();
     const Matrix<T> g = gram.matrix<T>(matrix);
@@ -84,11 +96,12 @@ __global__ void __launch_bounds__(kThreads<kFit>, (kBlocks<T, kFit>))
     block_transfer(
         plan.n, plan.n, true, [&](int i, int j) { return i < known && j < known ? z(i, j) : T(i == j ? 1 : 0); },
         [&](int i, int j, T x) { first_v[j][i] = x; });
-    const ScaledMatrix<T> scaled = load_scaled(p.a, matrix, plan, w);
+    const ScaledMatrix<T> scaled = load_scaled(p.a, matrix, plan, w, p.a.rows <= kLargestGradedOrder);
     if (known != 0) multiply_in_place(w.b, {w.b.data, 0}, first_v, false);
     const ColumnLimits<Real<T>> limits(p.iteration, p.a.rows, scaled.norm_squared);
     const bool converged = BlockJacobi<T>(plan, w, limits).run();
     write_results(p, v_columns, matrix, plan, w, scaled.scaling, limits.floor, converged);
+    if (gpu::thread_index() == 0 && scaled.again) p.info[matrix] = kAgain;
     gpu::sync_block();
   }
 }

@@ -56,6 +56,26 @@ SHOAL_INLINE Mask<R> is_graded(auto m, auto n, const auto& a) {
   return grading.steep();
 }
 
+// For a crew, and a matrix of entry(row, col) that is not wide.
+template <class R>
+SHOAL_INLINE bool is_graded_or_diagonal(const auto& crew, int rows, int cols, auto entry) {
+  Grading<R> grading;
+  bool dense = false;
+  crew.for_each(0, rows, [&](int i) {
+    R row = 0, column = 0;
+    SHOAL_UNROLL_BY(4)
+    for (int k = 0; k < cols; ++k) {
+      const R size = grading.size(entry(i, k));
+      row += size, dense |= (k != i) & (size != 0);
+    }
+    SHOAL_UNROLL_BY(4)
+    for (int k = 0; k < (i < cols ? rows : 0); ++k) column += grading.size(entry(k, i));
+    grading.add_row(row), grading.add_column(column);
+  });
+  grading = {crew.largest(grading.most), -crew.largest(-grading.least_row), -crew.largest(-grading.least_column)};
+  return !crew.in_crew(dense) || grading.steep();
+}
+
 template <class R>
 SHOAL_INLINE R mark_graded(const R& info, const Mask<R>& graded) {
   return select(graded & (info != R(SHOAL_INFO_NOT_FINITE)), R(kAgain), info);

@@ -8,7 +8,7 @@ namespace shoal::impl {
 void svd_through_eigh(Context& context, const SvdProblem& problem);
 void svd_through_qr(Context& context, const SvdProblem& problem);
 
-// The thread and team kernels of Jacobi's method, and the CPU's lanes, mark graded matrices with kAgain. This does it
+// The GPU's kernels of Jacobi's method, and the CPU's lanes, mark graded matrices with kAgain. This does it
 // after the other methods, and marks diagonal ones too.
 void mark_graded_and_diagonal(Context& context, const SvdProblem& problem);
 // These overwrite the results of such matrices. The GPU's kernel takes both kinds.

@@ -8,24 +8,11 @@ namespace {
 
 template <class T>
 struct MarkGraded {
-  using R = Real<T>;
   Batch a;
   std::int32_t* info;
   SHOAL_INLINE void operator()(const auto& crew, Index m, bool due) const {
     const Matrix<T> x = a.matrix<T>(m);
-    Grading<R> grading;
-    bool dense = false;
-    crew.for_each(0, a.rows, [&](int i) {
-      R row = 0, column = 0;
-      SHOAL_UNROLL_BY(8)
-      for (int k = 0; k < a.rows; ++k) {
-        const R along = k < a.cols ? grading.size(x(i, k)) : 0;
-        row += along, column += i < a.cols ? grading.size(x(k, i)) : 0, dense |= (k != i) & (along != 0);
-      }
-      grading.add_row(row), grading.add_column(column);
-    });
-    grading = {crew.largest(grading.most), -crew.largest(-grading.least_row), -crew.largest(-grading.least_column)};
-    const bool special = !crew.in_crew(dense) || grading.steep();
+    const bool special = is_graded_or_diagonal<Real<T>>(crew, a.rows, a.cols, [&](int i, int j) { return x(i, j); });
     if (due && special && crew.rank() == 0 && info[m] != SHOAL_INFO_NOT_FINITE) info[m] = kAgain;
   }
 };

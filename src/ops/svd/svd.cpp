@@ -82,7 +82,7 @@ constexpr Method<SvdProblem> kMethods[] = {
     {"bidiagonal", on_gpu, allows_bidiagonal, asks_for_bidiagonal, reviewed<svd_bidiagonal>},
     {"thread", on_gpu, jacobi_fits<kSvdThreadBuckets>, always, reviewed<svd_thread, Marks::set>},
     {"team", on_gpu, jacobi_fits<kSvdTeamBuckets>, always, reviewed<svd_team, Marks::set>},
-    {"block", on_gpu, allows_jacobi, always, reviewed<svd_block>},
+    {"block", on_gpu, allows_jacobi, always, reviewed<svd_block, Marks::set>},
 #endif
 };
 const MethodTable kTable("svd", kMethods);
