@@ -47,13 +47,14 @@ class BasisSolver {
 
   // Returns the residual.
   SHOAL_INLINE R solve(const E* b, E (&x)[K]) {
-    Extent<R> extent;
+    R largest = 0;
     SHOAL_UNROLL_BY(4)
-    for (int i = 0; i < record_.m; ++i) extent.add(b[i]);
-    finite_ = finite_ & is_finite(extent.value());
-    const R power = column_power(extent.value()), inverse = reciprocal(power);
+    for (int i = 0; i < record_.m; ++i) largest = larger(largest, largest_part(b[i]));
+    const R power = column_power(largest), inverse = reciprocal(power);
     E c[K];
     project(b, inverse, c, std::make_integer_sequence<int, K>{});
+    // NaN or Inf in b reaches every coordinate, as does a failure of the factorization.
+    if (record_[Of::info] >= 0) finite_ = finite_ & is_finite(c[0]);
     const bool has_residual = wants_residual_ && record_[Of::rank] < Number<E>(record_.m);
     const R squares = has_residual ? squares_left(b, inverse, c) : R(0);
     by_qr_ ? substitute(c, x) : multiply(c, x);
@@ -82,8 +83,9 @@ class BasisSolver {
   template <int... k>
   SHOAL_INLINE static E add_product(E sum, const auto& line, const E (&c)[K],
                                     std::integer_sequence<int, k...> /*all*/) {
-    ((sum = mul_add(convert<E>(line.at[k]), c[k], sum)), ...);
-    return sum;
+    E sums[] = {sum, E(R(0))};
+    ((sums[k % 2] = mul_add(convert<E>(line.at[k]), c[k], sums[k % 2])), ...);
+    return sums[0] + sums[1];
   }
 
   SHOAL_INLINE R squares_left(const E* b, const R& inverse, const E (&c)[K]) const {

@@ -79,13 +79,4 @@ SHOAL_INLINE R substitute_back(auto m, auto n, auto width, int order, auto&& a, 
   return info;
 }
 
-// The same from the columns of [A B]. `tau` and `powers` are work space for `width` entries.
-template <class E, class R = Real<E>>
-SHOAL_INLINE R solve_by_qr(auto m, auto n, auto width, int order, auto&& a, E* tau, R* powers, R* residuals,
-                           double rcond, const R& shift = R(1)) {
-  const Mask<R> finite = scale_columns(m, width, a, powers);
-  factor_columns(m, width, n, a, tau);
-  return substitute_back<E>(m, n, width, order, a, powers, residuals, rcond, finite, shift);
-}
-
 }  // namespace shoal::impl

@@ -7,33 +7,28 @@
 namespace shoal::impl {
 namespace {
 
-// Loads the columns of [A B], weighed. `roots` is work space for a column. Returns the shift of the roots.
+// Loads the columns of [A B], weighs and scales them, and returns whether they are finite. `roots` is work space for a
+// column.
 template <class E, class R = Real<E>>
-R load_system(const LeastSquares& p, cpu::Group group, Rows<E> a, R* roots) {
-  const int m = p.a.rows, n = p.a.cols;
-  const auto load = [&] {
-    cpu::load(a, p.a.transposed(), group), cpu::load(Rows<E>{a[n], a.stride}, p.b.transposed(), group);
-  };
-  const auto weigh = [&](int first, int last) {
-    Extent<R> extent;
-    for (int j = first; j < last; ++j)
-      for (int i = 0; i < m; ++i) extent.add(a[j][i] = weighed(a[j][i], roots[i]));
-    return extent.value();
-  };
-  load();
-  if (!p.weights) return 1;
-  cpu::load(Rows<R>{roots, 1}, p.weights, group);
-  for (int i = 0; i < m; ++i) roots[i] = root_of_weight(roots[i]);
-  R least = weigh(0, n), largest = least;
-  for (int j = n; j < n + p.b.cols; ++j) {
-    const R extent = weigh(j, j + 1);
-    least = smaller(least, extent), largest = larger(largest, extent);
+Mask<R> load_system(const LeastSquares& p, cpu::Group group, Rows<E> a, R* powers, R* roots, const R& shift) {
+  const int m = p.a.rows, n = p.a.cols, width = n + p.b.cols;
+  cpu::load(a, p.a.transposed(), group), cpu::load(Rows<E>{a[n], a.stride}, p.b.transposed(), group);
+  if (p.weights) {
+    cpu::load(Rows<R>{roots, 1}, p.weights, group);
+    for (int i = 0; i < m; ++i) roots[i] = root_of_weight(roots[i]) * shift;
+    for (int j = 0; j < width; ++j)
+      for (int i = 0; i < m; ++i) a[j][i] = weighed(a[j][i], roots[i]);
   }
-  const R shift = shift_of_roots(least, largest);
-  if (!any(shift != R(1))) return shift;
-  for (int i = 0; i < m; ++i) roots[i] = roots[i] * shift;
-  load(), weigh(0, n + p.b.cols);
-  return shift;
+  return scale_columns(m, width, a, powers);
+}
+
+template <class R>
+R find_shift(int n, int width, const R* powers, const Mask<R>& finite) {
+  R least = *powers;
+  for (int j = 1; j < n; ++j) least = larger(least, powers[j]);
+  R largest = least;
+  for (int j = n; j < width; ++j) least = smaller(least, powers[j]), largest = larger(largest, powers[j]);
+  return shift_of_roots(least, select(finite, largest, R(kInfinity<R>)));
 }
 
 }  // namespace
@@ -47,8 +42,12 @@ void lstsq_cpu_lanes(Context& context, const LeastSquares& p) {
     const auto solve = [&](cpu::Group group, E* work) {
       R *powers = reinterpret_cast<R*>(work + width), *residuals = powers + width;
       const Rows<E> a = {work + 3 * Index{width}, stride}, b = {a[n], stride};
-      const R shift = load_system(p, group, a, reinterpret_cast<R*>(a[width]));
-      const R info = solve_by_qr(m, n, width, n, a, work, powers, residuals, p.rcond, shift);
+      R *roots = reinterpret_cast<R*>(a[width]), shift = 1;
+      Mask<R> finite = load_system(p, group, a, powers, roots, shift);
+      if (p.weights) shift = find_shift(n, width, powers, finite);
+      if (any(shift != R(1))) finite = load_system(p, group, a, powers, roots, shift);
+      factor_columns(m, width, n, a, work);
+      const R info = substitute_back<E>(m, n, width, n, a, powers, residuals, p.rcond, finite, shift);
       const R rank = select(info == R(0), R(Number<R>(n)), R(0));
       cpu::store_info(p.info, info, group);
       cpu::store(p.x.transposed(), b, group);

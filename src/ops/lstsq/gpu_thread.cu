@@ -15,7 +15,11 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize) lstsq_thread_kernel(const
   R powers[N + 1], residual;
   stage.load(reinterpret_cast<T(&)[N][M]>(a), p.a);
   stage.load(reinterpret_cast<T(&)[1][M]>(a[N]), p.b);
-  const R info = solve_by_qr(Fixed<M>{}, Fixed<N>{}, Fixed<N + 1>{}, p.a.rows, a, tau, powers, &residual, p.rcond);
+  constexpr Fixed<M> kRows;
+  constexpr Fixed<N + 1> kWidth;
+  const bool finite = scale_columns(kRows, kWidth, a, powers);
+  factor_columns(kRows, kWidth, Fixed<N>{}, a, tau);
+  const R info = substitute_back<T>(kRows, Fixed<N>{}, kWidth, p.a.rows, a, powers, &residual, p.rcond, finite, R(1));
   stage.store(p.x, reinterpret_cast<T(&)[1][N]>(a[N]));
   if (!stage.in_batch()) return;
   p.info[stage.matrix()] = static_cast<std::int32_t>(info);

@@ -2,8 +2,9 @@
 // Operands may be any views, and an output may be the same view as an input.
 #pragma once
 
-#include "core/batch.hpp"
-#include "core/context.hpp"
+#include <functional>
+
+#include "core/scratch.hpp"
 
 namespace shoal::impl {
 
@@ -29,6 +30,12 @@ bool qr_prefers_lapack(Context& context, const Batch& a);
 bool qr_splits_rows(Context& context, const Batch& a);
 // Whether it can.
 bool qr_can_split_rows(Context& context, const Batch& a);
+
+// For such matrices: R, and the product of the reduced Q with right(chunk), which is called once that chunk's R and
+// info are written. It saves a pass over Q. `product` must take another axis (views.hpp).
+using RightFactor = std::function<Batch(Chunk)>;
+void qr_times(Context& context, const Batch& a, const Batch& product, const Batch& r, std::int32_t* info,
+              const RightFactor& right);
 
 void householder_product(Context& context, const Batch& factors, const Batch& tau, const Batch& q, std::int32_t* info);
 

@@ -61,16 +61,17 @@ struct RestoreTriangle {
   }
 };
 
+// `right` is as for qr_times, or empty.
 template <class T>
-void factor_tree(Context& context, const QrProblem& problem) {
+void factor_tree(Context& context, const QrProblem& problem, const RightFactor& right) {
   using R = Real<T>;
   const int m = problem.a.rows, n = problem.a.cols, height = leaf_rows(context, problem.a);
   const int leaves = (m - n) / height, top = m - leaves * height;
-  const auto above = [&](const Batch& x) { return x.block(0, 0, top, n); };
-  const auto below = [&](const Batch& x, int rows) { return cut_rows(x.block(top, 0, rows, n), leaves, rows); };
+  const auto above = [&](const Batch& x) { return x.block(0, 0, top, x.cols); };
+  const auto below = [&](const Batch& x, int rows) { return cut_rows(x.block(top, 0, rows, x.cols), leaves, rows); };
 
   const auto step = [&](Chunk part, const Batch& bases, const Batch& stack, const Batch& taus, const Batch& codes,
-                        const Batch& excess) {
+                        const Batch& excess, const Batch& product) {
     const Batch a = part(problem.a), tall = part(problem.factors ? problem.factors : problem.q);
     const Batch q = cut_rows(bases, leaves, height), of_leaf = repeated(excess, leaves), tau = part(problem.tau);
     std::int32_t* info = part(problem.info);
@@ -89,15 +90,22 @@ void factor_tree(Context& context, const QrProblem& problem) {
     invalidate(context, tau ? tau : r, info);
     if (!tall) return;
     invalidate(context, stack, info);
-    copy(context, above(stack), above(tall));
-    multiply(context, q, below(stack, n), below(tall, height));
+    if (right) multiply(context, stack, right(part), product);
+    const Batch& result = right ? product : stack;
+    copy(context, above(result), above(tall));
+    multiply(context, q, below(result, n), below(tall, height));
   };
   const Room rooms[] = {{kDtype<T>, leaves * height, n},
                         {kDtype<T>, top + leaves * n, n},
                         {kDtype<T>, leaves * n},
                         {SHOAL_INT32, leaves},
-                        {kDtype<R>, 1}};
-  with_temporaries(context, problem.a.count, rooms, step);
+                        {kDtype<R>, 1},
+                        {right ? kDtype<T> : 0, top + leaves * n, problem.q.cols}};
+  in_chunks(problem.a.count, trees_at_a_time(context, problem.a), [&](Chunk some) {
+    with_temporaries(context, some.length, rooms, [&](Chunk part, const auto&... temporaries) {
+      step({some.first + part.first, part.length}, temporaries...);
+    });
+  });
 }
 
 }  // namespace
@@ -109,7 +117,12 @@ bool tree_fits(Context& context, const QrProblem& p) {
 }
 
 void qr_tree(Context& context, const QrProblem& problem) {
-  with_type(problem.a.dtype, [&]<class T>() { factor_tree<T>(context, problem); });
+  with_type(problem.a.dtype, [&]<class T>() { factor_tree<T>(context, problem, {}); });
+}
+
+void qr_times(Context& context, const Batch& a, const Batch& product, const Batch& r, std::int32_t* info,
+              const RightFactor& right) {
+  with_type(a.dtype, [&]<class T>() { factor_tree<T>(context, {a, {}, {}, product, r, info}, right); });
 }
 
 }  // namespace shoal::impl

@@ -56,15 +56,20 @@ inline bool cusolver_is_faster(const Context& context, const Batch& x, int steps
 
 // The rows of a leaf of the tree: half of the longest column of a team, or what keeps a group of lanes in cache.
 inline int leaf_rows(const Context& context, const Batch& a) {
-  return context.on_gpu() ? int(2048 / size_of(a.dtype)) : larger(8 * smaller(a.cols, 32), 128);
+  return context.on_gpu() ? int(2048 / size_of(a.dtype))
+                          : larger(larger(8 * smaller(a.cols, 32), 4 * smaller(a.cols, 80)), 128);
 }
 
-// A GPU's other methods give a block at most to such a matrix. On the CPU there must be leaves to fill the lanes, and
-// reflectors take the tree three times the arithmetic that LAPACK needs.
+// On the CPU, more would only touch fresh pages of scratch.
+inline Index trees_at_a_time(const Context& context, const Batch& a) {
+  return context.on_gpu() ? a.count : larger<Index>((16 << 20) / a.bytes_each(), 1);
+}
+
+// A GPU's other methods give a block at most to such a matrix. On the CPU there must be leaves to fill the lanes.
 inline bool tree_is_faster(Context& context, const QrProblem& p) {
   const int leaves = p.a.rows / leaf_rows(context, p.a);
   if (context.on_gpu()) return p.a.rows * size_of(p.a.dtype) > 4096 && (p.a.count <= 256 || leaves >= 16);
-  return leaves >= 16 && (!p.factors || p.a.cols <= 16) && (p.a.count < 16 || lapack_factors_faster(context, p));
+  return leaves >= 16 && (p.a.count < 16 || lapack_factors_faster(context, p));
 }
 
 // It spares reading the reflectors for each product. On a GPU it costs two more passes and a few launches.

@@ -7,6 +7,9 @@ namespace shoal::impl {
 
 void svd_through_eigh(Context& context, const SvdProblem& problem);
 void svd_through_qr(Context& context, const SvdProblem& problem);
+// The same where QR splits the rows, with U straight from its tree.
+bool svd_tree_fits(Context& context, const SvdProblem& problem);
+void svd_through_tree(Context& context, const SvdProblem& problem);
 
 // The thread and team kernels of Jacobi's method, and the CPU's lanes, mark graded matrices with kAgain. This does it
 // after the other methods, and marks diagonal ones too.

@@ -2,6 +2,7 @@
 // (Chan, "An improved algorithm for computing the singular value decomposition", 1982.)
 #include "ops/common/chunks.hpp"
 #include "ops/common/elementwise.hpp"
+#include "ops/common/views.hpp"
 #include "ops/multiply/multiply.hpp"
 #include "ops/qr/qr.hpp"
 #include "ops/svd/methods.hpp"
@@ -32,6 +33,25 @@ void svd_through_qr(Context& context, const SvdProblem& problem) {
                         kOneInteger,
                         {problem.excess.dtype, 1}};
   with_temporaries(context, problem.a.count, rooms, step, problem.excess ? n * size_of(dtype) : 0);
+}
+
+bool svd_tree_fits(Context& context, const SvdProblem& p) {
+  return p.u && p.u.cols <= p.a.cols && !p.excess && takes_an_axis(p.u) && qr_can_split_rows(context, p.a);
+}
+
+void svd_through_tree(Context& context, const SvdProblem& problem) {
+  const int n = problem.a.cols;
+  const auto step = [&](Chunk part, const Batch& r, const Batch& left, const Batch& codes) {
+    SvdProblem square = part(problem);
+    square.a = r, square.u = left;
+    qr_times(context, part(problem.a), part(problem.u), r, codes.elements(), [&](Chunk some) {
+      svd(context, some(square));
+      merge_info(context, some(codes), some(square.info));
+      return some(left);
+    });
+  };
+  const shoal_dtype dtype = problem.a.dtype;
+  with_temporaries(context, problem.a.count, {{dtype, n, n}, {dtype, n, problem.u.cols}, kOneInteger}, step);
 }
 
 }  // namespace shoal::impl

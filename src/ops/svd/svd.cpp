@@ -6,6 +6,7 @@
 #include "ops/common/chunks.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/common/precision.hpp"
+#include "ops/qr/qr.hpp"
 #include "ops/svd/grading.hpp"
 #include "ops/svd/tuning.hpp"
 #include "providers/cusolver.hpp"
@@ -21,6 +22,7 @@ bool starts_with_qr(const Context& context, Index m, Index n) {
 bool is_hermitian(Context& /*context*/, const SvdProblem& p) { return p.hermitian; }
 bool is_tall(Context& /*context*/, const SvdProblem& p) { return p.a.rows > p.a.cols; }
 bool qr_pays(Context& context, const SvdProblem& p) { return starts_with_qr(context, p.a.rows, p.a.cols); }
+bool tree_pays(Context& context, const SvdProblem& p) { return qr_splits_rows(context, p.a); }
 
 // What the other methods take, by Jacobi's method or by bidiagonal QR.
 bool allows_jacobi(Context& c, const SvdProblem& p) { return !p.hermitian && !qr_pays(c, p) && !p.bidiagonal(); }
@@ -73,6 +75,7 @@ bool jacobi_fits(Context& c, const SvdProblem& p) {
 
 constexpr Method<SvdProblem> kMethods[] = {
     {"eigh", anywhere, is_hermitian, always, svd_through_eigh},
+    {"tree", anywhere, svd_tree_fits, tree_pays, svd_through_tree},
     {"qr", anywhere, is_tall, qr_pays, svd_through_qr},
     {"lapack", on_cpu, lapack_fits, lapack_is_faster, reviewed<svd_lapack>},
     {"jacobi_lanes", on_cpu, allows_jacobi, jacobi_lanes_are_faster, svd_lanes<true>},

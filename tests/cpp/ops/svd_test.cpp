@@ -253,13 +253,33 @@ TEST_P(Svd, WorksInPlaceAndInChunks) {
   }
 }
 
-// Either the row that takes Hermitian matrices, or all the others.
-std::vector<Config> svd_configs(bool hermitian) {
+// The rows "eigh" and "tree" take only some matrices, and have suites of their own. "" stands for the others.
+std::vector<Config> svd_configs(const std::string& name) {
   std::vector<Config> configs = every_method("svd");
-  std::erase_if(configs, [&](const Config& config) { return (config.method == "eigh") != hermitian; });
+  std::erase_if(configs,
+                [&](const Config& c) { return (c.method == "eigh" || c.method == "tree" ? c.method : "") != name; });
   return configs;
 }
-SHOAL_INSTANTIATE(Svd, svd_configs(false));
+SHOAL_INSTANTIATE(Svd, svd_configs(""));
+
+using SvdTree = Svd;
+
+TEST_P(SvdTree, SolvesLongMatricesAndFlagsBadOnes) {
+  context.set_scratch_cap(1 << 18);
+  for (const auto& [m, n] : {Dimensions{1100, 4}, {9, 600}}) {
+    Mats a = random(4, m, n);
+    a[1] = Mat(m, n, [&](int i, int j) { return a[0](i / 2, j / 2); });
+    a[2](m - 1, n - 1) = NAN, a[3] = Mat(m, n, [&](int, int) { return largest_number(dtype) / 2; });
+    const Triplets all = solve(a, {}, {.layout = Layout::padded}), leading = solve({a[0]}, {}, {.rank = 2});
+    EXPECT_EQ(all.info, (std::vector{0, 0, -1, -4}));
+    for (const int k : {0, 1}) expect_accurate(a[k], all, k);
+    for (const int k : {2, 3}) EXPECT_TRUE(all_nan(all.u[k]) && all_nan(all.s[k]) && all_nan(all.vh[k]));
+    const Mat error = a[0] * adjoint(leading.vh[0]) - leading.u[0] * diagonal(block(all.s[0], 0, 0, 2, 1));
+    EXPECT_LT(ratio(error, norm(a[0]), std::max(m, n), dtype), kLimit);
+  }
+}
+
+SHOAL_INSTANTIATE(SvdTree, svd_configs("tree"));
 
 using SvdThroughEigh = Svd;
 
@@ -273,7 +293,7 @@ TEST_P(SvdThroughEigh, HermitianReadsTheLowerTriangle) {
   EXPECT_TRUE(all_nan(result.u.back()) && all_nan(result.s.back()) && all_nan(result.vh.back()));
 }
 
-SHOAL_INSTANTIATE(SvdThroughEigh, svd_configs(true));
+SHOAL_INSTANTIATE(SvdThroughEigh, svd_configs("eigh"));
 
 using SvdAnyMethod = Svd;
 
