@@ -1,20 +1,21 @@
 """The Hermitian eigenproblem, standard and generalized."""
 
 from collections.abc import Sequence
+from functools import partial
 
-from .._calculus.algebra import Algebra, adjoint, column, hermitian_part, is_complex, left, row, total
+from .._calculus.algebra import Algebra, adjoint, column, is_complex, left, row, total
 from .._calculus.rule import Call, rule, without
 from .._dispatch import run
-from .._functions.eigh import EIGH, EIGH_GENERALIZED
+from .._functions.eigh import EIGH, EIGH_FACTORED, EIGH_GENERALIZED
 from .._functions.lu import inv_ex
-from .._operation import Array, Options
+from .._operation import Array, Operation, Options
+from .products import hermitian_congruence, product, with_spectrum
 from .ties import Ties, without_second_derivative
 
 
-def _all_pairs(_: Algebra, inputs: Sequence[Array], options: Options) -> Sequence[Array]:
+def _all_pairs(operation: Operation, _: Algebra, inputs: Sequence[Array], options: Options) -> Sequence[Array]:
     if "_values_only" not in options and "_count" not in options:
         return ()
-    operation = EIGH if len(inputs) == 1 else EIGH_GENERALIZED
     name = "eigvalsh" if "_values_only" in options else "eigh"
     return run(name, operation, inputs, without(options, "_values_only", "_count", "first"), False)
 
@@ -45,8 +46,8 @@ def _dual_basis(algebra: Algebra, v: Array) -> Array:
     return adjoint(inv_ex(v + padding).inverse) - padding
 
 
-@rule("eigh", factors=_all_pairs, results=_chosen_pairs, reads_input=False)
-@rule("eigh_generalized", factors=_all_pairs, results=_chosen_pairs)
+@rule("eigh", factors=partial(_all_pairs, EIGH), results=_chosen_pairs, reads_input=False)
+@rule("eigh_generalized", factors=partial(_all_pairs, EIGH_GENERALIZED), results=_chosen_pairs)
 def _eigh(call: Call) -> Sequence[Array]:
     """dw = diag(X) and dV = V C, where C[i, j] = X[i, j] / (w[j] - w[i]) and, with Z = V^-H,
 
@@ -65,22 +66,19 @@ def _eigh(call: Call) -> Sequence[Array]:
         count = gw.shape[-1]
         gw = without_second_derivative(algebra, left(w, count, first), left(ties.repeated, count, first), gw)
     if gv is None and not generalized:
-        v = left(v, gw.shape[-1], first)
-        return hermitian_part((v * row(gw)) @ adjoint(v)), None, None
+        return with_spectrum(algebra, left(v, gw.shape[-1], first), gw), None, None
 
     gx: Array
     gx, within = None if gw is None else algebra.diagonal_matrix(algebra.widen(gw, n, first)), None
     if gv is not None:
         gv = algebra.widen(gv, n, first)
-        gc = adjoint(v) @ (_through_phase(algebra, v, gv) if is_complex(v) and n else gv)
+        gc = product(algebra, adjoint(v), _through_phase(algebra, v, gv) if is_complex(v) and n else gv)
         gx = total(gx, gc * ties.inverse_gaps())
         within = call.xp.where(ties.pairs, gc, 0) / 2 if generalized else None
         if "_hold_ties" not in call.options:
             gx = ties.unless_used(ties.repeated, gv, gx)
 
-    def congruence(basis: Array, x: Array) -> Array:
-        return hermitian_part(basis @ (x + 0j if is_complex(basis) and not is_complex(x) else x) @ adjoint(basis))
-
+    congruence = partial(hermitian_congruence, algebra)
     if not generalized:
         return congruence(v, gx), None, None
     if (itype := call.options.get("itype", 1)) <= 1:
@@ -89,3 +87,18 @@ def _eigh(call: Call) -> Sequence[Array]:
     if itype == 2:
         return congruence(z, gx), -congruence(v, total(-gx * column(w), within)), None
     return congruence(v, gx), congruence(z, total(gx * row(w), within)), None
+
+
+@rule("eigh_factored", factors=partial(_all_pairs, EIGH_FACTORED), results=_chosen_pairs)
+def _eigh_factored(call: Call) -> Sequence[Array]:
+    """dB = dL L^H + L dL^H, where L is the triangle that is read, with a real diagonal."""
+    algebra, (_, factor, sizes), upper = call.algebra, call.inputs, call.options.get("upper")
+    ga, gb, _ = _eigh(call)
+    if not call.wanted[1]:
+        return ga, None, None
+    lower = adjoint(factor) if upper else factor
+    if sizes is not None:
+        inside = algebra.positions((call.factors or call.outputs)[0]) <= sizes[..., None]
+        lower = call.xp.where(column(inside), lower, 0)
+    gradient = call.xp.tril(algebra.mirrored(2 * gb @ call.xp.tril(algebra.mirrored(lower))))
+    return ga, adjoint(gradient) if upper else gradient, None
