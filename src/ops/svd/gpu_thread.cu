@@ -18,8 +18,14 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize)
   stage.load(u, io.a);
   const Triplets<R, T(*)[N], Fixed<N>, Fixed<N>> t = {s[0], u, v, {}, {}, {}, {}, kVectors, kVectors};
   const bool graded = is_graded<WholeColumns, R>(t.m, t.n, u);
+  // The mark waits in memory. Kept in a register, it makes nvcc recompute the address of each staged element.
+  if (stage.in_batch()) p.info[stage.matrix()] = graded ? kAgain : 0;
   const auto [info, excess] = svd_by_jacobi<WholeColumns>(t, p, spare);
-  if (stage.in_batch()) Outcome<R>{mark_graded(info, graded), excess}.store(p, stage.matrix());
+  if (stage.in_batch()) {
+    std::int32_t& code = p.info[stage.matrix()];
+    if (info != 0) code = std::int32_t(mark_graded(info, code == kAgain));
+    if (p.excess) *p.excess.pointer<R>(stage.matrix()) = excess;
+  }
   stage.store(io.s, s);
   if constexpr (kVectors) stage.store(io.u, u), stage.store(io.v, v);
 }
