@@ -99,7 +99,7 @@ void find_solution(Context& context, const LeastSquares& p, const Factors& f) {
 }
 
 void solve(Context& context, const LeastSquares& p, const Factors& f) {
-  if (is_short(p)) return solve_short(context, p, f);
+  if (is_short(context, p)) return solve_short(context, p, f);
   clear_info(context, p.info, p.a.count);
   merge_info(context, f.info, p.info);
   if (p.b.cols != 0) find_solution(context, p, f);

@@ -196,7 +196,7 @@ struct SolveShort {
     return power;
   }
 
-  // y = A^H x
+  // y += A^H x
   SHOAL_INLINE static void add_product(const Matrix<T>& a, int rows, int cols, const T* x, T* y) {
     for_registers<N>(
         0, rows, [&](int i) { for_registers<N>(0, cols, [&](int j) { y[j] = mul_add(conj(a(i, j)), x[i], y[j]); }); });

@@ -55,7 +55,7 @@ void project(Context& context, const Batch& tail, const Batch& y, const Batch& s
 // Writes the singular values and the rank, which is min(m, n) if `s` is absent, and spoils a failed matrix's residuals.
 void report(Context& context, const Batch& s, const Batch& of_a, const LeastSquares& problem);
 
-// Everything that follows the factorization in one pass, where is_short(problem).
+// Everything that follows the factorization in one pass, where is_short() holds.
 void solve_short(Context& context, const LeastSquares& problem, const Factors& factors);
 
 }  // namespace shoal::impl

@@ -27,9 +27,10 @@ inline constexpr Bucket kBasisBuckets[] = {{kEveryType, 4}, {kEveryType, 8}, {kS
 // The SVD driver keeps a single short right-hand side in registers. A bucket has twice as many rows as columns.
 inline constexpr Bucket kShortBuckets[] = {{kEveryType, 4}, {kS | kD | kC, 8}};
 inline int short_order(const LeastSquares& p) { return larger(p.a.rows - p.a.rows / 2, p.a.cols); }
-inline bool is_short(const LeastSquares& p) {
+// Past order 4, the SIMD lanes of the separate steps win on a CPU.
+inline bool is_short(const Context& context, const LeastSquares& p) {
   return !p.by_qr && p.b.cols == 1 && p.a.rows != 0 && p.a.cols != 0 &&
-         short_order(p) <= largest_order(kShortBuckets, p.a.dtype);
+         short_order(p) <= (context.on_gpu() ? largest_order(kShortBuckets, p.a.dtype) : 4);
 }
 
 // Finding the basis takes several steps, which a fused kernel undercuts on a small batch.

@@ -8,8 +8,13 @@
 namespace shoal::impl {
 namespace {
 
+// Two kernels would lose a step of occupancy for a few registers. 0 leaves the choice to the compiler.
 template <class T, int N, bool kVectors>
-__global__ void __launch_bounds__(gpu::kLaneBlockSize)
+constexpr int kLeastBlocks =
+    kVectors ? (kDtype<T> == SHOAL_COMPLEX64 && N == 3 ? 10 : 0) : (sizeof(T) == 16 && N == 4 ? 8 : 0);
+
+template <class T, int N, bool kVectors>
+__global__ void __launch_bounds__(gpu::kLaneBlockSize, (kLeastBlocks<T, N, kVectors>))
     svd_thread_kernel(const SHOAL_GRID_CONSTANT SvdProblem p, const SHOAL_GRID_CONSTANT ByColumns io) {
   using R = Real<T>;
   const gpu::Stage<T, N * N> stage(p.a.count);
