@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import shoal
 from differentiable import CASES, as_tuple, positive
+from shoal._libraries import HOST
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -24,8 +25,8 @@ def test_lazy_results_equal_numpys(name):
 
 
 def test_each_chunk_is_decomposed_once_and_only_when_asked(monkeypatch):
-    counts, run = Counter(), shoal._shoal.run
-    monkeypatch.setattr(shoal._shoal, "run", lambda name, *rest: counts.update([name]) or run(name, *rest))
+    counts, run = Counter(), HOST.apply
+    monkeypatch.setattr(HOST, "apply", lambda name, *rest: counts.update([name]) or run(name, *rest))
     w, v, info = shoal.eigh_ex(da.from_array(rng.normal(size=(10, 3, 3)), chunks=(4, 3, 3)))
     assert (w.chunks, v.chunks, info.chunks) == (((4, 4, 2), (3,)), ((4, 4, 2), (3,), (3,)), ((4, 4, 2),))
     assert not counts

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from math import inf
 from typing import Any
 
-from .._operation import Array, Shape
+from .._operation import Array, Operation, Options, Shape
 
 
 def adjoint(x: Array) -> Array:
-    return x.conj().mT
+    return x.mT.conj()
 
 
 def hermitian_part(x: Array) -> Array:
@@ -81,7 +81,7 @@ class Algebra(ABC):
     xp: Any  # `torch` or `jax.numpy`
     move_axes: Callable[..., Array]  # as numpy.moveaxis
     final = False  # it is known that what is computed now will not be differentiated in turn
-    eager = False  # it is final, and each step is run as it comes and costs a call
+    eager = False  # it is final and on plain memory: each step runs as it comes, and costs a call
     cholesky_symmetrizes = True  # the gradient of its input is Hermitian, and not that of the triangle which is read
 
     @abstractmethod
@@ -122,6 +122,10 @@ class Algebra(ABC):
 
     @abstractmethod
     def join(self, parts: Sequence[Array], axis: int) -> Array: ...
+
+    def compute(self, operation: Operation, inputs: Sequence[Array], options: Options) -> Array:
+        """The first output, if `eager`. It does without the public functions' checks, so the types must be right."""
+        raise NotImplementedError
 
     def entering(self, failed: Array, x: Array, cotangent: bool) -> Array:
         """An argument of a rule, which gets no cotangent where `failed`, whatever NaN the rule would make of it.

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from .._calculus.algebra import Algebra, adjoint, hermitian_part, left, top
 from .._calculus.rule import Call, rule
-from .._functions.products import congruence
+from .._functions.products import CONGRUENCE, MATMUL
 from .._functions.qr import ormqr_ex, qr_ex
-from .._functions.solve_triangular import solve_triangular_ex
+from .._functions.solve_triangular import SOLVE_TRIANGULAR, solve_triangular_ex
 from .._operation import Array, Options
-from .products import is_small, product
+from .products import is_small
 from .solves import unpermute
 
 
@@ -29,8 +29,9 @@ def _cholesky(call: Call) -> Sequence[Array]:
     if upper:
         factor, g = adjoint(factor), adjoint(g)
     if is_small(algebra, factor):
-        inverse = solve_triangular_ex(factor.mT, algebra.identity(factor), upper=True).solution.conj()
-        gradient = congruence(inverse, product(algebra, adjoint(factor), call.xp.tril(g)))
+        inverse = algebra.compute(SOLVE_TRIANGULAR, (factor.mT, algebra.identity(factor)), {"upper": 1}).conj()
+        middle = algebra.compute(MATMUL, (factor, call.xp.tril(g)), {"adjoint_a": 1})
+        gradient = algebra.compute(CONGRUENCE, (inverse, middle), {})
         gradient *= 0.5
         return (gradient,)
     middle = algebra.mirrored(adjoint(factor) @ call.xp.tril(g)) / 2

@@ -6,7 +6,7 @@ from .._calculus.algebra import Algebra, adjoint, column, diagonal, hermitian_pa
 from .._calculus.rule import Call, rule
 from .._functions.eigh import eigh_ex
 from .._operation import Array
-from .products import product
+from .products import is_small, product
 from .singular import outside
 from .ties import rounding_scales
 
@@ -16,14 +16,14 @@ def _turn(algebra: Algebra, h: Array, z: Array, void: Array, right_side: Array, 
 
     With `keeps_determinant`, tr K = 0 and the right side may move by i c I. Only h[0] may be zero or negative then.
     """
-    inner = product(algebra, product(algebra, adjoint(z), right_side), z)
+    inner = adjoint(z) @ right_side @ z
     k = (skew_part(inner) if is_complex(z) else inner) * algebra.reciprocal(row(h) + column(h), void)
     if keeps_determinant and is_complex(z) and h.shape[-1] > 1:
         sigma, h0, weights = diagonal(inner), h[..., :1], algebra.reciprocal(2 * h[..., 1:])
         excess = (sigma[..., 1:] - sigma[..., :1]) * weights
         first = -excess.sum(axis=-1)[..., None] / (1 + 2 * h0 * weights.sum(axis=-1)[..., None])
         k = k + algebra.diagonal_matrix(algebra.join([first, excess + 2 * h0 * first * weights], -1))
-    return product(algebra, product(algebra, z, k), adjoint(z))
+    return z @ k @ adjoint(z)
 
 
 def _admissible(algebra: Algebra, k: Array, keeps_determinant: bool) -> Array:
@@ -34,25 +34,44 @@ def _admissible(algebra: Algebra, k: Array, keeps_determinant: bool) -> Array:
     return k
 
 
+def _lost_in_noise(algebra: Algebra, stretch: Array, h: Array, z: Array, sums: Array) -> Array:
+    """The pairs of eigenvalues whose sums rounding cannot tell from zero."""
+    limits = algebra.xp.finfo(h.dtype)
+    noise = limits.eps * rounding_scales(algebra, stretch, h, z) + limits.tiny / 2
+    return abs(sums) <= row(noise) + column(noise)
+
+
+def _through_rotation(algebra: Algebra, a: Array, u: Array, g: Array) -> Array:
+    """`_through_isometry` for real square matrices, in the fewest steps: K is made in the bases U Z and Z."""
+    xp, limits, stretch = algebra.xp, algebra.xp.finfo(a.dtype), product(algebra, u.mT, a)
+    h, z, _ = eigh_ex(stretch)
+    sums, basis = row(h) + column(h), product(algebra, u, z)
+    if a.is_cpu and algebra.known_to_be_empty(sums[..., 0, 1] <= 2 * limits.eps * h[..., -1] + limits.tiny):
+        diagonal(sums)[...] = 1  # the numerators there are zero
+    else:
+        sums = xp.where(_lost_in_noise(algebra, stretch, h, z, sums), xp.inf, sums)
+    turn = product(algebra, basis.mT, product(algebra, g, z))
+    return product(algebra, product(algebra, basis, (turn - turn.mT) / sums), z.mT)
+
+
 def _through_isometry(algebra: Algebra, a: Array, u: Array, g: Array, keeps_determinant: bool = False) -> Array:
     """For m >= n and H = U^H A: dU = U K + (I - U U^H) dA H^-1, where K H + H K = U^H dA - dA^H U."""
+    if is_small(algebra, a) and a.shape[-2] == a.shape[-1] > 1 and not is_complex(a):
+        return _through_rotation(algebra, a, u, g)
     tall, limits = a.shape[-2] > a.shape[-1], algebra.xp.finfo(a.dtype)
-    stretch, turn = product(algebra, adjoint(u), a), product(algebra, adjoint(u), g)
-    if not algebra.final or is_complex(a):  # else eigh reads one triangle, and the other differs by rounding
-        stretch = hermitian_part(stretch)
+    stretch, turn = hermitian_part(adjoint(u) @ a), adjoint(u) @ g
     right_side = turn - adjoint(turn)
     h, z, _ = eigh_ex(stretch, ties="hold")
     sums, same = abs(row(h) + column(h)), algebra.eye(h.shape[-1], dtype=bool)
     singular = sums <= column(2 * limits.eps * h[..., -1:] + limits.tiny)
     if not algebra.known_to_be_empty(singular):
-        noise = limits.eps * rounding_scales(algebra, stretch, h, z) + limits.tiny / 2
-        singular = sums <= row(noise) + column(noise)
+        singular = _lost_in_noise(algebra, stretch, h, z, sums)
     turns_phases = is_complex(a) and not keeps_determinant
     void = singular if turns_phases else singular | same
     k = _turn(algebra, h, z, void, right_side, keeps_determinant)
     inverse: Array = (z * row(algebra.reciprocal(h, diagonal(singular)))) @ adjoint(z) if tall else None
     if algebra.final:
-        return u @ k + outside(u, g) @ inverse if tall else product(algebra, u, k)
+        return u @ k + outside(u, g) @ inverse if tall else u @ k
 
     # A step of refinement squares the error in the derivative of Z, which is 1 in a tie and eps / gap beside one. That
     # makes the second derivative of U right, and the higher ones where no values crowd.

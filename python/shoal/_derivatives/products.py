@@ -5,20 +5,21 @@ from math import prod
 
 from .._calculus.algebra import Algebra, adjoint, column, hermitian_part, is_complex, row
 from .._calculus.rule import Call, rule
-from .._functions.products import congruence, gram, matmul
+from .._functions.products import CONGRUENCE, GRAM, MATMUL, matmul
 from .._operation import Array
 
 _LONGEST = 64  # beyond this the framework's BLAS is as fast, and it has the threads
-_LEAST_ENTRIES = 2048  # on a CPU, the framework is done with fewer before Shoal has been called
 
 
-def is_small(algebra: Algebra, *arrays: Array) -> bool:
-    """Whether they are small and the pass is eager, where one of Shoal's calls beats several of the framework's."""
-    return algebra.eager and all(max(x.shape[-2:]) <= _LONGEST for x in arrays)
+def is_small(algebra: Algebra, x: Array) -> bool:
+    """Whether it is small and the pass is eager, where one of Shoal's calls beats the framework's."""
+    return algebra.eager and x.shape[-1] <= _LONGEST and x.shape[-2] <= _LONGEST
 
 
 def _shared_axes(algebra: Algebra, x: Array, y: Array, like: Array) -> list[int]:
     """Those that x and y have and `like` lacks, if a product for each matrix would outgrow the factors."""
+    if x.shape[:-2] == like.shape[:-2]:
+        return []
     (m, k), n = x.shape[-2:], y.shape[-1]
     axes = [
         axis
@@ -45,22 +46,21 @@ def product(algebra: Algebra, x: Array, y: Array, like: Array = None) -> Array:
     """x y, by Shoal or the framework. As the gradient of `like`, it may be summed where that is shared."""
     if like is not None and (axes := _shared_axes(algebra, x, y, like)):
         return _summed(algebra, x, y, axes)
-    if is_small(algebra, x, y) and not (x.is_cpu and x.numel() + y.numel() < _LEAST_ENTRIES):
-        return matmul(x, y)
-    return x @ y
+    return algebra.compute(MATMUL, (x, y), {}) if is_small(algebra, x) and y.shape[-1] <= _LONGEST else x @ y
 
 
 def hermitian_congruence(algebra: Algebra, basis: Array, x: Array) -> Array:
     """The Hermitian part of basis x basis^H. x may be real."""
+    x = x + 0j if is_complex(basis) and not is_complex(x) else x
     if is_small(algebra, basis):
-        return congruence(basis, hermitian_part(x))
-    return hermitian_part(basis @ (x + 0j if is_complex(basis) and not is_complex(x) else x) @ adjoint(basis))
+        return algebra.compute(CONGRUENCE, (basis, hermitian_part(x)), {})
+    return hermitian_part(basis @ x @ adjoint(basis))
 
 
 def with_spectrum(algebra: Algebra, vectors: Array, values: Array) -> Array:
     """vectors diag(values) vectors^H, exactly Hermitian."""
     if is_small(algebra, vectors):
-        return gram(adjoint(vectors), weights=values)
+        return algebra.compute(GRAM, (adjoint(vectors), values), {})
     return hermitian_part((vectors * row(values)) @ adjoint(vectors))
 
 

@@ -8,17 +8,26 @@ from collections.abc import Sequence
 
 from .._calculus.algebra import Algebra, adjoint, hermitian_part
 from .._calculus.rule import Call, rule
+from .._dispatch import run
 from .._functions.cholesky import cholesky_solve_ex
 from .._functions.ldl import ldl_solve_ex
-from .._functions.lu import lu_solve_ex, solve_ex
-from .._functions.solve_triangular import solve_triangular_ex
-from .._operation import Array
+from .._functions.lu import SOLVE, lu_solve_ex
+from .._functions.solve_triangular import SOLVE_TRIANGULAR
+from .._operation import Array, Operation, Options
 from .products import product
 
 
 def unpermute(algebra: Algebra, pivots: Array, x: Array) -> Array:
     """P^T x, for the m x m permutation of m pivots."""
     return lu_solve_ex(algebra.identity(x.mT), pivots, x).solution
+
+
+def _solution(call: Call, operation: Operation, options: Options) -> Array:
+    """Y, which solves A^H Y = G."""
+    inputs = adjoint(call.inputs[0]), call.cotangents[0]
+    if call.algebra.eager:
+        return call.algebra.compute(operation, inputs, options)
+    return run(call.name, operation, inputs, options, False)[0]
 
 
 def _through_solution(call: Call, y: Array) -> Array:
@@ -28,15 +37,15 @@ def _through_solution(call: Call, y: Array) -> Array:
 
 @rule("solve")
 def _solve(call: Call) -> Sequence[Array]:
-    y = solve_ex(adjoint(call.inputs[0]), call.cotangents[0]).solution
+    y = _solution(call, SOLVE, {})
     return _through_solution(call, y) if call.wanted[0] else None, y
 
 
 @rule("solve_triangular")
 def _solve_triangular(call: Call) -> Sequence[Array]:
     upper, right, unit = (bool(call.options.get(key)) for key in ("upper", "right", "unit_diagonal"))
-    a, g, x = call.inputs[0], call.cotangents[0], call.outputs[0]
-    y = solve_triangular_ex(adjoint(a), g, upper=not upper, left=not right, unitriangular=unit).solution
+    a, x = call.inputs[0], call.outputs[0]
+    y = _solution(call, SOLVE_TRIANGULAR, call.options | {"upper": not upper})
     if not call.wanted[0]:
         return None, y
     gradient = product(call.algebra, adjoint(x), -y, a) if right else _through_solution(call, y)

@@ -29,7 +29,7 @@ def run(
     With `check`, a failed matrix raises, and info is of no use. `out` holds the outputs that are present and, without
     `check`, info. `view` is how the caller sees the first output, in `out` too.
     """
-    if _in_torch_compile():
+    if "torch._dynamo" in sys.modules and _in_torch_compile():  # the first test saves a call
         from .torch_compile import record
 
         return record(name, operation, inputs, options, check, out, view)
@@ -47,9 +47,11 @@ def as_array(x: Any) -> Array:
 
     What has a mask keeps one, for `run` to refuse.
     """
+    if type(x) is np.ndarray:
+        return x
     if _in_torch_compile():
         return x if isinstance(x, (sys.modules["torch"].Tensor, np.ndarray)) else np.asarray(x)
-    if type(x) is np.ndarray or library_of(x) is not HOST:
+    if library_of(x) is not HOST:
         return x
     if has_mask(x) or has_mask(x := np.asanyarray(x)):
         return np.ma.MaskedArray(np.array(x, object)) if isinstance(x, list | tuple) else x

@@ -73,6 +73,11 @@ def _alike(operands: Sequence[Operand], inputs: Sequence[Any]) -> tuple[AnyLibra
 
 def _gather(name: str, operands: Sequence[Operand], inputs: Sequence[Any]) -> tuple[AnyLibrary, list[Array], DType]:
     library: AnyLibrary
+    if len(inputs) == 1 and type(inputs[0]) is list:
+        only = _host_array(name, operands[0], inputs[0])
+        if only.dtype in FLOATING:
+            return HOST, [only], only.dtype
+        inputs = [only]
     library, like, dtype = HOST, None, None
     found: list[tuple[AnyLibrary, Array]] = []
     for operand, x in zip(operands, inputs, strict=True):

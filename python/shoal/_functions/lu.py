@@ -187,9 +187,10 @@ def inv_ex(a: Any, *, out: Out = None) -> InvExResult:
 def _numbers(name: str, operation: Operation, a: Any, check: bool, out: Out) -> list[Array]:
     """The results of one NumPy matrix are scalars, as NumPy's are. Its info stays an array, like every other."""
     results = run(name, operation, (a,), {}, check, out)
-    if out is None and isinstance(results[0], np.ndarray) and results[0].ndim == 0:
-        for k in range(len(results) - 1):
-            results[k] = results[k][()]
+    if out is None and type(first := results[0]) is np.ndarray and not first.ndim:
+        results[0] = first[()]
+        if operation is SLOGDET:
+            results[1] = results[1][()]
     return results
 
 

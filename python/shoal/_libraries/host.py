@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _shoal
-from .._operation import FLOATING, INT32, OPERATIONS, Array, DType, Options, Shape, dtype_for
+from .._operation import FLOATING, INT32, OPERATIONS, Array, DType, Operation, Options, Shape, dtype_for
 from .base import CPU, INT32_RANGE, EagerLibrary
 from .footprint import Footprint
 
@@ -37,8 +37,20 @@ class NumPy(EagerLibrary):
     def adopt(self, x: NDArray[Any], like: Array) -> Array:
         return x
 
+    def apply(
+        self,
+        name: str,
+        operation: Operation,
+        arrays: Sequence[Array],
+        dtype: DType,
+        options: Options,
+        into: Sequence[Array] = (),
+    ) -> tuple[list[Array], bool]:
+        results = None if into else SHORTCUT.run(name, operation.entry, arrays, options, False)
+        return super().apply(name, operation, arrays, dtype, options, into) if results is None else (results, True)
+
     def failures(self, info: Array) -> NDArray[np.int32] | None:
-        return info if info.any() else None
+        return info if np.count_nonzero(info) else None
 
     def empty(self, shape: Shape, dtype: DType, like: Array) -> Array:
         return np.empty(shape, dtype)

@@ -13,7 +13,7 @@ from torch.autograd import forward_ad
 from .._operation import Array, DType, Operation, Options
 from .torch_algebra import is_inexact
 from .torch_autograd import differentiate
-from .torch_memory import TENSORS, TO_TORCH, Tensors, holds_values, is_observed, is_plain, readable
+from .torch_memory import TENSORS, TO_TORCH, Tensors, holds_values, is_observed, is_plain, readable, with_adjoint_flags
 from .torch_operators import Site
 
 
@@ -34,17 +34,6 @@ def _has_tangent(x: torch.Tensor) -> bool:
 
 def _is_differentiated(x: torch.Tensor, observed: bool) -> bool:
     return ((x.requires_grad or observed) and _requires_grad(x)) or (forward_ad._current_level >= 0 and _has_tangent(x))
-
-
-def _with_adjoint_flags(
-    operation: Operation, arrays: Sequence[Array], options: Options
-) -> tuple[Sequence[Array], Options]:
-    """The adjoint of a conjugated view is plain memory, and needs no copy."""
-    flipped = list(arrays)
-    for k, operand in enumerate(operation.inputs):
-        if operand.adjoint and arrays[k].is_conj() and arrays[k].ndim >= 2:
-            flipped[k], options = arrays[k].mH, options | {operand.adjoint: not options.get(operand.adjoint)}
-    return flipped, options
 
 
 class _ConvertOnce(torch.autograd.Function):
@@ -97,9 +86,9 @@ class PyTorch(Tensors):
                 raise TypeError(f"{name}: {argument} must be a dense tensor, got a sparse or nested one")
             direct, differentiated = direct and plain, differentiated or _is_differentiated(x, observed)
         if dtype.kind == "c":
-            arrays, options = _with_adjoint_flags(operation, arrays, options)
+            arrays, options = with_adjoint_flags(operation, arrays, options)
         if differentiated:
-            return differentiate(Site(name, operation, dtype, options), arrays, direct), True
+            return differentiate(Site(name, operation, dtype, options, direct), arrays), True
         if direct:
             return super().apply(name, operation, arrays, dtype, options, into)
         return Site(name, operation, dtype, options).call_operator(arrays), True

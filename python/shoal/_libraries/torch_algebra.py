@@ -9,8 +9,8 @@ import torch
 from torch.autograd import forward_ad
 
 from .._calculus import Algebra, spread
-from .._operation import Array
-from .torch_memory import is_observed, is_plain, known_to_be_zero
+from .._operation import Array, Operation, Options
+from .torch_memory import TENSORS, is_observed, known_to_be_zero, with_adjoint_flags
 
 
 def is_inexact(x: torch.Tensor) -> bool:
@@ -78,10 +78,16 @@ class TorchAlgebra(Algebra):
     xp = torch
     move_axes = staticmethod(torch.movedim)  # batched gradients cannot take its alias
 
-    def __init__(self, like: torch.Tensor) -> None:
+    def __init__(self, like: torch.Tensor, plain: bool = False) -> None:
+        """`plain` says that all the rule's tensors are."""
         self.like = like
         self.final = not torch.is_grad_enabled() and forward_ad._current_level < 0
-        self.eager = self.final and not is_observed() and is_plain(like)
+        self.eager = plain and self.final and not is_observed()
+
+    def compute(self, operation: Operation, inputs: Sequence[Array], options: Options) -> Array:
+        if (dtype := TENSORS.dtype(inputs[0])).kind == "c":
+            inputs, options = with_adjoint_flags(operation, inputs, options)
+        return TENSORS.apply(operation.entry, operation, inputs, dtype, options)[0][0]
 
     def eye(self, *lengths: int, dtype: Any) -> Array:
         return torch.eye(*lengths, dtype=dtype, device=self.like.device)

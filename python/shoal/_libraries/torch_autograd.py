@@ -10,15 +10,14 @@ from torch.autograd import forward_ad
 from .._calculus import Call, around_failures, failed_matrices, rule_for, spread
 from .._operation import OPERATIONS, Array, Operation, decode
 from .torch_algebra import TorchAlgebra, is_inexact, without_autocast, without_tangent
-from .torch_memory import TENSORS, known_to_be_zero, mark_as_zero
+from .torch_memory import TENSORS, is_plain, known_to_be_zero, mark_as_zero
 from .torch_operators import NAMESPACE, Site, mapped_axis_first
 
 
-def differentiate(site: Site, inputs: Sequence[Array], direct: bool) -> list[Array]:
-    """`direct` says that the inputs are plain memory, and that nothing but autograd watches."""
+def differentiate(site: Site, inputs: Sequence[Array]) -> list[Array]:
     rule = rule_for(site.operation)
     factors = rule.factors(TorchAlgebra(inputs[0]), inputs, site.options) if rule.factors else ()
-    return list((_DirectFunction if direct else _Function).apply(site, *inputs, *factors))
+    return list((_DirectFunction if site.direct else _Function).apply(site, *inputs, *factors))
 
 
 def _pull_back(site: Site, saved: Sequence[Array], wanted: Sequence[bool], cotangents: Sequence[Array]) -> list[Array]:
@@ -29,7 +28,8 @@ def _pull_back(site: Site, saved: Sequence[Array], wanted: Sequence[bool], cotan
     if all(g is None for g in cotangents):
         return [None] * count
     like = inputs[0] if info is None else info
-    call = Call(TorchAlgebra(like), site.name, inputs, site.options, factors, outputs, cotangents, wanted)
+    plain = site.direct and all(g is None or is_plain(g) for g in cotangents)
+    call = Call(TorchAlgebra(like, plain), site.name, inputs, site.options, factors, outputs, cotangents, wanted)
     rule = rule_for(operation).gradients
     with without_autocast(like):
         if info is None or known_to_be_zero(info):
@@ -38,7 +38,11 @@ def _pull_back(site: Site, saved: Sequence[Array], wanted: Sequence[bool], cotan
             gradients = around_failures(rule, operation, call, failed_matrices(site.options, info))
     if count == 1:
         return [gradients[0]]
-    return [gradients[k].sum_to_size(x.shape) if wanted[k] else None for k, x in enumerate(inputs)]
+    return [_summed(gradients[k], x.shape) if wanted[k] else None for k, x in enumerate(inputs)]
+
+
+def _summed(gradient: Array, shape: torch.Size) -> Array:
+    return gradient if gradient.shape == shape else gradient.sum_to_size(shape)
 
 
 def _save(ctx: Any, site: Site, tensors: Sequence[Array], results: Sequence[Array]) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch._C import _functorch
 from torch.utils.dlpack import to_dlpack  # type: ignore[attr-defined]
 
-from .._operation import COMPLEX64, FLOAT32, FLOATING, INT32, Array, DType, Shape
+from .._operation import COMPLEX64, FLOAT32, FLOATING, INT32, Array, DType, Operation, Options, Shape
 from .base import CPU, INT32_RANGE, EagerLibrary
 from .footprint import Footprint
 
@@ -62,6 +62,17 @@ def known_to_be_zero(info: torch.Tensor) -> bool:
         return not plain.any()
 
 
+def with_adjoint_flags(
+    operation: Operation, arrays: Sequence[Array], options: Options
+) -> tuple[Sequence[Array], Options]:
+    """The adjoint of a conjugated view is plain memory, and needs no copy."""
+    flipped = list(arrays)
+    for k, operand in enumerate(operation.inputs):
+        if operand.adjoint and arrays[k].is_conj() and arrays[k].ndim >= 2:
+            flipped[k], options = arrays[k].mH, options | {operand.adjoint: not options.get(operand.adjoint)}
+    return flipped, options
+
+
 class Tensors(EagerLibrary):
     name = "PyTorch"
     array_types = (torch.Tensor,)
@@ -100,7 +111,9 @@ class Tensors(EagerLibrary):
         return None
 
     def empty(self, shape: Shape, dtype: DType, like: Array) -> Array:
-        return torch.empty(shape, dtype=TO_TORCH[dtype], device=like.device)  # new_empty would copy a conjugated view
+        return torch.empty(
+            size=shape, dtype=TO_TORCH[dtype], device=like.device
+        )  # new_empty would copy a conjugated view
 
     def export(self, x: Array) -> Any:
         if x.is_conj() or x.is_neg():

@@ -26,6 +26,7 @@ class Site:
     operation: Operation
     dtype: DType
     options: Options
+    direct: bool = False  # the inputs are plain memory, and nothing but autograd watches
 
     def unpack(self, inputs: Sequence[Array], results: Sequence[Array]) -> list[Array]:
         """The operator's results, with None for those that are absent."""
