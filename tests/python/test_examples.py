@@ -28,7 +28,7 @@ def test_python_example(script, expected, tmp_path):
 def test_both_versions_of_a_job_agree(script, capsys):
     if "import torch" in script.read_text():
         pytest.importorskip("torch")
-    runpy.run_path(script, run_name="__main__")
+    runpy.run_path(str(script), run_name="__main__")
     assert capsys.readouterr().out.startswith("Both versions agree")
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import shoal
 from differentiable import positive
+from shoal._libraries import HOST
 
 COUNT, N = 500, 24
 rng = np.random.default_rng(2)
@@ -130,14 +131,18 @@ def test_a_masked_failure_stays_out_of_the_summed_gradient(library):
     assert np.isnan(np.asarray(grad(lambda a: shoal.solve_ex(a, put(b)).solution.sum())(a))).all()
 
 
-def test_scratch_limit():
-    a = positive(rng.normal(size=(9, N, 2 * N)))
-    expected, default = shoal.sqrtmh(a), shoal.get_scratch_limit()
+def test_scratch_limit(monkeypatch):
+    a, sizes = positive(rng.normal(size=(64, N, 2 * N))).astype("f4"), []
+    monkeypatch.setattr(HOST, "placement", lambda *_: (-1, 0, lambda size: sizes.append(size) or np.empty(size, "u1")))
+    expected, default = shoal.sqrtmh(a, precision="double", out=np.empty_like(a)), shoal.get_scratch_limit()
     assert default == 2**30
+    largest = max(sizes)
+    sizes.clear()
     try:
         shoal.set_scratch_limit(np.int64(1))
         assert shoal.get_scratch_limit() == 1
-        np.testing.assert_allclose(shoal.sqrtmh(a), expected, atol=1e-12)
+        np.testing.assert_allclose(shoal.sqrtmh(a, precision="double", out=np.empty_like(a)), expected, atol=1e-5)
+        assert max(sizes) < largest / 4
         for bad, error in ((-1, ValueError), (2**64, ValueError), (1.5, TypeError)):
             with pytest.raises(error, match="set_scratch_limit: bytes must"):
                 shoal.set_scratch_limit(bad)
