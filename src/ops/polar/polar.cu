@@ -1,5 +1,7 @@
 // The polar decomposition A = (U Vh) (V diag(s) Vh), and the nearest rotation U diag(turns) Vh.
 // (Higham, "Computing the polar decomposition - with applications", 1986.)
+#include "core/method.hpp"
+#include "ops/common/chunks.hpp"
 #include "ops/common/crew.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/common/for_each.hpp"
@@ -42,10 +44,12 @@ void polar(Context& context, const Batch& a, const Batch& u, const Batch& p, std
 template <class T>
 struct RotationOfThree {
   Batch u, s, vh, r;
+  const std::int32_t* marks = nullptr;  // if present, only the matrices with kAgain
   SHOAL_INLINE static T determinant(const T* x) {
     return x[0] * (x[4] * x[8] - x[5] * x[7]) - x[1] * (x[3] * x[8] - x[5] * x[6]) + x[2] * (x[3] * x[7] - x[4] * x[6]);
   }
   SHOAL_INLINE void operator()(Index m) const {
+    if (marks != nullptr && marks[m] != kAgain) return;
     const T *left = u.pointer<T>(m), *right = vh.pointer<T>(m);
     T turns[3], product[9];
     find_turns(3, s.pointer<Real<T>>(m), determinant(left) * determinant(right), turns);
@@ -79,7 +83,7 @@ struct TurnRows {
 };
 
 template <class T>
-void nearest_rotation(Context& context, const Batch& a, const Batch& r, std::int32_t* info) {
+void rotate_from_factors(Context& context, const Batch& a, const Batch& r, std::int32_t* info) {
   with_reduced_svd(context, a, false, info, [&](Chunk part, const SvdProblem& f) {
     const Index count = a.rows == 0 ? 0 : part.length;
     if (a.rows == 3) return for_each_matrix(context, count, RotationOfThree<T>{f.u, f.s, f.vh, part(r)});
@@ -92,6 +96,43 @@ void nearest_rotation(Context& context, const Batch& a, const Batch& r, std::int
     multiply(context, f.u, f.vh, part(r));
   });
 }
+
+struct NearestRotation {
+  Batch a, r;
+  std::int32_t* info;
+};
+
+bool is_real_of_three(Context& /*context*/, const NearestRotation& p) {
+  return p.a.rows == 3 && !is_complex(p.a.dtype);
+}
+
+// The temporaries are touched only for graded matrices.
+void rotate_in_one_pass(Context& context, const NearestRotation& p) {
+  const auto step = [&](Chunk part, const Batch& u, const Batch& s, const Batch& vh, const Batch& excess,
+                        const Batch& marks) {
+    rotations_of_three(context, {part(p.a), u, s, vh, part(p.info), {}, true, false, excess}, part(p.r),
+                       marks.elements());
+    const auto finish = [&]<class R>() {
+      for_each_matrix(context, part.length, RotationOfThree<R>{u, s, vh, part(p.r), marks.elements()});
+    };
+    is_single(u.dtype) ? finish.operator()<float>() : finish.operator()<double>();
+  };
+  const shoal_dtype dtype = p.a.dtype;
+  with_temporaries(context, p.a.count, {{dtype, 3, 3}, {dtype, 3}, {dtype, 3, 3}, {dtype, 1}, kOneInteger}, step);
+}
+
+void rotate_in_steps(Context& context, const NearestRotation& p) {
+  with_type(p.a.dtype, [&]<class T>() { rotate_from_factors<T>(context, p.a, p.r, p.info); });
+}
+
+constexpr Method<NearestRotation> kMethods[] = {
+    {"lanes", on_cpu, is_real_of_three, always, rotate_in_one_pass},
+#if SHOAL_HAS_GPU
+    {"thread", on_gpu, is_real_of_three, always, rotate_in_one_pass},
+#endif
+    {"composite", anywhere, any_size, always, rotate_in_steps},
+};
+const MethodTable kTable("nearest_rotation", kMethods);
 
 }  // namespace
 }  // namespace shoal::impl
@@ -120,7 +161,7 @@ shoal_status shoal_nearest_rotation(shoal_context* context, const shoal_batch* a
     matrices.expect_square();
     rotations.expect(matrices.dtype, matrices.rows, matrices.rows);
     const auto compute = [&](std::span<const Batch> all, std::int32_t* codes) {
-      with_type(all[0].dtype, [&]<class T>() { nearest_rotation<T>(c, all[0], all[1], codes); });
+      kTable.run(c, {all[0], all[1], codes});
     };
     if (widens(read_options(options).precision, matrices.dtype))
       return in_double_precision(c, {matrices}, {rotations}, info, compute);

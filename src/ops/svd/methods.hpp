@@ -31,6 +31,11 @@ void svd_thread(Context& context, const SvdProblem& problem);
 void svd_team(Context& context, const SvdProblem& problem);
 void svd_block(Context& context, const SvdProblem& problem);
 
+// The first pass of rotations_of_three. The CPU's returns whether it marked any matrix.
+template <Isa>
+bool rotations_cpu_lanes(Context& context, const SvdProblem& factors, const Batch& r, std::int32_t* marks);
+void rotations_thread(Context& context, const SvdProblem& factors, const Batch& r, std::int32_t* marks);
+
 void svd_bidiagonal(Context& context, const SvdProblem& problem);
 void svd_cusolver(Context& context, const SvdProblem& problem);
 

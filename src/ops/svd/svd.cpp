@@ -133,6 +133,15 @@ void svd(Context& context, const SvdProblem& p) {
   kTable.run(context, p.a.rows < p.a.cols ? p.transposed() : p);
 }
 
+void rotations_of_three(Context& context, const SvdProblem& p, const Batch& r, std::int32_t* marks) {
+#if SHOAL_HAS_GPU
+  if (context.on_gpu()) return rotations_thread(context, p, r, marks), review(context, p, Marks::set);
+#endif
+  cpu::with_isa(context, p.a.count, 0, [&]<Isa kIsa>() {
+    review(context, p, rotations_cpu_lanes<kIsa>(context, p, r, marks) ? Marks::set : Marks::none_needed);
+  });
+}
+
 }  // namespace shoal::impl
 
 using namespace shoal::impl;

@@ -41,6 +41,10 @@ struct SvdProblem {
 // The outputs must not be the input.
 void svd(Context& context, const SvdProblem& problem);
 
+// For real 3 x 3 matrices, writes the rotations U diag(1, 1, det(U Vh)) Vh to `r` in the same pass, and not the
+// factors. A graded matrix gets kAgain (crew.hpp) in `marks`, and its factors instead. `r` may be the input.
+void rotations_of_three(Context& context, const SvdProblem& factors, const Batch& r, std::int32_t* marks);
+
 // Calls use(chunk, factors) over `a`, with the reduced SVD and the excess in scratch memory.
 void with_reduced_svd(Context& context, const Batch& a, bool hermitian, std::int32_t* info,
                       const std::function<void(Chunk, const SvdProblem&)>& use);

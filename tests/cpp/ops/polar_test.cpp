@@ -47,5 +47,38 @@ TEST_P(Polar, NearestRotationUndoesAReflection) {
 
 SHOAL_INSTANTIATE(Polar, automatic_configs());
 
+using NearestRotation = Fixture;
+
+TEST_P(NearestRotation, WorksInPlaceOnMatricesOfOrderThree) {
+  if (is_complex(dtype) && method != "composite") GTEST_SKIP() << "the method is for real matrices";
+  // Q S with S definite has the rotation Q, also if its least eigenvalue changes sign.
+  const auto rotation = [&](int seed) {
+    const Mat q = random_unitary(3, SHOAL_FLOAT64, seed);
+    return q * q;
+  };
+  Mats a = several(70, [&](int k) {
+    const auto value = [&](int i) { return i != 0 ? 2.0 + i : (k % 3 - 1) * 0.25; };
+    return rounded(rotation(k) * with_eigenvalues(3, value, real_dtype(dtype), k), dtype);
+  });
+  const Mat graded = diagonal(Mat(3, 1, [](int i, int) { return i == 0 ? 1 : -1e-25; }));
+  a[5] = graded, a[6](1, 2) = NAN, a[7] = a[7] * (largest_number(dtype) / 4.125);
+  for (const Layout layout : kLayouts) {
+    const Array both(context, dtype, a, layout);
+    const Info info(context, 70);
+    ASSERT_OK(shoal_nearest_rotation(context.get(), both, both, info, nullptr));
+    const Mats r = both.get();
+    std::vector codes(70, 0);
+    codes[6] = -1;
+    EXPECT_EQ(info.get(), codes);
+    EXPECT_TRUE(all_nan(r[6]));
+    for (int k = 0; k < 70; ++k) {
+      const Mat right = k == 5 ? diagonal(Mat(3, 1, [](int i, int) { return i == 0 ? 1 : -1; })) : rotation(k);
+      EXPECT_TRUE(k == 6 || ratio(r[k] - right, 1, 3, dtype) < kLimit) << k;
+    }
+  }
+}
+
+SHOAL_INSTANTIATE(NearestRotation, every_method("nearest_rotation"));
+
 }  // namespace
 }  // namespace shoal::test
