@@ -33,7 +33,8 @@ TEST_P(Scratch, IsWhatTheQuerySaysAndMayFailAtEachRequest) {
     // A query has no data, and allows for the worst: the largest sizes of a ragged batch, a matrix that LAPACK's LU
     // leaves to our kernel, a product that overwrites its reflectors, an SVD in place, and a graded matrix on the CPU.
     const std::string path = shoal_testing_path(context.get());
-    const bool svd_varies = operation.name.starts_with("svd") || (!gpu && path.find("svd:") != std::string::npos);
+    const bool svd_varies = operation.name.starts_with("svd") || (!gpu && path.find("svd:") != std::string::npos) ||
+                            path == "nearest_rotation:lanes";
     const bool exact = !svd_varies && !operation.name.ends_with("ragged") && !path.ends_with("solve:lapack") &&
                        path.find("reflect:") == std::string::npos;
     EXPECT_TRUE(exact ? allocator.peak == announced : allocator.peak <= announced)

@@ -164,8 +164,7 @@ template <class T>
 void solve_copies(Context& context, const LeastSquares& problem, bool by_tree) {
   using R = Real<T>;
   const int m = problem.a.rows, n = problem.a.cols, nrhs = problem.b.cols;
-  const bool one_weight = problem.weights && is_shared(problem.weights),
-             once = !by_tree && one_weight && is_shared(problem.a);
+  const bool once = !by_tree && problem.weights && repeats_a_matrix(problem);
   const Room for_roots = {problem.weights.dtype, m}, for_a = {kDtype<T>, m, by_tree ? n + nrhs : n},
              for_half = {kDtype<R>, 1};
   const Room rooms[] = {once ? Room{} : for_roots,
