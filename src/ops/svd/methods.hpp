@@ -7,6 +7,9 @@ namespace shoal::impl {
 
 void svd_through_eigh(Context& context, const SvdProblem& problem);
 void svd_through_qr(Context& context, const SvdProblem& problem);
+// The same where QR splits the rows, with U straight from its tree.
+bool svd_tree_fits(Context& context, const SvdProblem& problem);
+void svd_through_tree(Context& context, const SvdProblem& problem);
 
 // The thread and team kernels of Jacobi's method, and the CPU's lanes, mark graded matrices with kAgain. This does it
 // after the other methods, and marks diagonal ones too.
@@ -27,6 +30,11 @@ void svd_lapack(Context& context, const SvdProblem& problem);
 void svd_thread(Context& context, const SvdProblem& problem);
 void svd_team(Context& context, const SvdProblem& problem);
 void svd_block(Context& context, const SvdProblem& problem);
+
+// The first pass of rotations_of_three. The CPU's returns whether it marked any matrix.
+template <Isa>
+bool rotations_cpu_lanes(Context& context, const SvdProblem& factors, const Batch& r, std::int32_t* marks);
+void rotations_thread(Context& context, const SvdProblem& factors, const Batch& r, std::int32_t* marks);
 
 void svd_bidiagonal(Context& context, const SvdProblem& problem);
 void svd_cusolver(Context& context, const SvdProblem& problem);

@@ -6,6 +6,7 @@
 #include "ops/common/chunks.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/common/precision.hpp"
+#include "ops/qr/qr.hpp"
 #include "ops/svd/grading.hpp"
 #include "ops/svd/tuning.hpp"
 #include "providers/cusolver.hpp"
@@ -21,6 +22,7 @@ bool starts_with_qr(const Context& context, Index m, Index n) {
 bool is_hermitian(Context& /*context*/, const SvdProblem& p) { return p.hermitian; }
 bool is_tall(Context& /*context*/, const SvdProblem& p) { return p.a.rows > p.a.cols; }
 bool qr_pays(Context& context, const SvdProblem& p) { return starts_with_qr(context, p.a.rows, p.a.cols); }
+bool tree_pays(Context& context, const SvdProblem& p) { return qr_splits_rows(context, p.a); }
 
 // What the other methods take, by Jacobi's method or by bidiagonal QR.
 bool allows_jacobi(Context& c, const SvdProblem& p) { return !p.hermitian && !qr_pays(c, p) && !p.bidiagonal(); }
@@ -73,6 +75,7 @@ bool jacobi_fits(Context& c, const SvdProblem& p) {
 
 constexpr Method<SvdProblem> kMethods[] = {
     {"eigh", anywhere, is_hermitian, always, svd_through_eigh},
+    {"tree", anywhere, svd_tree_fits, tree_pays, svd_through_tree},
     {"qr", anywhere, is_tall, qr_pays, svd_through_qr},
     {"lapack", on_cpu, lapack_fits, lapack_is_faster, reviewed<svd_lapack>},
     {"jacobi_lanes", on_cpu, allows_jacobi, jacobi_lanes_are_faster, svd_lanes<true>},
@@ -128,6 +131,15 @@ void svd(Context& context, const SvdProblem& p) {
     return clear_info(context, p.info, p.a.count);
   }
   kTable.run(context, p.a.rows < p.a.cols ? p.transposed() : p);
+}
+
+void rotations_of_three(Context& context, const SvdProblem& p, const Batch& r, std::int32_t* marks) {
+#if SHOAL_HAS_GPU
+  if (context.on_gpu()) return rotations_thread(context, p, r, marks), review(context, p, Marks::set);
+#endif
+  cpu::with_isa(context, p.a.count, 0, [&]<Isa kIsa>() {
+    review(context, p, rotations_cpu_lanes<kIsa>(context, p, r, marks) ? Marks::set : Marks::none_needed);
+  });
 }
 
 }  // namespace shoal::impl
