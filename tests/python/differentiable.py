@@ -128,7 +128,9 @@ def run_nested_in_jax(jax, f, nestings, t):
         "f": lambda g: lambda t: jax.jvp(g, (t,), (jax.numpy.ones_like(t),))[1],
         "r": lambda g: jax.grad(lambda t: g(t).sum()),
     }
-    quickly = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+    quickly = {"xla_backend_optimization_level": 0}
+    if jax.__version_info__ < (0, 11):
+        quickly["xla_cpu_use_fusion_emitters"] = False
     with jax.enable_x64(True):
         return jax.jit(
             lambda t: {modes: nest(f, modes, transforms)(t) for modes in nestings}, compiler_options=quickly

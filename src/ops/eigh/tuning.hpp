@@ -35,8 +35,11 @@ inline constexpr Bucket kEighRowsBuckets[] = {
     {kS, 24, 4},      {kD | kC, 24, 8}, {kZ, 24, 16},
 };
 
-// Each thread of a matrix repeats QL's iteration, so it is the faster while few threads hold the matrix.
-inline bool rows_are_faster(Context& /*context*/, const Eigenproblem& p) {
+// Each thread of a matrix repeats QL's iteration, so it is the faster while few threads hold the matrix, and the batch
+// is long enough to fill the card with so few.
+inline bool rows_are_faster(Context& context, const Eigenproblem& p) {
+  const bool few = p.a.count < Index{16} * context.device->multiprocessors;
+  if (few && p.a.rows > (p.a.dtype == SHOAL_FLOAT32 ? 8 : 6)) return false;
   if (is_complex(p.a.dtype)) return p.a.rows <= 12;
   return p.a.rows <= (p.v ? 20 : (p.a.dtype == SHOAL_FLOAT32 ? 24 : 12));
 }
@@ -44,8 +47,8 @@ inline bool rows_are_faster(Context& /*context*/, const Eigenproblem& p) {
 // With the threads for each row. A thread's part of a row takes at most 128 registers, and the register file holds a
 // complex128 matrix only to order 96.
 inline constexpr Bucket kEighTeamBuckets[] = {
-    {kD | kC | kZ, 16}, {kEveryType, 24}, {kEveryType, 32}, {kS | kD | kC, 48}, {kZ, 48, 2}, {kS | kD | kC, 64},
-    {kZ, 64, 2},        {kS, 96},         {kD | kC, 96, 2}, {kZ, 96, 4},        {kS, 128},   {kD | kC, 128, 2},
+    {kEveryType, 16}, {kEveryType, 24}, {kEveryType, 32}, {kS | kD | kC, 48}, {kZ, 48, 2}, {kS | kD | kC, 64},
+    {kZ, 64, 2},      {kS, 96},         {kD | kC, 96, 2}, {kZ, 96, 4},        {kS, 128},   {kD | kC, 128, 2},
 };
 
 // A block has one multiprocessor, and scratch for five copies of its matrix. cuSOLVER spreads a matrix over the card,

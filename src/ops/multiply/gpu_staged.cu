@@ -64,7 +64,8 @@ class Group {
       place.addresses<T>()[g] = batch.pointer<T>(first_ + g);
   }
 
-  // Calls f(element in shared memory, element of the batch), with neighbouring threads on neighbours in memory.
+  // Calls f(in shared memory, in the batch) for elements or packets of them, with neighbouring threads on neighbours in
+  // memory.
   template <class T, class F>
   SHOAL_DEVICE void walk(const Batch& batch, const Place& place, F f) const {
     T* staged = place.data<T>();
@@ -73,9 +74,18 @@ class Group {
     if (place.consecutive) {
       T* global = batch.pointer<T>(first_);
       const int after_line = place.pitch - place.length, after_matrix = place.apart - place.lines * place.pitch;
-      SHOAL_UNROLL_BY(4)
-      for (int e = gpu::thread_index(); e < total; e += kStagedThreads)
-        f(staged + (e + place.by_length.of(e) * after_line + place.by_size.of(e) * after_matrix), global + e);
+      const auto staged_at = [&](int e) {
+        return staged + (e + place.by_length.of(e) * after_line + place.by_size.of(e) * after_matrix);
+      };
+      // Padding comes only between whole packets.
+      constexpr int kWidth = 16 / sizeof(T);
+      using Run = gpu::Packet<T, kWidth>;
+      const int packed = reinterpret_cast<std::uintptr_t>(global) % 16 == 0 ? total / kWidth * kWidth : 0;
+      SHOAL_UNROLL_BY(2)
+      for (int e = gpu::thread_index() * kWidth; e < packed; e += kStagedThreads * kWidth)
+        f(reinterpret_cast<Run*>(staged_at(e)), reinterpret_cast<Run*>(global + e));
+      SHOAL_UNROLL_BY(1)
+      for (int e = packed + gpu::thread_index(); e < total; e += kStagedThreads) f(staged_at(e), global + e);
       return;
     }
     const bool by_rows = batch.row_major();
@@ -91,7 +101,7 @@ class Group {
 
   template <class T>
   SHOAL_DEVICE void load(const Batch& batch, const Place& place) const {
-    walk<T>(batch, place, [](T* staged, const T* global) { gpu::start_copy(staged, global); });
+    walk<T>(batch, place, [](auto* staged, const auto* global) { gpu::start_copy(staged, global); });
   }
 
   // Writes the upper triangles from the lower ones.
@@ -185,20 +195,29 @@ __global__ void __launch_bounds__(kStagedThreads)
   }
   const Matrix<T> c = {nullptr, 0, 0, p.c.conjugated};
   const auto alpha = R(p.alpha), beta = R(p.beta);
-  if (beta == 0) return group.walk<T>(p.c, plan.c, [&](const T* x, T* to) { *to = c.oriented(*x * alpha); });
-  group.walk<T>(p.c, plan.c, [&](const T* x, T* to) { *to = mul_add(beta, *to, c.oriented(*x * alpha)); });
+  group.walk<T>(p.c, plan.c, [&]<class X>(const X* staged, X* to) {
+    X x = *staged, result = beta != 0 ? *to : X{};
+    T *from = reinterpret_cast<T*>(&x), *into = reinterpret_cast<T*>(&result);
+    SHOAL_UNROLL
+    for (int e = 0; e < int{sizeof(X) / sizeof(T)}; ++e) into[e] = mul_add(beta, into[e], c.oriented(from[e] * alpha));
+    *to = result;
+  });
 }
 
-// Takes room for `group` matrices of x after `bytes`. Odd distances keep the threads of a warp in different banks.
+// Takes room for `group` matrices of x after `bytes`. Distances of an odd number of packets keep the threads of a warp
+// in different banks, and a length that is no whole number of packets needs none.
 Place place_of(const Batch& x, int group, Index& bytes) {
   if (!x) return {};
   const bool by_rows = x.row_major(), shared = is_shared(x);
   Place place = {.length = by_rows ? x.cols : x.rows, .lines = by_rows ? x.rows : x.cols};
-  place.pitch = place.length > 4 ? place.length | 1 : place.length;
+  const auto padded = [width = int(16 / size_of(x.dtype))](int length) {
+    return length % width == 0 ? length | width : length;
+  };
+  place.pitch = padded(place.length);
   place.row_step = by_rows ? place.pitch : 1, place.col_step = by_rows ? 1 : place.pitch;
   place.by_length = Quotient(place.length), place.by_size = Quotient(place.length * place.lines);
   place.shared = shared, place.consecutive = shared ? x.compact() : x.dense(), place.conjugated = x.conjugated;
-  const int size = place.lines * place.pitch | 1, matrices = shared ? 1 : group;
+  const int size = padded(place.lines * place.pitch), matrices = shared ? 1 : group;
   place.apart = shared ? 0 : size;
   place.start = static_cast<int>(bytes), bytes += round_up(Index{matrices} * size * size_of(x.dtype), 16);
   place.table = static_cast<int>(bytes), bytes += place.consecutive ? 0 : round_up(matrices * Index{sizeof(void*)}, 16);
@@ -251,7 +270,8 @@ void multiply_staged(Context& context, const Product& p) {
   constexpr int kSome = 16;
   const Index each = larger<Index>((plan_for(p, 1 + kSome).bytes - plan_for(p, 1).bytes) / kSome, 1);
   const Index fills = smaller<Index>(kStagedBytes / each, (kMostStagedBytes - plan_for(p, 1).bytes) / (each + kSome));
-  const Index group = larger<Index>(smaller(fills, p.c.count / (Index{2} * context.device->multiprocessors)), 1);
+  const Index most = larger<Index>(smaller(fills, p.c.count / (Index{2} * context.device->multiprocessors)), 1);
+  const Index group = most > 8 ? most / 4 * 4 : most;  // so that each block's matrices start at a whole packet
   const Plan plan = plan_for(p, static_cast<int>(group));
   with_type(p.c.dtype, [&]<class T>() {
     const auto kernel = plan.tile == 1 ? multiply_staged_kernel<T, 1>

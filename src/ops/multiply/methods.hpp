@@ -64,6 +64,10 @@ void multiply_then_mirror(Context& context, const Product& product);
 
 template <Isa>
 void multiply_cpu_lanes(Context& context, const Product& product);
+// The elements of a row that can move together, by the lengths, strides and addresses; 0 if rows are not contiguous.
+int packet_width(const Product& product);
+bool packets_fit(Context& context, const Product& product);
+void multiply_packets(Context& context, const Product& product);
 // Tall matrices A, as many short ones.
 bool rows_can_be_cut(Context& context, const Product& product);
 void multiply_by_strips(Context& context, const Product& product);

@@ -39,6 +39,7 @@ constexpr Row kStaged = {"staged", on_gpu, staged_fits, staged_is_faster, multip
 
 constexpr Row kMethods[] = {
 #if SHOAL_HAS_GPU
+    {"packets", on_gpu, packets_fit, packets_are_faster, multiply_packets},
     kStaged,
 #endif
     kByTerms,

@@ -29,20 +29,35 @@ inline bool blas_is_faster(Context& /*context*/, const Product& p) {
 // ---- GPU (H200) ----
 
 // A block's threads, and the shared memory that it fills if the matrices are smaller, and may fill otherwise.
-inline constexpr int kStagedThreads = 128, kStagedBytes = 20 << 10, kMostStagedBytes = 48 << 10;
+inline constexpr int kStagedThreads = 128, kStagedBytes = 32 << 10, kMostStagedBytes = 48 << 10;
 
-// Beyond this, arithmetic takes longer than memory, and tiles that are made for it win.
+// While no sum is long and memory takes longer than arithmetic, if a thread moves at least 8 bytes of several terms at
+// a time, or 16 of one.
+inline bool packets_are_faster(Context& /*context*/, const Product& p) {
+  const int longest = p.c.dtype == SHOAL_FLOAT32 ? 32 : 16;
+  return p.depth() <= 2 * longest && p.c.cols <= longest && packet_width(p) >= (p.c.dtype == SHOAL_COMPLEX128 ? 1 : 2);
+}
+
+// With one row to a thread, a warp's accesses are contiguous. More rows share the loads of B.
+inline int rows_of_a_thread(const Product& p) {
+  return smaller(p.c.rows, p.depth() * p.c.cols <= 16 ? 1 : (p.depth() * p.c.cols <= 64 ? 2 : 4));
+}
+
+// Beyond this, arithmetic takes longer than memory, and tiles that are made for it win. A congruence spares three
+// passes.
 inline bool staged_is_faster(Context& /*context*/, const Product& p) {
-  return smaller(smaller(p.c.rows, p.c.cols), p.depth()) <= 32;
+  const bool tensor_cores = p.may_load_cublas && p.c.dtype == SHOAL_FLOAT64 && p.depth() > 64;
+  return smaller(smaller(p.c.rows, p.c.cols), p.depth()) <= (p.middle ? 32 : (tensor_cores ? 10 : 16));
 }
 
 // The rows of a strip, so that a block can stage it and its results.
 inline int strip_height(const Product& p) {
-  return static_cast<int>(kStagedBytes / ((Index{p.depth()} + p.c.cols + 2) * size_of(p.c.dtype)));
+  return static_cast<int>(kStagedBytes * 3 / 4 / ((Index{p.depth()} + p.c.cols + 8) * size_of(p.c.dtype)));
 }
 
 inline bool strips_are_faster(Context& /*context*/, const Product& p) {
-  return p.depth() <= 96 && p.c.cols <= 96 && p.b.bytes_each() <= kStagedBytes / 2 && p.c.rows > strip_height(p);
+  return smaller(p.depth(), p.c.cols) <= 16 && larger(p.depth(), p.c.cols) <= 96 &&
+         p.b.bytes_each() <= kStagedBytes / 4 && p.c.rows > strip_height(p);
 }
 
 // Composite operations would not gain what loading it costs.
@@ -63,12 +78,13 @@ inline bool team_is_faster(Context& /*context*/, const Product& p) { return smal
 // The terms of a piece: what a block can stage, or what is worth a thread.
 inline int terms_in_a_piece(const Context& context, const Product& p) {
   if (!context.on_gpu()) return 4096;
-  const Index lines = p.hermitian ? p.c.rows + 2 : Index{p.c.rows} + p.c.cols + 2;
-  return static_cast<int>(larger<Index>(3 * kStagedBytes / 2 / (lines * size_of(p.c.dtype)), 16));
+  const Index lines = p.hermitian ? p.c.rows + 4 : Index{p.c.rows} + p.c.cols + 4;
+  return static_cast<int>(larger<Index>(kStagedBytes / (lines * size_of(p.c.dtype)), 16));
 }
 
 // A small result gives too few threads work, unless the sum is shared out too.
 inline bool terms_are_faster(Context& context, const Product& p) {
+  if (context.on_gpu() && p.c.count >= context.device->multiprocessors && !staged_is_faster(context, p)) return false;
   return p.c.bytes_each() <= (context.on_gpu() ? 16 << 10 : 32 << 10) && p.depth() > terms_in_a_piece(context, p);
 }
 

@@ -66,7 +66,18 @@ TEST_P(Matmul, IsRightOnBothSidesOfEveryBoundAndTile) {
   if (method != "terms")
     std::ranges::copy(served({{2, 40}, {33, 2}, {16, 17}, {32, 33}, {65, 64}, {131, 5}}), std::back_inserter(shapes));
   for (const auto& [m, n] : shapes) expect_right({m, 3, n}), expect_right({m, 19, n});
-  for (const Lengths l : {Lengths{1, 9, 7}, {7, 9, 1}, {1, 5, 1}, {3, 0, 4}, {3, 1, 4}, {6, 300, 11}}) expect_right(l);
+  for (const Lengths l : {Lengths{1, 9, 7},
+                          {7, 9, 1},
+                          {1, 5, 1},
+                          {3, 0, 4},
+                          {3, 1, 4},
+                          {6, 300, 11},
+                          {4, 4, 4},
+                          {6, 6, 6},
+                          {7, 8, 8},
+                          {9, 16, 12},
+                          {13, 10, 14}})
+    expect_right(l);
 }
 
 TEST_P(Matmul, ScalesAndAddsInEveryLayout) {
@@ -75,6 +86,7 @@ TEST_P(Matmul, ScalesAndAddsInEveryLayout) {
     expect_right({13, 35, 10}, {.alpha = -1, .beta = 1}, {one, Layout::row_major, Layout::column_major});
     expect_right({5, 4, 18}, {.alpha = unit, .beta = unit * -2.0}, {Layout::column_major, one, one});
     expect_right({3, 4, 3}, {.alpha = 2}, {Layout::row_major, Layout::row_major, one});
+    expect_right({5, 8, 12}, {.alpha = 2, .beta = 3}, {one, one, one});
   }
 }
 
