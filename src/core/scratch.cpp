@@ -1,16 +1,31 @@
 #include "core/scratch.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdlib>
 
 namespace shoal::impl {
+namespace {
+
+// malloc maps a large block afresh, and its first touch in small pages can take longer than the work.
+void* allocate_on_host(std::size_t bytes) {
+  constexpr std::size_t kHugePage = 2 << 20;
+  void* memory = std::malloc(bytes);
+  void* start = memory;
+  if (memory != nullptr && bytes >= 2 * kHugePage && std::align(kHugePage, kHugePage, start, bytes) != nullptr)
+    madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  return memory;
+}
+
+}  // namespace
 
 Scratch::Scratch(Context& context, Index bytes) : context_(context), bytes_(bytes == 0 ? 0 : bytes + kAlignment) {
   if (bytes_ != 0 && !context.querying) {
     const shoal_allocator& allocator = context.allocator;
     memory_ = allocator.allocate != nullptr ? allocator.allocate(bytes_, context.stream, allocator.user)
               : context.on_gpu()            ? context.device->allocate(bytes_, context.stream)
-                                            : std::malloc(bytes_);
+                                            : allocate_on_host(bytes_);
     if (memory_ == nullptr) fail(SHOAL_OUT_OF_MEMORY, "could not allocate %zu bytes of scratch memory", bytes_);
     std::size_t space = bytes_;
     aligned_ = memory_;
