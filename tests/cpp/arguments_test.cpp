@@ -68,7 +68,8 @@ TEST_P(Arguments, DamagedDescriptions) {
   const std::vector<const shoal_batch*> nulls(valid.size());
   EXPECT_REFUSED(operation.call(nullptr, nulls.data(), problem.info, nullptr), SHOAL_INVALID_VALUE, "context");
   problem.info = nullptr;
-  expect_refused(SHOAL_INVALID_VALUE, "info");
+  if (operation.can_fail()) return expect_refused(SHOAL_INVALID_VALUE, "info");
+  ASSERT_OK(problem.run());
 }
 
 TEST_P(Arguments, OverlappingOutputs) {

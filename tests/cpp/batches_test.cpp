@@ -30,7 +30,7 @@ TEST_P(Repeatable, AtAnyPositionAndBesideNans) {
     problem.set_inputs(seeds);
     Results found = problem.solve();
     for (int k = 0; k < c.count; k += 2) {
-      EXPECT_EQ(found[k].info, SHOAL_INFO_NOT_FINITE);
+      EXPECT_EQ(found[k].info, operation.can_fail() ? SHOAL_INFO_NOT_FINITE : 0);
       EXPECT_TRUE(std::isnan(found[k].values[0].real()));
       found[k] = expected[k];
     }

@@ -39,6 +39,9 @@ struct Operation {
   std::vector<Parameter> parameters;  // in the function's order
   std::vector<unsigned char> options;
   std::function<shoal_status(shoal_context*, const shoal_batch* const*, std::int32_t* info, const void* options)> call;
+
+  // The products spread NaN, and do without info.
+  bool can_fail() const { return !name.starts_with("matmul") && !name.starts_with("gram") && name != "congruence"; }
 };
 
 const std::vector<Operation>& all_operations();
