@@ -4,6 +4,7 @@
 #include "math/conventions.hpp"
 #include "math/sort.hpp"
 #include "ops/common/chunks.hpp"
+#include "ops/common/elementwise.hpp"
 #include "ops/eigh_generalized/methods.hpp"
 
 namespace shoal::impl {
@@ -225,8 +226,11 @@ bool team_fits(Context& context, const Pencil& p) {
 }
 
 void pencil_team(Context& context, const Pencil& p) {
-  const Room square = {p.b.dtype, p.b.rows, p.b.rows}, factor = p.factored ? Room{} : square;
+  // A given factor is read where it is, unless the vectors of the standard problem will replace it.
+  const bool stays = p.factored && (p.b.data == nullptr || p.b.data != p.standard.v.data);
+  const Room square = {p.b.dtype, p.b.rows, p.b.rows}, factor = stays ? Room{} : square;
   const auto step = [&](Chunk part, const Batch& c, const Batch& factors, const Batch& reduced) {
+    if (p.factored) copy(context, part(p.b), factors);
     const Buffers buffers = {c, factors ? factors : part(p.b), reduced.elements()};
     with_type(c.dtype, [&]<class T>() { solve<T>(context, part(p), buffers); });
   };

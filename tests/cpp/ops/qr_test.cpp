@@ -232,7 +232,9 @@ TEST_P(Qr, FactorsBothSidesOfEveryBound) {
 // The row "panels" covers the team's panels, the tree has tests of its own, and "cyclic" has no complex kernels.
 std::vector<Config> factor_configs() {
   std::vector<Config> configs = every_method("qr");
-  std::erase_if(configs, [](const Config& config) { return config.method == "tree" || (config.method == "cyclic" && is_complex(config.dtype)); });
+  std::erase_if(configs, [](const Config& config) {
+    return config.method == "tree" || (config.method == "cyclic" && is_complex(config.dtype));
+  });
   for (const Config& config : every_method("qr_panel"))
     if (config.method != "team") configs.push_back(config);
   return configs;
