@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._operation import Operation
+
 __all__ = ["LinAlgError"]
 
 _CAUSES = {
-    -1: "holds NaN or Inf",
     -2: "did not converge",
     -3: "has a pivot or size out of range",
-    -4: "has an eigenvalue or singular value too large for its type",
+    -4: "has a result too large for its type",
 }
 
 
@@ -39,11 +40,10 @@ def _position(index: list[int]) -> int | tuple[int, ...]:
     return index[0] if len(index) == 1 else tuple(index)
 
 
-def failure(name: str, positive_cause: str | None, info: NDArray[np.int32]) -> LinAlgError:
-    """`positive_cause` describes a matrix whose info is positive, with {} for that number."""
+def failure(name: str, operation: Operation, info: NDArray[np.int32]) -> LinAlgError:
     failed = np.flatnonzero(info)
     code = int(info.flat[failed[0]])
-    cause = _CAUSES.get(code, (positive_cause or "").format(code))
+    cause = operation.bad_input if code == -1 else _CAUSES.get(code, (operation.cause or "").format(code))
     if info.ndim == 0:
         return LinAlgError(f"{name}: the matrix {cause}", info)
     first = _position([int(k) for k in np.unravel_index(failed[0], info.shape)])

@@ -50,6 +50,7 @@ class Operation:
         shapes: Takes the options and the inputs' shapes without their batch axes, and gives those of the outputs, with
             None for one that is not wanted.
         cause: What a positive info, put in for {}, says about a matrix. None if none can fail: there is no info.
+        bad_input: What an info of -1 says about it.
     """
 
     def __init__(
@@ -59,8 +60,10 @@ class Operation:
         outputs: Sequence[Operand],
         shapes: Callable[..., Sequence[Shape | None]],
         cause: str | None = "failed with info {}",
+        bad_input: str = "holds NaN or Inf",
     ) -> None:
         self.entry, self.inputs, self.outputs, self.shapes, self.cause = entry, inputs, outputs, shapes, cause
+        self.bad_input = bad_input
         self.ranks = tuple(operand.rank for operand in (*inputs, *outputs))
         self._dtypes = {dtype: (*(dtype_for(x.kind, dtype) for x in outputs), INT32) for dtype in FLOATING}
         OPERATIONS[entry] = self

@@ -128,3 +128,10 @@ def test_weights_scale_drop_or_fail_their_rows(driver):
         np.testing.assert_allclose(residuals[k], expected[1], rtol=1e-10)
     with pytest.raises(ValueError, match="lstsq: weights must have an entry for each of the 7 rows of a, got 6"):
         shoal.lstsq(a, b, weights=weights[:, 1:])
+
+
+def test_errors_name_a_negative_weight_and_an_overflowing_solution():
+    with pytest.raises(shoal.LinAlgError, match=r"lstsq: matrix 1 .* has a weight that is negative"):
+        shoal.lstsq(np.eye(2), np.ones(2), weights=[[1, 1], [1, -1]])
+    with pytest.raises(shoal.LinAlgError, match="lstsq: the matrix has a result too large for its type"):
+        shoal.lstsq(1e-200 * np.eye(2), np.full(2, 1e200))

@@ -36,7 +36,7 @@ def run(
     if out is not None or (results := SHORTCUT.run(name, operation.entry, inputs, options, check)) is None:
         return route(name, operation, inputs, options, check, out, view)
     if check and results[-1] is not None:
-        raise failure(name, operation.cause, results[-1])
+        raise failure(name, operation, results[-1])
     if view:
         results[0] = VIEWS[view].show(results[0])
     return results

@@ -49,7 +49,7 @@ def route(
     if check and waits and may_have_failed and results[-1] is not None:
         assert not library.chunked
         if (info := library.failures(results[-1])) is not None:
-            raise failure(name, operation.cause, info)
+            raise failure(name, operation, info)
     if view:
         results[0] = VIEWS[view].show(results[0])
     if out is not None:

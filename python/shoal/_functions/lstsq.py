@@ -48,7 +48,12 @@ LSTSQ = Operation(
     "lacks the full rank that driver 'gels' needs: diagonal entry {} of R is at most rcond times the largest",
 )
 LSTSQ_WEIGHTED = Operation(
-    "lstsq_weighted", [*LSTSQ.inputs, Operand("weights", 1, "real")], LSTSQ.outputs, _shapes, LSTSQ.cause
+    "lstsq_weighted",
+    [*LSTSQ.inputs, Operand("weights", 1, "real")],
+    LSTSQ.outputs,
+    _shapes,
+    LSTSQ.cause,
+    "holds NaN or Inf, or has a weight that is negative or not finite",
 )
 
 

@@ -261,7 +261,7 @@ def pinv(
         precision: As for `svd`.
 
     Raises:
-        LinAlgError: A matrix holds NaN or Inf, or a singular value or its inverse overflows.
+        LinAlgError: A matrix holds NaN or Inf, does not converge, or has a pseudo-inverse that overflows.
     """
     return _invert(True, out, a, rcond, hermitian, rtol, precision)[0]
 
@@ -280,7 +280,7 @@ def polar(a: Any, *, precision: Precision = None, out: Out = None) -> PolarResul
     and positive semidefinite.
 
     Raises:
-        LinAlgError: As `svd` does.
+        LinAlgError: A matrix holds NaN or Inf, does not converge, or has a `p` that overflows.
     """
     return PolarResult(*run("polar", POLAR, (a,), precision_options("polar", precision), True, out)[:2])
 
@@ -300,7 +300,7 @@ def nearest_rotation(a: Any, *, precision: Precision = None, out: Out = None) ->
     For centred points in the rows of x and y, `nearest_rotation(y.mT @ x)` best turns x into y (Kabsch).
 
     Raises:
-        LinAlgError: As `svd` does.
+        LinAlgError: A matrix holds NaN or Inf, or does not converge.
     """
     return _rotate(True, out, a, precision)[0]
 
