@@ -90,3 +90,10 @@ def test_a_product_may_be_overwritten_before_its_backward_pass():
     a = torch.eye(2, requires_grad=True)
     shoal.matmul(a, a).mul_(3).sum().backward()
     assert a.grad.tolist() == [[6, 6], [6, 6]]
+
+
+def test_a_mask_as_weights_keeps_single_precision():
+    a, mask = np.arange(8, dtype=np.float32).reshape(4, 2), np.array([True, False, True, True])
+    g, x = shoal.gram(a, weights=mask), shoal.lstsq(a, a[:, 0], weights=mask).solution
+    assert g.dtype == x.dtype == np.float32
+    assert np.array_equal(g, a[mask].T @ a[mask]) and np.allclose(x, [1, 0], atol=1e-5)

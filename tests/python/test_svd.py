@@ -104,6 +104,15 @@ def test_pinv_matches_numpy_at_any_rank(dtype, shape):
     assert_close(shoal.pinv(a, 1e-5), expected, np.abs(a).max(initial=0) * max(np.abs(expected).max(initial=0), 1) ** 2)
 
 
+@pytest.mark.parametrize("dtype", TYPES)
+def test_pinv_fails_where_a_cutoff_is_nan_or_negative(dtype):
+    a = np.ones((5, 5, 3), dtype)
+    a[3] = 0
+    x, info = shoal.pinv_ex(a, np.array([np.nan, -1, np.inf, np.inf, 1e-4]))
+    assert info.tolist() == [-1, -1, 0, 0, 0] and np.isnan(x[:2]).all() and not x[2:4].any()
+    assert_close(x[4], np.full((3, 5), 1 / 15), 5)
+
+
 def test_pinv_cuts_off_where_it_is_told():
     def kept(dtype, *arguments, **keywords):
         a = np.diag(np.array([1, 1e-3, 1e-9, 0.95e-15, 1e-20], dtype))

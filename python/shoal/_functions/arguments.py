@@ -3,7 +3,10 @@
 import numbers
 from typing import Any, Literal
 
-from .._operation import Options
+import numpy as np
+
+from .._dispatch import as_array
+from .._operation import Array, Options
 
 Precision = Literal["double"] | None
 _METHODS = {"auto": 0, "jacobi": 1, "tridiagonal": 2, "bidiagonal": 3}
@@ -47,3 +50,20 @@ def iteration_options(name: str, direct: str, method: str, tol: float | None, ma
     if max_sweeps is not None:
         options["max_sweeps"] = min(integer(name, "max_sweeps", max_sweeps, 1), 2**31 - 1)
     return options
+
+
+def without_promotion(a: Array, value: Any) -> Any:
+    """A parameter in a type that leaves the choice of precision to `a`."""
+    array, single = as_array(value), str(a.dtype).endswith(("float16", "float32", "f2", "f4", "complex64", "c8"))
+    if not (single and any(kind in str(array.dtype) for kind in ("float", "int", "bool", ">f", ">i"))):
+        return value
+    if isinstance(value, list | tuple):
+        return list(array.astype(np.float32))  # still a list, which follows `a` to its device
+    return array.astype(np.float32) if hasattr(array, "astype") else array.float()
+
+
+def as_weights(a: Any, weights: Any) -> Any:
+    """A boolean mask does not raise the precision, as in NumPy's `a * mask`."""
+    if weights is None or "bool" not in str(as_array(weights).dtype):
+        return weights
+    return without_promotion(as_array(a), weights)

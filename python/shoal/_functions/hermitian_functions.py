@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from .._dispatch import as_array, run
 from .._operation import Array, Operand, Operation, Out
-from .arguments import Precision, number, precision_options
-from .svd import _without_promotion
+from .arguments import Precision, number, precision_options, without_promotion
 
 __all__ = [
     "FunctionExResult",
@@ -58,11 +57,11 @@ def _apply(
     if isinstance(p, (float, Real)) or p is None:
         options["power"], p = number(name, "p", p), None
     else:
-        p = _without_promotion(a := as_array(a), p)
+        p = without_promotion(a := as_array(a), p)
     if floor is not None and isinstance(floor, Real):
         options["use_floor"], options["floor"], floor = 1, float(floor), None
     elif floor is not None:
-        floor = _without_promotion(a := as_array(a), floor)
+        floor = without_promotion(a := as_array(a), floor)
     return run(name, HERMITIAN_FUNCTION, (a, floor, p), options, check, out)
 
 

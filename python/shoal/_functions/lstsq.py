@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from .._dispatch import as_array, run
 from .._operation import Array, Operand, Operation, Options, Out, Shape
-from .arguments import choice, number
+from .arguments import as_weights, choice, number
 
 __all__ = ["LstsqExResult", "LstsqResult", "lstsq", "lstsq_ex"]
 
@@ -63,7 +63,7 @@ def _solve(a: Any, b: Any, rcond: float | None, driver: Driver, weights: Any, ch
     if rcond is not None:
         options["rcond"] = number("lstsq", "rcond", rcond) or sys.float_info.min  # C takes 0 for none, and this for 0
     vector = (b := as_array(b)).ndim == 1
-    inputs = (a, b[:, None] if vector else b) + (() if weights is None else (weights,))
+    inputs = (a, b[:, None] if vector else b) + (() if weights is None else (as_weights(a, weights),))
     operation = LSTSQ if weights is None else LSTSQ_WEIGHTED
     return run("lstsq", operation, inputs, options, check, out, "column" if vector else None)
 

@@ -7,6 +7,7 @@ import numpy as np
 from .._dispatch import as_array, run
 from .._dispatch.views import ViewName
 from .._operation import Array, Operand, Operation, Options, Out, Shape
+from .arguments import as_weights
 
 __all__ = ["congruence", "gram", "matmul"]
 
@@ -60,7 +61,7 @@ def gram(a: Any, *, weights: Any = None, out: Out = None) -> Array:
         a: Shape (..., m, n).
         weights: Real numbers of any sign, of shape (..., m). None is ones.
     """
-    return run("gram", GRAM, (a, weights), {}, True, out)[0]
+    return run("gram", GRAM, (a, as_weights(a, weights)), {}, True, out)[0]
 
 
 def congruence(a: Any, b: Any, *, out: Out = None) -> Array:

@@ -4,11 +4,9 @@ import numbers
 import sys
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
 from .._dispatch import as_array, run
 from .._operation import Array, Operand, Operation, Options, Out, Shape
-from .arguments import Precision, integer, iteration_options, precision_options
+from .arguments import Precision, integer, iteration_options, precision_options, without_promotion
 from .eigh import Ties, tie_options
 
 __all__ = [
@@ -87,6 +85,7 @@ PINV = Operation(
     [Operand("a"), Operand("rcond", 0, "real", optional=True)],
     [Operand("inverse")],
     lambda _, a, __: [a[::-1]],
+    bad_input="holds NaN or Inf, or has a cutoff that is negative or NaN",
 )
 POLAR = Operation("polar", [Operand("a")], [Operand("u"), Operand("p")], lambda _, a: [a, (a[1], a[1])])
 NEAREST_ROTATION = Operation("nearest_rotation", [Operand("a")], [Operand("rotation")], lambda _, a: [a])
@@ -217,16 +216,6 @@ def svdvals_ex(
     return SvdvalsExResult(s, info)
 
 
-def _without_promotion(a: Array, rcond: Any) -> Any:
-    """The cutoffs in a type that leaves the choice of precision to `a`."""
-    cutoffs, single = as_array(rcond), str(a.dtype).endswith(("float16", "float32", "f2", "f4", "complex64", "c8"))
-    if not (single and any(kind in str(cutoffs.dtype) for kind in ("float", "int", "bool", ">f", ">i"))):
-        return rcond
-    if isinstance(rcond, list | tuple):
-        return list(cutoffs.astype(np.float32))  # still a list, which follows `a` to its device
-    return cutoffs.astype(np.float32) if hasattr(cutoffs, "astype") else cutoffs.float()
-
-
 def _invert(check: bool, out: Out, a: Any, rcond: Any, hermitian: bool, rtol: Any, precision: Precision) -> list[Array]:
     options = precision_options("pinv", precision)
     if hermitian:
@@ -243,7 +232,7 @@ def _invert(check: bool, out: Out, a: Any, rcond: Any, hermitian: bool, rtol: An
             raise ValueError(f"pinv: {'rcond' if rtol is ... else 'rtol'} must be at least 0, got {cutoff}")
         options["rcond"] = max(cutoff, sys.float_info.min)  # which C takes for zero; 0 means that none was given
     elif rcond is not None:
-        rcond = _without_promotion(a := as_array(a), rcond)
+        rcond = without_promotion(a := as_array(a), rcond)
     return run("pinv", PINV, (a, rcond), options, check, out)
 
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/error.hpp"
+
 namespace shoal::impl {
 namespace {
 
@@ -45,9 +47,10 @@ std::optional<Batch> side_by_side(const Batch& x, Index width) {
   constexpr Index kMostColumns = 1 << 30;
   if (width == 1) return x;
   const Index apart = x.strides[x.rank - 1];
-  if (x.indirect || width > kMostColumns / larger(x.cols, 1) || (x.cols != 1 && apart != x.cols * x.col_stride)) return {};
+  if (x.indirect || width > kMostColumns / larger(x.cols, 1) || (x.cols != 1 && apart != x.cols * x.col_stride))
+    return {};
   if (x.rank != 1 && (x.first % width != 0 || x.shape[x.rank - 1] % width != 0)) return {};
-  Batch view = *every(x, width);
+  Batch view = assured(every(x, width));
   view.col_stride = x.cols == 1 ? apart : x.col_stride, view.cols = static_cast<int>(width * x.cols);
   return view;
 }
@@ -55,6 +58,11 @@ std::optional<Batch> side_by_side(const Batch& x, Index width) {
 std::optional<Batch> stacked(const Batch& x) {
   const std::optional<Batch> turned = side_by_side(x.transposed(), x.count);
   return turned ? std::optional(turned->transposed()) : std::nullopt;
+}
+
+Batch assured(const std::optional<Batch>& view) {
+  if (!view) fail(SHOAL_INTERNAL_ERROR, "a method was chosen for strides that it cannot take");
+  return *view;
 }
 
 bool takes_an_axis(const Batch& x) { return !x.indirect && x.rank < SHOAL_MAX_BATCH_RANK; }

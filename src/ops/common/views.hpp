@@ -23,6 +23,9 @@ std::optional<Batch> side_by_side(const Batch& x, Index width);
 // The matrices one below the other as a single one, if their strides allow that.
 std::optional<Batch> stacked(const Batch& x);
 
+// A view that the method's conditions guarantee.
+Batch assured(const std::optional<Batch>& view);
+
 // Whether the batch can take another axis, as the two functions below need.
 bool takes_an_axis(const Batch& x);
 // Each matrix `times` times in a row.

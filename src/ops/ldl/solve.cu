@@ -180,7 +180,7 @@ bool shares_its_factors(Context& context, const LdlSystem& s) {
 void solve_shared(Context& context, const LdlSystem& s) {
   const Index run = sharing(s.ld), runs = s.ld.count / run;
   const Temporary codes(context, runs, kOneInteger), l(context, runs, {s.ld.dtype, s.format.n, s.format.n});
-  const LdlSystem own = {*every(s.ld, run), *every(s.pivots, run), {}, {}, codes.elements(), s.format};
+  const LdlSystem own = {assured(every(s.ld, run)), assured(every(s.pivots, run)), {}, {}, codes.elements(), s.format};
   inspect_factors(context, own);
   unpack(context, own, l);
   clear_info(context, s.info, s.ld.count);

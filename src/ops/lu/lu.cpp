@@ -62,7 +62,7 @@ void substitute_in_steps(Context& context, const Elimination& problem) {
     const Elimination p = part(problem);
     const Index run = sharing(p.pivots), runs = part.length / run;
     const Batch own = dense_batch(orders.data, SHOAL_INT32, runs, orders.rows, 1), order = repeated(own, run);
-    trace_pivots(context, *every(p.pivots, run), own);
+    trace_pivots(context, assured(every(p.pivots, run)), own);
     if (!p.transposed) permute_rows(context, p.b, y, order, false, {p.marks, kShrink<double>});
     solve_triangular(context, p.a, p.transposed ? p.b : y, y, first_info.elements(), Part::lower, !p.transposed);
     const bool direct = !p.transposed && p.x.data != p.a.data;

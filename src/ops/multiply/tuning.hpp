@@ -31,9 +31,25 @@ inline bool blas_is_faster(Context& /*context*/, const Product& p) {
 // A block's threads, and the shared memory that it fills if the matrices are smaller, and may fill otherwise.
 inline constexpr int kStagedThreads = 128, kStagedBytes = 32 << 10, kMostStagedBytes = 48 << 10;
 
+// The shortest of the three lengths, as cuBLAS would see them.
+inline int shortest_side(const Product& product) {
+  const Product p = product.may_load_cublas ? folded(product) : product;
+  return smaller(smaller(p.c.rows, p.c.cols), p.depth());
+}
+
+// Where its tiles are full enough, in double precision on the tensor cores, to beat the kernels for small products.
+inline bool cublas_overtakes(const Product& p) {
+  if (!p.may_load_cublas || p.middle) return false;
+  const int shortest = shortest_side(p), longest = larger(larger(p.c.rows, p.c.cols), p.depth());
+  if (p.c.dtype == SHOAL_COMPLEX128) return shortest >= 16 || (shortest >= 12 && longest > 16 && !p.hermitian);
+  if (p.c.dtype == SHOAL_FLOAT64) return (shortest >= 16 && longest > 32) || (shortest > 10 && p.depth() > 64);
+  return shortest >= 32;
+}
+
 // While no sum is long and memory takes longer than arithmetic, if a thread moves at least 8 bytes of several terms at
 // a time, or 16 of one.
 inline bool packets_are_faster(Context& /*context*/, const Product& p) {
+  if (cublas_overtakes(p)) return false;
   const int longest = p.c.dtype == SHOAL_FLOAT32 ? 32 : 16;
   return p.depth() <= 2 * longest && p.c.cols <= longest && packet_width(p) >= (p.c.dtype == SHOAL_COMPLEX128 ? 1 : 2);
 }
@@ -46,8 +62,7 @@ inline int rows_of_a_thread(const Product& p) {
 // Beyond this, arithmetic takes longer than memory, and tiles that are made for it win. A congruence spares three
 // passes.
 inline bool staged_is_faster(Context& /*context*/, const Product& p) {
-  const bool tensor_cores = p.may_load_cublas && p.c.dtype == SHOAL_FLOAT64 && p.depth() > 64;
-  return smaller(smaller(p.c.rows, p.c.cols), p.depth()) <= (p.middle ? 32 : (tensor_cores ? 10 : 16));
+  return shortest_side(p) <= (p.middle ? 32 : 16) && !cublas_overtakes(p);
 }
 
 // The rows of a strip, so that a block can stage it and its results.

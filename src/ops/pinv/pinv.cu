@@ -1,6 +1,7 @@
 // The pseudo-inverse: X = V diag(1 / s) U^H over the singular values above the cut-off.
 #include "ops/common/crew.hpp"
 #include "ops/common/cutoff.hpp"
+#include "ops/common/elementwise.hpp"
 #include "ops/common/for_each.hpp"
 #include "ops/common/precision.hpp"
 #include "ops/multiply/multiply.hpp"
@@ -19,11 +20,22 @@ struct DivideRows {
   std::int32_t* info;
   SHOAL_INLINE auto operator()(Index m) const {
     const Matrix<R> values = s.matrix<R>(m);
-    const R cutoff = (rconds ? *rconds.pointer<R>(m) : R(rcond)) * values(0, 0);
+    const R cutoff = (rconds ? smaller(*rconds.pointer<R>(m), R(1)) : R(rcond)) * values(0, 0);
     return [this, m, values, cutoff, x = vh.matrix<T>(m)](int k, int col) {
       const R factor = values(k, 0) <= cutoff ? 0 : 1 / values(k, 0);
       if (factor == R(kInfinity<R>) || (k == 0 && col == 0 && has_excess<R>(s, excess, m))) info[m] = kAgain;
       x(k, col) = x(k, col) * factor;
+    };
+  }
+};
+
+template <class R>
+struct FlagBadCutoffs {
+  Batch rconds;
+  std::int32_t* info;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [this, m](int /*row*/, int /*col*/) {
+      if (!(*rconds.pointer<R>(m) >= 0)) info[m] = SHOAL_INFO_NOT_FINITE;
     };
   }
 };
@@ -37,6 +49,9 @@ void pinv(Context& context, const Batch& a, const Batch& rconds, const Batch& x,
     multiply(context, f.vh.adjoint(), f.u.adjoint(), part(x));
     restore_excess(context, f, part(x), true);
   });
+  if (!rconds) return;
+  for_each_element(context, rconds, FlagBadCutoffs<Real<T>>{rconds, info});
+  invalidate(context, x, info);
 }
 
 }  // namespace

@@ -11,11 +11,16 @@ namespace {
 // `result` can lie side by side.
 void multiply_wide(Context& context, const Reflection& p, Chunk part, const Batch& result) {
   const Index width = smaller(shared_run(p), part.length);
-  const Batch wide = *side_by_side(result, width);
+  const Batch wide = assured(side_by_side(result, width));
   const std::optional<Batch> c = side_by_side(part(p.c), width);
   if (!c) copy(context, part(p.c), result);
-  const Reflection one = {
-      *every(part(p.factors), width), *every(part(p.tau), width), c.value_or(wide), wide, nullptr, p.adjoint, false};
+  const Reflection one = {assured(every(part(p.factors), width)),
+                          assured(every(part(p.tau), width)),
+                          c.value_or(wide),
+                          wide,
+                          nullptr,
+                          p.adjoint,
+                          false};
   context.on_gpu() ? reflect(context, one) : reflect_lapack(context, one);
 }
 
@@ -47,7 +52,7 @@ bool side_by_side_fits(Context& context, const Reflection& p) {
 void reflect_side_by_side(Context& context, const Reflection& p) {
   const Index run = shared_run(p), count = p.result.count;
   const Temporary codes(context, count / run, kOneInteger);
-  check_reflectors(context, *every(p.factors, run), *every(p.tau, run), codes.elements());
+  check_reflectors(context, assured(every(p.factors, run)), assured(every(p.tau, run)), codes.elements());
   clear_info(context, p.info, count);
   merge_info(context, repeated(codes, run), p.info);
   flag_non_finite(context, p.c, Part::all, p.info, SHOAL_INFO_NOT_FINITE);

@@ -56,7 +56,8 @@ struct RestoreTriangle {
   SHOAL_INLINE auto operator()(Index m) const {
     return [x = r.matrix<T>(m), factor = *excess.pointer<Real<T>>(m), code = info + m](int i, int j) {
       if (factor == 1 || i > j) return;
-      if (!is_finite(x(i, j) = x(i, j) * factor) && *code == 0) *code = SHOAL_INFO_OVERFLOW;
+      x(i, j) = x(i, j) * factor;
+      if (!is_finite(x(i, j)) && *code == 0) *code = SHOAL_INFO_OVERFLOW;
     };
   }
 };

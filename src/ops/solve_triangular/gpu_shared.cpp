@@ -12,7 +12,7 @@ void solve_wide(Context& context, const TriangularSystem& s, const Batch& wide) 
   const Index run = s.x.count / wide.count;
   const std::optional<Batch> b = side_by_side(s.b, run);
   if (!b) copy(context, s.b, s.x);
-  solve_system(context, {*every(s.a, run), b.value_or(wide), wide, nullptr, s.upper, s.unit_diagonal, true});
+  solve_system(context, {assured(every(s.a, run)), b.value_or(wide), wide, nullptr, s.upper, s.unit_diagonal, true});
 }
 
 }  // namespace
@@ -34,7 +34,7 @@ void solve_side_by_side(Context& context, const TriangularSystem& s, const Batch
       const Chunk part = {units.first * unit, units.length * unit};
       const Batch x = dense_batch(memory.data, s.x.dtype, part.length, s.x.rows, s.x.cols, Layout::column_major);
       solve_wide(context, {part(s.a), part(s.b), x, nullptr, s.upper, s.unit_diagonal},
-                 *side_by_side(x, smaller(run, part.length)));
+                 assured(side_by_side(x, smaller(run, part.length))));
       copy(context, x, part(s.x));
     });
   }

@@ -27,7 +27,7 @@ bool shares_its_matrix(Context& context, const TriangularSystem& s) {
 }
 
 void solve_shared(Context& context, const TriangularSystem& s) {
-  const Batch own = *every(s.a, sharing(s.a)), no_sides = own.block(0, 0, own.rows, 0);
+  const Batch own = assured(every(s.a, sharing(s.a))), no_sides = own.block(0, 0, own.rows, 0);
   const Temporary codes(context, own.count, kOneInteger);
   check_triangular_system(context,
                           {own, no_sides, no_sides, s.info ? codes.elements() : nullptr, s.upper, s.unit_diagonal});

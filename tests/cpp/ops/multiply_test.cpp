@@ -104,7 +104,10 @@ TEST_P(Matmul, SpreadsNanAndInfOnlyAlongTheirRowAndColumn) {
   const Array c(context, dtype, 2, l.m, l.n);
   ASSERT_OK(shoal_matmul(context.get(), Array(context, dtype, a), Array(context, dtype, b), c, nullptr, nullptr));
   const Mats found = c.get();
-  EXPECT_TRUE(all_nan(block(found[0], 1, 0, 1, 3)) && std::isinf(found[0](0, 2).real()));
+  EXPECT_TRUE(all_nan(block(found[0], 1, 0, 1, 3)));
+  // BLAS multiplies by a complex alpha, whose zero imaginary part turns Inf into NaN.
+  const double reached = found[0](0, 2).real();
+  EXPECT_TRUE(method == "cublas" && is_complex(dtype) ? !std::isfinite(reached) : std::isinf(reached));
   EXPECT_EQ(found[0](2, 1), Scalar(l.k));
   EXPECT_EQ(norm(found[1] - a[1] * b[1]), 0);
 }

@@ -89,7 +89,7 @@ std::vector<Operation> table() {
                 shoal_householder_product_options{}),
       operation("ormqr", shoal_ormqr, {reflectors, tau, c, out(m, nrhs)}, shoal_ormqr_options{}),
       operation("matmul", shoal_matmul, {general, b, out(m, nrhs)}, shoal_matmul_options{}),
-      operation("matmul_adjoint", shoal_matmul, {square, b, x}, shoal_matmul_options{.adjoint_a = 1}),
+      operation("matmul_adjoint", shoal_matmul, {general, c, x}, shoal_matmul_options{.adjoint_a = 1}),
       operation("gram", shoal_gram, {general, optional({Role::general, m, one, real}), out(n, n)},
                 shoal_gram_options{}),
       operation("gram_unweighted", shoal_gram, {general, none, out(n, n)}, shoal_gram_options{}),
