@@ -45,6 +45,10 @@ endif()
 set(scalar_flags $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)  # vectorizes along the rows of one matrix
 set(avx2_flags -mavx2 -mfma)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512vl)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+  # Otherwise GCC copies a pack in halves, and a load of the whole then waits for both stores.
+  list(APPEND avx2_flags -mmove-max=256 -mstore-max=256)
+endif()
 foreach(isa IN LISTS instruction_sets)
   add_library(shoal_${isa} OBJECT cpu/transfer.cpp ${lane_sources})
   target_link_libraries(shoal_${isa} PRIVATE shoal_settings)
