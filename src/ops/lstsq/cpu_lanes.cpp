@@ -1,5 +1,7 @@
 // The QR driver with a matrix in each SIMD lane.
+#include "cpu/householder_panels.hpp"
 #include "cpu/lanes.hpp"
+#include "ops/common/views.hpp"
 #include "ops/lstsq/by_qr.hpp"
 #include "ops/lstsq/methods.hpp"
 #include "ops/lstsq/weights.hpp"
@@ -12,14 +14,21 @@ namespace {
 template <class E, class R = Real<E>>
 Mask<R> load_system(const LeastSquares& p, cpu::Group group, Rows<E> a, R* powers, R* roots, const R& shift) {
   const int m = p.a.rows, n = p.a.cols, width = n + p.b.cols;
-  cpu::load(a, p.a.transposed(), group), cpu::load(Rows<E>{a[n], a.stride}, p.b.transposed(), group);
+  const bool broadcast = p.weights && is_shared(p.a);
+  if (!broadcast) cpu::load(a, p.a.transposed(), group);
+  cpu::load(Rows<E>{a[n], a.stride}, p.b.transposed(), group);
   if (p.weights) {
     cpu::load(Rows<R>{roots, 1}, p.weights, group);
     for (int i = 0; i < m; ++i) roots[i] = root_of_weight(roots[i]) * shift;
-    for (int j = 0; j < width; ++j)
+    const Matrix<Stored<E>> shared = p.a.matrix<Stored<E>>(group.first);
+    for (int i = 0; broadcast && i < m; ++i) {
+      const R root = roots[i];
+      for (int j = 0; j < n; ++j) a[j][i] = weighed(convert<E>(shared.get(i, j)), root);
+    }
+    for (int j = broadcast ? n : 0; j < width; ++j)
       for (int i = 0; i < m; ++i) a[j][i] = weighed(a[j][i], roots[i]);
   }
-  return scale_columns(m, width, a, powers);
+  return cpu::scale_long_columns(m, width, a, powers);
 }
 
 template <class R>
@@ -46,7 +55,7 @@ void lstsq_cpu_lanes(Context& context, const LeastSquares& p) {
       Mask<R> finite = load_system(p, group, a, powers, roots, shift);
       if (p.weights) shift = find_shift(n, width, powers, finite);
       if (any(shift != R(1))) finite = load_system(p, group, a, powers, roots, shift);
-      factor_columns(m, width, n, a, work);
+      cpu::factor_long_columns(m, width, n, a, work);
       const R info = substitute_back<E>(m, n, width, n, a, powers, residuals, p.rcond, finite, shift);
       const R rank = select(info == R(0), R(Number<R>(n)), R(0));
       cpu::store_info(p.info, info, group);

@@ -1,6 +1,6 @@
 // QR with a matrix in each SIMD lane.
+#include "cpu/householder_panels.hpp"
 #include "cpu/lanes.hpp"
-#include "math/householder.hpp"
 #include "ops/qr/tuning.hpp"
 
 namespace shoal::impl {
@@ -21,8 +21,8 @@ void factor_group(const QrProblem& p, cpu::Group group, E* work) {
   R* powers = reinterpret_cast<R*>(work);
   const Rows<E> a = {tau + n, stride}, q = {a[n], stride};
   cpu::load(a, p.a.transposed(), group);
-  const Mask<R> finite = scale_columns(m, n, a, powers);
-  factor_columns(m, n, steps, a, tau);
+  const Mask<R> finite = cpu::scale_long_columns(m, n, a, powers);
+  cpu::factor_long_columns(m, n, steps, a, tau);
   const R info = qr_info<R>(finite, unscale_columns(m, n, a, powers, true));
   spoil(n + Index{n} * stride, tau, info);
   cpu::store_info(p.info, info, group);
@@ -31,7 +31,7 @@ void factor_group(const QrProblem& p, cpu::Group group, E* work) {
     return cpu::store(p.tau, Rows<E>{tau, 1}, group);
   }
   if (p.q) {
-    multiply_group(m, p.q.cols, steps, a, tau, q, ProductOfQ::form_q);
+    cpu::form_long_columns(m, p.q.cols, steps, a, tau, q, multiply_group<E>);
     cpu::store(p.q.transposed(), q, group);
   }
   for (int j = 0; j < steps; ++j) clear_below_diagonal(p.r.rows, j, a[j], info);
@@ -54,7 +54,7 @@ void reflect_lanes(const Reflection& p, cpu::Group group, E* work) {
     multiply_group(m, n, steps, v, tau, c, p.adjoint ? ProductOfQ::q_adjoint : ProductOfQ::q);
     info = qr_info<R>(finite, unscale_columns(m, n, c, powers, false));
   } else {
-    multiply_group(m, n, steps, v, tau, c, ProductOfQ::form_q);
+    cpu::form_long_columns(m, n, steps, v, tau, c, multiply_group<E>);
     info = select(reflectors_are_finite(m, steps, v, tau), R(0), R(SHOAL_INFO_NOT_FINITE));
   }
   spoil(Index{n} * stride, c[0], info);

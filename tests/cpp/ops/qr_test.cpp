@@ -130,6 +130,18 @@ TEST_P(Qr, FactorsLapacksFamilies) {
   }
 }
 
+TEST_P(Qr, FormsQFromPanelsAndWhatIsLeftOfThem) {
+  if (method != "lanes") GTEST_SKIP() << "the shapes are those around the panels of the lanes";
+  for (const Shape s : served({{31, 4}, {32, 4}, {32, 5}, {35, 8}, {36, 8}, {70, 10}, {70, 15}, {37, 41}})) {
+    SCOPED_TRACE(s.text());
+    const Mats a = random(1, s);
+    expect_accurate(a, factor(a));
+    const Pair packed = pack(a);
+    const Mat q = times_q(packed.first[0], packed.second[0], identity(s.m));
+    EXPECT_LT(ratio(form(packed, s.m).first[0] - q, 1, s.m, dtype), kLimit);
+  }
+}
+
 TEST_P(Qr, LongColumnsLoseNoMoreThanShortOnes) {
   if (method != "lanes" && method != "block") GTEST_SKIP() << "a vendor's sums, or no room for long columns";
   // Equal terms round the same way every time. The second column lies along the first.
