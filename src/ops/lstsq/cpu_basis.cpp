@@ -1,6 +1,8 @@
-// Systems that share their matrix, with a right-hand side in each SIMD lane and the basis as plain numbers.
+// Systems that share their matrix, with a right-hand side in each SIMD lane and the basis as plain numbers, or
+// with registers along the right-hand sides.
 #include "cpu/lanes.hpp"
 #include "ops/lstsq/basis.hpp"
+#include "ops/lstsq/cpu_basis_rows.hpp"
 #include "ops/lstsq/tuning.hpp"
 
 namespace shoal::impl {
@@ -29,12 +31,30 @@ void solve_group(const LeastSquares& p, const Batch& records, cpu::Group group, 
   }
 }
 
+template <class T, int K>
+void solve_along_rows(Context& context, const LeastSquares& p, const Batch& records) {
+  using Solver = cpu::RowSolver<T, K>;
+  constexpr Index kLength = 512;  // the systems for which a task arranges the basis
+  const Index run = sharing(p.a), pieces = ceil_div(run, kLength);
+  const double cost = 0.5 * double(smaller(run, kLength)) * K * p.b.rows;
+  cpu::parallel_for(context, p.a.count / run * pieces, Solver::work_bytes(p.a.rows), cost,
+                    [&](Index item, std::byte* work) {
+                      const Index start = item / pieces * run, begin = start + item % pieces * kLength;
+                      const Record<T, K> record = {
+                          reinterpret_cast<const typename Record<T, K>::Line*>(records.pointer<T>(begin)), p.a.rows};
+                      Solver(p, record, work).solve(begin, smaller(begin + kLength, start + run));
+                    });
+}
+
 }  // namespace
 
 template <Isa>
 void solve_by_bases_cpu(Context& context, const LeastSquares& p, const Batch& records) {
   gpu::with_bucket<kBasisBuckets>(p.a.dtype, p.a.cols, [&]<class T, Bucket kBucket>() {
     using E = cpu::Lanes<T, 1>;
+    if constexpr (cpu::kHasRows<T, kBucket.order>) {
+      if (cpu::RowSolver<T, kBucket.order>::takes(p)) return solve_along_rows<T, kBucket.order>(context, p, records);
+    }
     const Index run = sharing(p.a), groups = ceil_div(run, kLanes<E>);
     const double cost = 3.0 * (kBucket.order + 4) * p.b.rows * p.b.cols;
     cpu::parallel_for(

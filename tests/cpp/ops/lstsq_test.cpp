@@ -288,6 +288,26 @@ TEST_P(SharedMatrix, SolvesAtAnyRankAndFailsEachSystemAlone) {
   }
 }
 
+TEST_P(SharedMatrix, SolvesNeighboursOfAnySizeAtEveryLength) {
+  const int far = std::ilogb(largest_number(dtype)) / 3;
+  const auto size = [&](int k) { return k % 4 == 3 ? 0 : std::ldexp(1, (k % 4 - 1) * far); };
+  for (const auto& [m, n] : {std::pair{8, 1}, {16, 2}, {17, 6}, {24, 8}, {49, 4}, {39, 11}}) {
+    const Known known(m, n, n, 1, dtype, 0);
+    const int count = n == 6 && !gpu ? 523 : 11;
+    for (const LstsqOptions& options : {LstsqOptions{}, kByQr}) {
+      const Solutions found = solve({known.a}, several(count, [&](int k) { return known.b * size(k); }), options);
+      EXPECT_EQ(found.info, std::vector(count, 0));
+      for (int k = 0; k < 3; ++k) {
+        EXPECT_LT(known.error(found.x[k] * (1 / size(k)), dtype), kLimit) << m;
+        EXPECT_LT(known.residual_error(found.residuals[k] * (1 / size(k) / size(k)), dtype), kLimit) << m;
+      }
+      EXPECT_EQ(norm(found.x[3]) + norm(found.residuals[3]), 0);
+      for (int k = 4; k < count; ++k)
+        EXPECT_TRUE(same_bits(found.x[k], found.x[k % 4]) && same_bits(found.residuals[k], found.residuals[k % 4]));
+    }
+  }
+}
+
 TEST_P(SharedMatrix, TakesRunsThatShareAMatrix) {
   // The batch is 2 x 37, and that of the matrices 2 x 1.
   Mats a = several(2, [&](int k) { return random_matrix(12, 3, dtype, k); });
