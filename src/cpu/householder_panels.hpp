@@ -161,6 +161,12 @@ SHOAL_INLINE Mask<R> scale_long_columns(int m, int n, Rows<E> a, R* powers) {
   return is_finite(largest);
 }
 
+// Flattened, since the sums of a reflection that is not inlined go through memory.
+template <class E>
+__attribute__((flatten)) void factor_short_columns(int m, int n, int steps, Rows<E> a, E* tau) {
+  factor_columns(m, n, steps, a, tau);
+}
+
 // factor_columns, by panels as far as they are whole and long.
 template <class E>
 SHOAL_INLINE void factor_long_columns(int m, int n, int steps, Rows<E> a, E* tau) {
@@ -175,10 +181,10 @@ SHOAL_INLINE void factor_long_columns(int m, int n, int steps, Rows<E> a, E* tau
     }
   }
   if (first < steps)
-    factor_columns(m - first, n - first, steps - first, Rows<E>{a[first] + first, a.stride}, tau + first);
+    factor_short_columns(m - first, n - first, steps - first, Rows<E>{a[first] + first, a.stride}, tau + first);
 }
 
-// The same for multiply_columns with ProductOfQ::form_q.
+// The same for multiply_columns with ProductOfQ::form_q. `form_short` is that function, for what the panels leave.
 template <class E>
 SHOAL_INLINE void form_long_columns(int m, int n, int steps, Rows<E> v, const E* tau, Rows<E> q, auto form_short) {
   int done = 0;

@@ -8,8 +8,8 @@ namespace {
 
 // One copy for both problems.
 template <class E>
-__attribute__((noinline)) void multiply_group(int m, int n, int steps, Rows<E> v, const E* tau, Rows<E> c,
-                                              ProductOfQ product) {
+__attribute__((noinline, flatten)) void multiply_group(int m, int n, int steps, Rows<E> v, const E* tau, Rows<E> c,
+                                                       ProductOfQ product) {
   multiply_columns(m, n, steps, v, tau, c, product);
 }
 
