@@ -23,7 +23,7 @@ PAGE = {
         f"ops={MAIN} types=s,d sizes=12,13,17,20,21,24,25,33,48,49,65,96,97,129,513 peers=no",
     ],
     "cpu": [
-        f"ops={MAIN},eigvalsh,solve,solve_triangular,lstsq_gels types=s,d sizes=3,4,8,16,32,64,128,256",
+        f"ops={MAIN},eigvalsh,solve,solve_triangular,lstsq_gels,matmul types=s,d sizes=3,4,8,16,32,64,128,256",
         f"ops={MAIN} types=c,z sizes=3,4,8,16,32,64,128,256",
     ],
 }
