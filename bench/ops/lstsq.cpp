@@ -28,7 +28,8 @@ Buffer make_weights(Run& run, int m) {
 void time_lstsq(Run& run, Case c) {
   const int n = run.n, m = c.rows;
   const bool by_qr = c.driver == SHOAL_LSTSQ_QR;
-  Buffer a = run.random(m, n);
+  const Buffer matrices = run.random(m, n);
+  Buffer a = matrices;
   if (c.shared) a.description.batch_strides[0] = 0, a.bytes /= run.batch;
   const Buffer b = run.random(m, 1), x = run.empty(run.dtype, n), residuals = run.empty(real_dtype(run.dtype), 1),
                rank = run.empty(SHOAL_INT32, 1), weights = c.weighted ? make_weights(run, m) : Buffer{};
@@ -41,7 +42,7 @@ void time_lstsq(Run& run, Case c) {
   run.time_shoal(solve, {a, b, weights, x, residuals, rank}, flops);
   run.check_results([&](Index k) {
     // The weighted residual is orthogonal to the columns.
-    const Mat matrix = run.fetch(a, c.shared ? 0 : k), side = run.fetch(b, k), solution = run.fetch(x, k);
+    const Mat matrix = run.fetch(matrices, c.shared ? 0 : k), side = run.fetch(b, k), solution = run.fetch(x, k);
     Mat left = side - matrix * solution;
     for (int i = 0; c.weighted && i < m; ++i) left(i) *= (1 + i % 5) / 5.0;
     const double size = norm(matrix) * (norm(matrix) * norm(solution) + norm(side));

@@ -36,10 +36,10 @@ enum {
 };
 
 enum {
-  SHOAL_INFO_NOT_FINITE = -1,     /* NaN or Inf in the part that is read */
+  SHOAL_INFO_NOT_FINITE = -1,     /* NaN or Inf in the part that is read, or a negative weight or cutoff */
   SHOAL_INFO_NO_CONVERGENCE = -2, /* an iteration reached its limit */
   SHOAL_INFO_BAD_INDEX = -3,      /* a pivot or size in GPU memory is out of range */
-  SHOAL_INFO_OVERFLOW = -4        /* an eigenvalue or singular value is too large for the type */
+  SHOAL_INFO_OVERFLOW = -4        /* a result is too large for the type */
 };
 
 typedef int32_t shoal_dtype;

@@ -144,7 +144,7 @@ class Context {
 
   // The scratch that the calls made by `calls` need. They compute nothing.
   template <class Calls>
-  std::size_t scratch_needed(Calls calls) {
+  std::size_t scratch_needed(Calls&& calls) {
     std::size_t bytes = 0;
     check(shoal_context_begin_scratch_query(get()));
     try {

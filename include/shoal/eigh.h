@@ -24,9 +24,9 @@ typedef struct shoal_eigh_options {
  * `w` receives k <= n real eigenvalues in ascending order, and `v` (n x k, or null) their vectors as columns.
  * A vector's first component whose modulus is at least 0.99 of the largest is real and positive.
  *
- * A definite matrix D C D, with D diagonal and C dense and well conditioned, keeps its small eigenvalues to order 24,
- * and to order 128 without `v`. Jacobi's method keeps them at every order and for every well-conditioned C. A diagonal
- * matrix gives its entries exactly, and to order 24 a zero row and column give a zero eigenvalue. */
+ * A definite matrix D C D, with D diagonal and C dense and well conditioned, keeps its small eigenvalues as LAPACK
+ * does on sorted rows: to order 24, and to 128 without `v`. Jacobi's method keeps them for every well-conditioned C at
+ * any order. A diagonal matrix gives its entries exactly, and to order 24 a zero row and column give a zero one. */
 SHOAL_API shoal_status shoal_eigh(shoal_context* context, const shoal_batch* a, const shoal_batch* w,
                                   const shoal_batch* v, int32_t* info, const shoal_eigh_options* options);
 

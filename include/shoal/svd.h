@@ -37,7 +37,7 @@ typedef struct shoal_pinv_options {
 } shoal_pinv_options;
 
 /* The n x m pseudo-inverses `x` of m x n matrices `a`. `rcond`, unless null, holds a real number for each matrix, which
- * replaces the option and is taken as it is. SHOAL_INFO_OVERFLOW says that `x` is too large for the type. */
+ * replaces the option: 0 keeps every singular value above zero, and NaN or a negative number fails the matrix. */
 SHOAL_API shoal_status shoal_pinv(shoal_context* context, const shoal_batch* a, const shoal_batch* rcond,
                                   const shoal_batch* x, int32_t* info, const shoal_pinv_options* options);
 

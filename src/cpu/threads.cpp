@@ -74,8 +74,10 @@ class Share {
 // that took turns along the batch would wait for one another while the system clears each fresh page of the results.
 class Ranges {
  public:
-  Ranges(Index items, int threads) : many_(threads == 1 ? 0 : threads), ranges_(threads == 1 ? &one_ : many_.data()), threads_(threads) {
-    for (int k = 0; k < threads; ++k) ranges_[k].next = items / threads * k, ranges_[k].end = k + 1 < threads ? items / threads * (k + 1) : items;
+  Ranges(Index items, int threads)
+      : many_(threads == 1 ? 0 : threads), ranges_(threads == 1 ? &one_ : many_.data()), threads_(threads) {
+    for (int k = 0; k < threads; ++k)
+      ranges_[k].next = items / threads * k, ranges_[k].end = k + 1 < threads ? items / threads * (k + 1) : items;
   }
 
   // Calls step(first, end) until no item is left, or it returns false.

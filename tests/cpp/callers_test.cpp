@@ -57,6 +57,9 @@ TEST_P(CpuCallers, InsideAnOpenMpRegion) {
 
 // GNU OpenMP hangs in a child whose parent has had a team of threads.
 TEST_P(CpuCallers, AfterFork) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the child's free() hangs if a thread that OpenMP ends holds the sanitizer's lock at the fork";
+#endif
   const Bytes expected = solved_on(3);
   const pid_t child = fork();
   ASSERT_GE(child, 0);

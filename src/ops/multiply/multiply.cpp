@@ -12,8 +12,10 @@
 namespace shoal::impl {
 namespace {
 
-// Its work space holds a block of B and all of M.
-bool rows_fit(Context& /*context*/, const Product& p) { return p.b.cols <= 4096 && (!p.middle || p.depth() <= 4096); }
+// Its work space holds a block of B and all of M. The factors of an empty sum have no address to start from.
+bool rows_fit(Context& /*context*/, const Product& p) {
+  return p.depth() > 0 && p.b.cols <= 4096 && (!p.middle || p.depth() <= 4096);
+}
 
 void multiply_rows(Context& context, const Product& p) {
   // Its registers run along a row, so one matrix fills them as well as many.
