@@ -32,6 +32,10 @@ INTRODUCTION = """# Benchmarks
 `make bench-page` writes this page, and [Performance](performance.md) has the method and what the figures mean for a
 program. A cell is the fastest accurate peer's time over Shoal's for matrices of order n, and in brackets Shoal's time
 over the floor. Batches are full unless a row names their length.
+
+The generalized problem and the matrix functions have no batched peer, and are timed against Shoal's own `eigh`. The
+peer of `ldl_factor` is a loop. `eigh_jacobi` forces that method, which the peer need not use. `matmul_tall` is 8n×n
+times n×n, and `matmul_long` is n×(7n − 1) times (7n − 1)×n.
 """
 
 
@@ -88,7 +92,8 @@ def cliffs(series: dict[tuple[str, str], list[Row]]) -> str:
         times = {int(row["n"]): float(row["ns"]) for row in rows if "batch" not in operation}
         steps = {n: times[n + 1] / time for n, time in times.items() if n > 8 and n + 1 in times}
         found = [f"{step:.1f} times as long at {n + 1} as at {n}" for n, step in steps.items() if step > 2]
-        found += [f"ratio {row['ratio']} at {row['n']}" for row in rows if float(row["ratio"]) < 0.9]
+        rivalled = [row for row in rows if not row["peer"].startswith("shoal_")]
+        found += [f"ratio {row['ratio']} at {row['n']}" for row in rivalled if float(row["ratio"]) < 0.9]
         if found:
             lines.append(f"- `{operation}` {dtype}: {'; '.join(found)}")
     return "\n".join(lines) or "None."
