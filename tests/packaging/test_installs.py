@@ -83,7 +83,7 @@ assert shoal.__version__ == importlib.metadata.version("shoal")
 np.testing.assert_allclose(shoal.eigvalsh(np.ones((300, 300)))[-1], 300)
 print(shoal._shoal.last_path())
 """
-    assert call(scripts / "python", "-c", program).split() == ["eigh:provider"]
+    assert call(scripts / "python", "-c", program).split() == ["eigh:lapack"]
 
 
 def test_the_libraries_let_the_interpreter_choose_the_cxx_runtime(archives, call, tmp_path):
