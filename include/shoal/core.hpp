@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 #include <type_traits>
+#include <utility>
 
 #include "shoal/core.h"
 
@@ -34,19 +35,45 @@ enum class Method : std::int32_t {
 
 enum class Precision : std::int32_t { input = SHOAL_PRECISION_INPUT, float64 = SHOAL_PRECISION_DOUBLE };
 
+namespace detail {
+
+template <class T, class Part>
+using IfPairOf = std::enable_if_t<sizeof(T) == 2 * sizeof(Part)>;
+
+template <class T, class = void>
+struct RealOf {
+  using type = T;
+};
+// std::complex, and those of Thrust and libcu++.
 template <class T>
-consteval shoal_dtype dtype_of() {
-  using U = std::remove_const_t<T>;
-  if constexpr (std::is_same_v<U, float>) {
-    return SHOAL_FLOAT32;
-  } else if constexpr (std::is_same_v<U, double>) {
-    return SHOAL_FLOAT64;
-  } else if constexpr (std::is_same_v<U, std::complex<float>>) {
-    return SHOAL_COMPLEX64;
-  } else if constexpr (std::is_same_v<U, std::complex<double>>) {
-    return SHOAL_COMPLEX128;
+struct RealOf<T, IfPairOf<T, decltype(std::declval<const T&>().imag())>> {
+  using type = typename T::value_type;
+};
+// The complex types of CUDA and HIP are vectors of x and y. Knowing them by that takes no header of either.
+// In HIP 5 those are proxies, which the sum sees through.
+template <class T>
+using SumOfParts = decltype(std::declval<const T&>().x + std::declval<const T&>().y);
+template <class T>
+struct RealOf<T, IfPairOf<T, SumOfParts<T>>> {
+  using type = SumOfParts<T>;
+};
+
+}  // namespace detail
+
+// The type of the real part.
+template <class T>
+using RealOf = typename detail::RealOf<std::remove_const_t<T>>::type;
+
+template <class T>
+constexpr shoal_dtype dtype_of() {
+  constexpr bool kIsReal = sizeof(T) == sizeof(RealOf<T>);
+  if constexpr (std::is_same_v<RealOf<T>, float>) {
+    return kIsReal ? SHOAL_FLOAT32 : SHOAL_COMPLEX64;
+  } else if constexpr (std::is_same_v<RealOf<T>, double>) {
+    return kIsReal ? SHOAL_FLOAT64 : SHOAL_COMPLEX128;
   } else {
-    static_assert(std::is_same_v<U, std::int32_t>, "Shoal takes float, double, std::complex of them, and int32_t");
+    static_assert(std::is_same_v<const T, const std::int32_t>,
+                  "Shoal takes float, double, their complex types of C++, CUDA and HIP, and int32_t");
     return SHOAL_INT32;
   }
 }
@@ -56,9 +83,10 @@ template <class T>
 struct View {
   shoal_batch description;
 
-  operator View<const T>() const
-    requires(!std::is_const_v<T>)
-  {
+  // To const elements, and between spellings of one complex type.
+  template <class U,
+            class = std::enable_if_t<dtype_of<U>() == dtype_of<T>() && (std::is_const_v<U> || !std::is_const_v<T>)>>
+  operator View<U>() const {
     return {description};
   }
   View transposed() const {
@@ -75,7 +103,7 @@ using In = View<const std::remove_const_t<T>>;
 template <class T>
 using Out = View<std::remove_const_t<T>>;
 template <class T>
-using RealOut = View<decltype(std::real(std::remove_const_t<T>{}))>;
+using RealOut = View<RealOf<T>>;
 
 struct Strides {
   std::int64_t batch, row, col;

@@ -31,7 +31,7 @@ void lstsq(Context& context, View<T> a, In<T> b, Out<T> x, RealOut<T> residuals,
 }
 
 template <class T>
-using Weights = In<decltype(std::real(std::remove_const_t<T>{}))>;
+using Weights = In<RealOf<T>>;
 
 template <class T>
 void lstsq_weighted(Context& context, View<T> a, In<T> b, Weights<T> weights, Out<T> x, std::int32_t* info,

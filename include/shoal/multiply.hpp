@@ -31,7 +31,7 @@ void gram(Context& context, View<T> a, Out<T> g) {
 }
 
 template <class T>
-void gram(Context& context, View<T> a, In<decltype(std::real(std::remove_const_t<T>{}))> weights, Out<T> g) {
+void gram(Context& context, View<T> a, In<RealOf<T>> weights, Out<T> g) {
   check(shoal_gram(context.get(), &a.description, &weights.description, &g.description, nullptr, nullptr));
 }
 

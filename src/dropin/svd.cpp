@@ -18,7 +18,7 @@ struct SvdProblem {
 
   // Leaves conj(V) in v, by writing V^H to its transpose.
   void compute(Session& session, int* info) const {
-    const shoal_batch vh = View<void>{v}.transposed().description;
+    const shoal_batch vh = View<float>{v}.transposed().description;
     check(shoal_svd(session.context(), &a, vectors ? &u : nullptr, &s, vectors ? &vh : nullptr, info, &options));
   }
 };
