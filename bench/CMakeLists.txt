@@ -3,7 +3,9 @@
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 shoal_glob(operation_sources ops/@.cpp)
-add_library(shoal_bench OBJECT harness.cpp main.cpp tuner.cpp ../tests/cpp/support/matrix.cpp ${operation_sources})
+add_library(shoal_bench OBJECT harness.cpp main.cpp python_peers.cpp tuner.cpp ${operation_sources}
+            ../tests/cpp/support/exponential.cpp ../tests/cpp/support/matrix.cpp)
+set_source_files_properties(python_peers.cpp PROPERTIES COMPILE_DEFINITIONS SHOAL_PEERS="${CMAKE_CURRENT_SOURCE_DIR}/peers.py")
 target_include_directories(shoal_bench PUBLIC . ../tests/cpp)
 target_link_libraries(shoal_bench PUBLIC shoal OpenMP::OpenMP_CXX)
 target_compile_options(shoal_bench PUBLIC $<$<CONFIG:Release>:-O2>)

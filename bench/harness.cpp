@@ -146,6 +146,7 @@ Mat Run::fetch(const Buffer& buffer, Index matrix) const {
 }
 
 void Run::time_shoal(const std::function<shoal_status()>& call, std::initializer_list<Buffer> buffers, double flops) {
+  operands_ = buffers;
   scratch_ = context.scratch_needed([&] { check(call()); });
   seconds_ = median_seconds([] {}, [&] { check(call()); }) / double(batch);
   path_ = shoal_testing_path(context.get());

@@ -86,6 +86,9 @@ class Run {
   // `call` works on the first `count` matrices; `restore` runs untimed before each call. A peer that is not
   // `accurate` is reported, but does not count as the fastest.
   void time_peer(const std::string& name, Index count, const Action& restore, const Action& call, bool accurate = true);
+  // For a peer that was timed elsewhere, on what time_shoal was given.
+  void add_peer(const std::string& name, double seconds_each) { peers_.push_back({name, seconds_each, true}); }
+  const std::vector<Buffer>& operands() const { return operands_; }
 
   // False if the results were wrong.
   bool print(const std::string& operation) const;
@@ -110,6 +113,7 @@ class Run {
   double seconds_ = 0, floor_ = 0, error_ = -1;
   std::size_t scratch_ = 0;
   std::string path_;
+  std::vector<Buffer> operands_;
   std::vector<Peer> peers_;
 };
 
