@@ -3,6 +3,8 @@
 import argparse
 from typing import Any
 
+import numpy as np
+import scipy.linalg
 import shoal
 import torch
 from ratios import LIMIT, MEASURES, TYPES, hard_matrices
@@ -10,7 +12,10 @@ from torch import Tensor
 
 
 class Lapack:
-    """The LAPACK of PyTorch's CPU build, which unlike NumPy's computes single precision in single precision."""
+    """The LAPACK of PyTorch's CPU build, which unlike NumPy's computes single precision in single precision.
+
+    What PyTorch lacks is SciPy's.
+    """
 
     def __getattr__(self, name: str) -> Any:
         return getattr(torch.linalg, name)
@@ -22,6 +27,16 @@ class Lapack:
         half = torch.linalg.solve_triangular(factor, a, upper=False)
         w, v = torch.linalg.eigh(torch.linalg.solve_triangular(factor, half.mH, upper=False))
         return w, torch.linalg.solve_triangular(factor.mH, v, upper=True)
+
+    def qr(self, a: Tensor, pivoting: bool = False) -> Any:
+        if not pivoting:
+            return torch.linalg.qr(a)
+        return [
+            torch.from_numpy(np.stack(x)) for x in zip(*(scipy.linalg.qr(x, pivoting=True) for x in a), strict=True)
+        ]
+
+    def expm(self, a: Tensor) -> Tensor:
+        return torch.from_numpy(scipy.linalg.expm(a.numpy()))
 
     def polar(self, a: Tensor) -> tuple[Tensor, Tensor]:
         u, s, vh = torch.linalg.svd(a)

@@ -38,6 +38,7 @@ JOBS = {
     "ensemble_transform": Job(1_000, 20_000),
     "mimo_equalizer": Job(10_000, 200_000),
     "tangent_space": Job(2_000, 50_000),
+    "propagator": Job(20_000, 1_000_000),
     "snapshot_modes": Job(8, 16),
     "rotation_gradient": Job(20_000, 262_144),
     "gaussian_gradient": Job(4_096, 65_536),

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -125,6 +126,25 @@ def qr(linalg: Any, a: Tensor) -> Tensor:
     return factored(a, wide(q) @ wide(r), q)
 
 
+def pivoted_qr(linalg: Any, a: Tensor) -> Tensor:
+    q, r, order = linalg.qr(a, pivoting=True)
+    return factored(a.take_along_dim(order.long()[:, None], -1), wide(q) @ wide(r), q)
+
+
+def expm(linalg: Any, a: Tensor) -> Tensor:
+    """Of norms from 1/4 to 32, against Taylor's series in extended precision. The error is over the norm, too."""
+    sizes = torch.logspace(-2, 5, len(a), 2, dtype=torch.float64, device=a.device)
+    a = (wide(a) * (sizes / norm(wide(a)).clamp(min=1e-300))[:, None, None]).to(a.dtype)
+    step = a.cpu().numpy().astype(np.clongdouble if a.is_complex() else np.longdouble) / 32
+    right = unit = np.eye(a.shape[-1])
+    for k in range(21, 0, -1):
+        right = unit + step @ right / k
+    right = wide(torch.from_numpy(np.linalg.matrix_power(right, 32).astype("D" if a.is_complex() else "d"))).to(
+        a.device
+    )
+    return ratio(wide(linalg.expm(a)) - right, norm(right) * sizes.clamp(min=1), a)
+
+
 def lu(linalg: Any, a: Tensor) -> Tensor:
     p, lower, upper = linalg.lu(a)
     return factored(a, wide(p.to(a.dtype)) @ wide(lower) @ wide(upper))
@@ -161,6 +181,8 @@ MEASURES: dict[Callable[[Any, Tensor], Tensor], str] = {
     eigh: "hermitian",
     svd: "general",
     qr: "general",
+    pivoted_qr: "general",
+    expm: "general",
     lu: "general",
     cholesky: "definite",
     solve: "regular",

@@ -15,6 +15,7 @@ from ._config import *
 from ._errors import *
 from ._functions.cholesky import *
 from ._functions.eigh import *
+from ._functions.expm import *
 from ._functions.hermitian_functions import *
 from ._functions.ldl import *
 from ._functions.lstsq import *

@@ -90,6 +90,8 @@ CASES = {
     "qr tall": Case(lambda a: shoal.qr(a), [TALL]),
     "qr wide": Case(lambda a: shoal.qr(a, "complete"), [WIDE]),
     "qr r": Case(lambda a: shoal.qr(a, "r"), [TALL]),
+    "qr pivoted": Case(lambda a: shoal.qr(a, pivoting=True)[:2], [WIDE]),
+    "qr pivoted r": Case(lambda a: shoal.qr(a, "r", pivoting=True).R, [(2, 4, 3)]),
     "lstsq tall": Case(lambda a, b: shoal.lstsq(a, b)[:2] + shoal.lstsq(a, b)[3:], [TALL, (4, 2)]),
     "lstsq wide": Case(lambda a, b: shoal.lstsq(a, b).solution, [WIDE, (2,)]),
     "lstsq truncated": Case(lambda a, b: shoal.lstsq(a, b, 0.6)[:2], [(2, 4, 3), (4,)]),
@@ -107,6 +109,7 @@ CASES = {
     "invsqrtmh": Case(lambda a: shoal.invsqrtmh(positive(a)), [LONG]),
     "logmh floor": Case(lambda a: shoal.logmh(hermitian(a), floor=0.5), [SQUARE]),
     "expmh": Case(lambda a: shoal.expmh(hermitian(a) / 2), [SQUARE]),
+    "expm": Case(shoal.expm, [SQUARE]),
     "powmh": Case(lambda a: shoal.powmh(positive(a), -0.3), [LONG]),
 }
 

@@ -82,7 +82,17 @@ def solve_triangular(a, b, upper):
     return solve(np.triu(a) if upper else np.tril(a), b)
 
 
-def qr(a):
+def expm(a):
+    return _call(mp.expm, a)
+
+
+def qr(a, pivoting=False):
+    if pivoting:
+        order = []
+        for _ in a.T:  # the longest remainder spans the largest volume with the columns before it
+            volumes = {j: abs(det(adjoint(x := a[:, [*order, j]]) @ x)) for j in range(a.shape[1]) if j not in order}
+            order.append(max(volumes, key=volumes.get))
+        return qr(a[:, order])
     r = adjoint(cholesky(adjoint(a) @ a))
     return a @ inv(r), r
 

@@ -136,11 +136,12 @@ def test_jax_differentiates_the_triangle_that_cholesky_reads(upper):
 
 OF_ONE_MATRIX = [
     "eigh", "eigvalsh", "svdvals", "pinv", "polar", "nearest_rotation", "logmh", "cholesky", "cholesky_inverse", "lu",
-    "lu_factor", "qr", "inv", "det", "slogdet",
+    "lu_factor", "qr", "inv", "det", "slogdet", "expm",
 ]  # fmt: skip
 FALLIBLE = {
     **{name: getattr(shoal, f"{name}_ex") for name in OF_ONE_MATRIX},
     "svd": lambda a: shoal.svd_ex(a)[1:],
+    "qr pivoted": lambda a: shoal.qr_ex(a, pivoting=True),
     "generalized": lambda a: shoal.eigh_ex(a[0] @ a[0] + 1, b=a, itype=2),
     "pinv cutoff": lambda a: shoal.pinv_ex(a, [0.01, 0.01]),
     "solve": lambda a: shoal.solve_ex(a, a[0] + 1),

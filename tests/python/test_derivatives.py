@@ -149,6 +149,8 @@ CASES = {
     "lu": general(lambda la, x: la.lu(x)[1:], TALL),
     "lu_factor": general(lambda la, x: la.lu_factor(x)[0]),
     "lu_solve": general(lambda la, x: la.lu_solve(x[..., :3], [2, 3, 3], x[..., 3:]), WIDE),
+    "expm": Case(lambda la, x: la.expm(x), [*APART, *tie(1, 1, 1, right=3), Point((0, 0, 0))]),
+    "qr pivoted": general(lambda la, x: (y := la.qr(x, pivoting=True))[0][..., :1] @ y[1][..., :1, :], TALL),
     "qr": general(lambda la, x: (y := la.qr(x))[0][..., :1] @ y[1][..., :1, :], TALL),
     "matmul": general(lambda la, x: la.matmul(x, x[..., :2] ** 2, adjoint_a=True), TALL),
     "gram": general(lambda la, x: la.gram(x, weights=x[..., 0].real), TALL),

@@ -3,6 +3,7 @@
 from . import (  # noqa: F401
     determinants,
     eigen,
+    expm,
     factorizations,
     hermitian_functions,
     polar,

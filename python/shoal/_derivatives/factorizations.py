@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .._calculus.algebra import Algebra, adjoint, hermitian_part, left, top
+from .._calculus.algebra import Algebra, adjoint, column, hermitian_part, left, row, top
 from .._calculus.rule import Call, rule
 from .._functions.products import CONGRUENCE, MATMUL
 from .._functions.qr import ormqr_ex, qr_ex
@@ -97,6 +97,19 @@ def _qr(call: Call) -> Sequence[Array]:
         gq = gq + a[..., m:] @ adjoint(rest)
     g = _right_divide(gq + q @ call.algebra.mirrored(r @ adjoint(gr) - adjoint(gq) @ q), r, True)
     return (call.algebra.join([g, q @ rest], -1) if m < n else g,)
+
+
+def _all_pivoted(_: Algebra, inputs: Sequence[Array], options: Options) -> Sequence[Array]:
+    return qr_ex(inputs[0], pivoting=True) if "_r_only" in options else ()
+
+
+@rule("pivoted_qr", factors=_all_pivoted, results=lambda _algebra, factors, _options: (None, *factors[1:]))
+def _pivoted_qr(call: Call) -> Sequence[Array]:
+    """That of the plain QR of A P, with the permutation held."""
+    (a,), order = call.inputs, (call.factors or call.outputs)[2]
+    permutation = (column(call.algebra.positions(order) - 1) == row(order)) * call.algebra.eye(1, dtype=a.dtype)
+    (gradient,) = _qr(call._replace(inputs=(a @ permutation,)))
+    return (gradient @ permutation.mT,)
 
 
 @rule("ormqr")

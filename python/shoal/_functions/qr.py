@@ -7,10 +7,16 @@ from .._operation import Array, Operand, Operation, Options, Out, Shape
 from .arguments import choice
 
 __all__ = [
+    "Geqp3ExResult",
+    "Geqp3Result",
     "GeqrfExResult",
     "GeqrfResult",
     "HouseholderProductExResult",
     "OrmqrExResult",
+    "PivotedQRExResult",
+    "PivotedQRResult",
+    "PivotedTriangleExResult",
+    "PivotedTriangleResult",
     "QRExResult",
     "QRResult",
     "QRTriangleExResult",
@@ -54,6 +60,43 @@ class GeqrfExResult(NamedTuple):
     info: Array
 
 
+class PivotedQRResult(NamedTuple):
+    Q: Array
+    R: Array
+    P: Array
+
+
+class PivotedQRExResult(NamedTuple):
+    Q: Array
+    R: Array
+    P: Array
+    info: Array
+
+
+class PivotedTriangleResult(NamedTuple):
+    R: Array
+    P: Array
+
+
+class PivotedTriangleExResult(NamedTuple):
+    R: Array
+    P: Array
+    info: Array
+
+
+class Geqp3Result(NamedTuple):
+    a: Array
+    tau: Array
+    P: Array
+
+
+class Geqp3ExResult(NamedTuple):
+    a: Array
+    tau: Array
+    P: Array
+    info: Array
+
+
 class HouseholderProductExResult(NamedTuple):
     Q: Array
     info: Array
@@ -94,18 +137,22 @@ QR = Operation("qr", [Operand("a")], [Operand("Q"), Operand("R")], _qr_shapes)
 GEQRF = Operation("geqrf", [Operand("a")], _REFLECTORS, lambda _, a: (a, (min(a),)))
 HOUSEHOLDER_PRODUCT = Operation("householder_product", _REFLECTORS, [Operand("Q")], _product_shapes)
 ORMQR = Operation("ormqr", [*_REFLECTORS, Operand("c")], [Operand("result")], _ormqr_shapes)
+_ORDER = Operand("P", 1, "int")
+PIVOTED_QR = Operation("pivoted_qr", QR.inputs, [*QR.outputs, _ORDER], lambda o, a: (*_qr_shapes(o, a), a[1:]))
+GEQP3 = Operation("geqp3", GEQRF.inputs, [*_REFLECTORS, _ORDER], lambda _, a: (a, (min(a),), a[1:]))
 
 
-def _factor(a: Any, mode: Mode, check: bool, out: Out) -> list[Array]:
+def _factor(a: Any, mode: Mode, pivoting: bool, check: bool, out: Out) -> list[Array]:
+    operation = PIVOTED_QR if pivoting else QR
     if mode == "reduced":
-        return run("qr", QR, (a,), {}, check, out)
+        return run("qr", operation, (a,), {}, check, out)
     choice("qr", "mode", mode, ("reduced", "complete", "r", "raw"))
     if mode == "raw":
-        return run("qr", GEQRF, (a,), {}, check, out, "transposed")
-    return run("qr", QR, (a,), {"_r_only" if mode == "r" else "_complete": 1}, check, out)
+        return run("qr", GEQP3 if pivoting else GEQRF, (a,), {}, check, out, "transposed")
+    return run("qr", operation, (a,), {"_r_only" if mode == "r" else "_complete": 1}, check, out)
 
 
-def qr(a: Any, mode: Mode = "reduced", *, out: Out = None) -> Any:
+def qr(a: Any, mode: Mode = "reduced", *, pivoting: bool = False, out: Out = None) -> Any:
     """Factors a = Q @ R, where Q has orthonormal columns and R is upper triangular with a real diagonal.
 
     Args:
@@ -113,20 +160,28 @@ def qr(a: Any, mode: Mode = "reduced", *, out: Out = None) -> Any:
         mode: "reduced" returns `QRResult(Q, R)` with shapes (..., m, k) and (..., k, n), and "complete" with
             (..., m, m) and (..., m, n). "r" returns the reduced R alone. "raw" returns the results of `geqrf` with
             the first transposed, as NumPy does.
+        pivoting: Take the columns in the order that makes the moduli of R's diagonal descend, which shows the rank.
+            The results then end with `P`, int32 of shape (..., n), and a[:, P] = Q @ R as in `scipy.linalg.qr`.
 
     Raises:
         LinAlgError: A matrix holds NaN or Inf, or has a column whose norm overflows.
     """
-    first, second, _ = _factor(a, mode, True, out)
-    return second if mode == "r" else GeqrfResult(first, second) if mode == "raw" else QRResult(first, second)
-
-
-def qr_ex(a: Any, mode: Mode = "reduced", *, out: Out = None) -> Any:
-    """`qr` with `info` for each matrix. A failed matrix's results are NaN."""
-    results = _factor(a, mode, False, out)
+    first, second, *rest = _factor(a, mode, pivoting, True, out)
+    if not pivoting:
+        return second if mode == "r" else GeqrfResult(first, second) if mode == "raw" else QRResult(first, second)
     if mode == "r":
-        return QRTriangleExResult(*results[1:])
-    return GeqrfExResult(*results) if mode == "raw" else QRExResult(*results)
+        return PivotedTriangleResult(second, rest[0])
+    return Geqp3Result(first, second, rest[0]) if mode == "raw" else PivotedQRResult(first, second, rest[0])
+
+
+def qr_ex(a: Any, mode: Mode = "reduced", *, pivoting: bool = False, out: Out = None) -> Any:
+    """`qr` with `info` for each matrix. A failed matrix's results are NaN, and its `P` is 0, 1, 2, ..."""
+    results = _factor(a, mode, pivoting, False, out)
+    if mode == "r":
+        return PivotedTriangleExResult(*results[1:]) if pivoting else QRTriangleExResult(*results[1:])
+    if mode == "raw":
+        return Geqp3ExResult(*results) if pivoting else GeqrfExResult(*results)
+    return PivotedQRExResult(*results) if pivoting else QRExResult(*results)
 
 
 def geqrf(a: Any, *, out: Out = None) -> GeqrfResult:

@@ -1,0 +1,8 @@
+#include "ops/expm.hpp"
+
+namespace shoal::bench {
+
+// cuSOLVER has no exponential. PyTorch's is in peers.py.
+void expm_peers(Run& /*run*/, const Buffer& /*a*/) {}
+
+}  // namespace shoal::bench
