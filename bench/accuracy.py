@@ -38,6 +38,11 @@ class Lapack:
     def expm(self, a: Tensor) -> Tensor:
         return torch.from_numpy(scipy.linalg.expm(a.numpy()))
 
+    def schur(self, a: Tensor) -> list[Tensor]:
+        """SciPy's, since PyTorch has none."""
+        factors = [scipy.linalg.schur(x) for x in a.numpy()]
+        return [torch.from_numpy(np.stack(x)) for x in zip(*factors, strict=True)]
+
     def polar(self, a: Tensor) -> tuple[Tensor, Tensor]:
         u, s, vh = torch.linalg.svd(a)
         return u @ vh, (vh.mH * s[:, None]) @ vh

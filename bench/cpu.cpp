@@ -1,7 +1,5 @@
 #include "cpu.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cstring>
 #include <ctime>
@@ -12,13 +10,6 @@ namespace {
 
 clockid_t timer = CLOCK_THREAD_CPUTIME_ID;  // leaves out the time that other programs take from a single thread
 
-void* openblas(const char* name, void* /*user*/ = nullptr) {
-  static void* const library = dlopen(SHOAL_OPENBLAS, RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) throw std::runtime_error("could not load " SHOAL_OPENBLAS);
-  const std::string text = name;
-  return dlsym(library, ("scipy_" + text + (text.starts_with("openblas_") ? "" : "_")).c_str());
-}
-
 double fastest_of_five(const Action& action) {
   double best = INFINITY;
   for (int k = 0; k < 5; ++k) best = std::min(best, seconds_of(action));
@@ -28,13 +19,6 @@ double fastest_of_five(const Action& action) {
 }  // namespace
 
 const bool kOnGpu = false;
-
-Lapack::Lapack(shoal_dtype dtype, const std::string& real_name, const std::string& complex_name) {
-  const std::string name =
-      "sdcz"[dtype - SHOAL_FLOAT32] + (test::is_complex(dtype) && !complex_name.empty() ? complex_name : real_name);
-  address_ = openblas(name.c_str());
-  if (address_ == nullptr) throw std::runtime_error("OpenBLAS has no " + name);
-}
 
 Context make_context(int threads) {
   if (threads != 1) timer = CLOCK_MONOTONIC;

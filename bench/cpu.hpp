@@ -1,9 +1,12 @@
-// OpenBLAS, for the CPU peers.
+// OpenBLAS, for the peers that run on the CPU.
 #pragma once
 
 #include "harness.hpp"
 
 namespace shoal::bench {
+
+// A symbol by its usual name, or null. It is a shoal_symbol_lookup.
+void* openblas(const char* name, void* user = nullptr);
 
 // A LAPACK routine for one type, named without its first letter: Lapack(dtype, "syevd", "heevd"). It takes pointers.
 class Lapack {

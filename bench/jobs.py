@@ -40,6 +40,7 @@ JOBS = {
     "tangent_space": Job(2_000, 50_000),
     "propagator": Job(20_000, 1_000_000),
     "snapshot_modes": Job(8, 16),
+    "spectral_radius": Job(10_000, 500_000),
     "rotation_gradient": Job(20_000, 262_144),
     "gaussian_gradient": Job(4_096, 65_536),
     "small_gradient": Job(16, 16, "gaussian_gradient"),

@@ -96,6 +96,17 @@ def eigh(linalg: Any, a: Tensor) -> Tensor:
     return factored(a, (wide(v) * w[:, None]) @ wide(v).mH, v)
 
 
+def eig(linalg: Any, a: Tensor) -> Tensor:
+    w, v = (wide(x) for x in linalg.eig(a))
+    residual = ratio(a.to(v.dtype) @ v - v * w[:, None], norm(wide(a)) * norm(v), a)
+    return residual.maximum(ratio(v.abs().square().sum(-2, keepdim=True).sqrt() - 1, 1, a))
+
+
+def schur(linalg: Any, a: Tensor) -> Tensor:
+    t, z = linalg.schur(a)
+    return factored(a, wide(z) @ wide(t).triu(0 if t.is_complex() else -1) @ wide(z).mH, z)
+
+
 def svd(linalg: Any, a: Tensor) -> Tensor:
     u, s, vh = linalg.svd(a)
     return factored(a, (wide(u) * s[:, None]) @ wide(vh), u, vh)
@@ -179,6 +190,8 @@ def lstsq(linalg: Any, a: Tensor) -> Tensor:
 
 MEASURES: dict[Callable[[Any, Tensor], Tensor], str] = {
     eigh: "hermitian",
+    eig: "general",
+    schur: "general",
     svd: "general",
     qr: "general",
     pivoted_qr: "general",

@@ -4,6 +4,7 @@
 
 #include "shoal/cholesky.h"
 #include "shoal/core.h"
+#include "shoal/eig.h"
 #include "shoal/eigh.h"
 #include "shoal/eigh_generalized.h"
 #include "shoal/expm.h"

@@ -3,6 +3,7 @@
 
 #include "shoal/cholesky.hpp"
 #include "shoal/core.hpp"
+#include "shoal/eig.hpp"
 #include "shoal/eigh.hpp"
 #include "shoal/eigh_generalized.hpp"
 #include "shoal/expm.hpp"

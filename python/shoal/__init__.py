@@ -14,6 +14,7 @@ from . import _derivatives  # noqa: F401
 from ._config import *
 from ._errors import *
 from ._functions.cholesky import *
+from ._functions.eig import *
 from ._functions.eigh import *
 from ._functions.expm import *
 from ._functions.hermitian_functions import *

@@ -13,7 +13,7 @@ Out = Any  # None, an array, or a tuple like the result, whose items may be None
 DType = np.dtype[Any]
 Shape = tuple[int, ...]
 Options = dict[str, float]  # fields of the C options struct; names that start with "_" are Python's own
-Kind = Literal["same", "real", "int"]  # the operation's floating-point type, its real counterpart, or int32
+Kind = Literal["same", "real", "complex", "int"]  # the operation's type, its real or complex counterpart, or int32
 
 FLOAT32, FLOAT64, COMPLEX64, COMPLEX128, INT32 = map(np.dtype, ("f4", "f8", "c8", "c16", "i4"))
 _REAL: dict[DType, DType] = {FLOAT32: FLOAT32, FLOAT64: FLOAT64, COMPLEX64: FLOAT32, COMPLEX128: FLOAT64}
@@ -120,6 +120,8 @@ def _remembered_plan(operation: Operation, name: str, dtype: DType, options: Any
 
 
 def dtype_for(kind: Kind, dtype: DType) -> DType:
+    if kind == "complex":
+        return COMPLEX64 if _REAL[dtype] == FLOAT32 else COMPLEX128
     return dtype if kind == "same" else _REAL[dtype] if kind == "real" else INT32
 
 

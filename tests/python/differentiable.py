@@ -55,6 +55,8 @@ CASES = {
     "eigh itype 2": generalized(2, subset_by_index=(1, 2)),
     "eigh itype 3": generalized(3, sizes=[3, 2]),
     "eigvalsh itype 2": Case(lambda a, b: shoal.eigvalsh(hermitian(a), b=positive(b), itype=2), [(3, 3), LONG]),
+    "eig": Case(shoal.eig, [SQUARE]),
+    "eigvals": Case(shoal.eigvals, [SQUARE]),
     "svd tall": Case(lambda a: triplets(*shoal.svd(a, False)), [TALL]),
     "svd wide": Case(lambda a: triplets(*shoal.svd(a, False)), [WIDE]),
     "svd rank": Case(lambda a: triplets(*shoal.svd(a, False, rank=2)), [(2, 4, 3)]),

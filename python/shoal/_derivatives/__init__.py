@@ -5,6 +5,7 @@ from . import (  # noqa: F401
     eigen,
     expm,
     factorizations,
+    general_eigen,
     hermitian_functions,
     polar,
     products,

@@ -27,7 +27,7 @@ def _chosen_pairs(_: Algebra, factors: Sequence[Array], options: Options) -> Seq
     return w[..., chosen], None if "_values_only" in options else v[..., chosen], info
 
 
-def _through_phase(algebra: Algebra, v: Array, g: Array) -> Array:
+def through_phase(algebra: Algebra, v: Array, g: Array) -> Array:
     """The cotangent for vectors whose phase is free, from that for vectors whose leading component is kept real.
 
     Keeping v[p] real adds -i v Im(dv[p]) / v[p] to dv, whose adjoint adds -i Im(v^H g) / v[p] to g[p].
@@ -72,7 +72,7 @@ def _eigh(call: Call) -> Sequence[Array]:
     gx, within = None if gw is None else algebra.diagonal_matrix(algebra.widen(gw, n, first)), None
     if gv is not None:
         gv = algebra.widen(gv, n, first)
-        gc = product(algebra, adjoint(v), _through_phase(algebra, v, gv) if is_complex(v) and n else gv)
+        gc = product(algebra, adjoint(v), through_phase(algebra, v, gv) if is_complex(v) and n else gv)
         gx = total(gx, gc * ties.inverse_gaps())
         within = call.xp.where(ties.pairs, gc, 0) / 2 if generalized else None
         if "_hold_ties" not in call.options:

@@ -5,7 +5,7 @@ from functools import cached_property
 from .._calculus.algebra import Algebra, column, diagonal, row
 from .._operation import Array, Options
 
-_REACH = 16  # in eps times the norm. Rounding alone parts equal values by up to 10.
+REACH = 16  # in eps times the norm. Rounding alone parts equal values by up to 10.
 _SHORT = 4  # XLA on a CPU reduces an axis of this length more slowly than it compares neighbours
 
 
@@ -21,7 +21,7 @@ class Ties:
 
     def __init__(self, algebra: Algebra, values: Array, options: Options, vectors: bool, sizes: Array = None) -> None:
         self.algebra, self.values, xp = algebra, values, algebra.xp
-        share = 0 if "_exact_ties" in options else _REACH * xp.finfo(values.dtype).eps
+        share = 0 if "_exact_ties" in options else REACH * xp.finfo(values.dtype).eps
         if (vectors and (algebra.final or values.shape[-1] > _SHORT)) or sizes is not None or "unsorted" in options:
             self.reach = share * algebra.largest(values)
             others = self.pairs ^ algebra.eye(values.shape[-1], dtype=bool)

@@ -15,7 +15,7 @@ struct Shape {
   int m, n, nrhs = 2;
 };
 enum class Axis { one, m, n, shorter, nrhs };
-enum class Element { scalar, real, integer };
+enum class Element { scalar, real, integer, complex };
 
 enum class Role {
   general,   // entries of modulus below 1

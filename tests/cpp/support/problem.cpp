@@ -65,6 +65,17 @@ testing::AssertionResult compare(const Results& a, const Results& b, Agree agree
   return testing::AssertionSuccess();
 }
 
+// Results that come in any order are replaced by their sum of squares, which none changes.
+Results without_order(Results results) {
+  for (Result& result : results) {
+    if (!result.any_order) continue;
+    double squares = 0;
+    for (const Scalar x : result.values) squares += std::norm(x);
+    result.values = {squares};
+  }
+  return results;
+}
+
 }  // namespace
 
 testing::AssertionResult identical(const Results& a, const Results& b) {
@@ -75,13 +86,14 @@ testing::AssertionResult identical(const Results& a, const Results& b) {
 testing::AssertionResult similar(const Results& a, const Results& b, shoal_dtype dtype) {
   // This tells one matrix's results from another's. Each operation's own tests measure its accuracy.
   const double tolerance = std::cbrt(epsilon(dtype));
-  return compare(
-      a, b, [&](Scalar x, Scalar y) { return std::abs(std::abs(x) - std::abs(y)) <= tolerance * (1 + std::abs(x)); });
+  return compare(without_order(a), without_order(b), [&](Scalar x, Scalar y) {
+    return std::abs(std::abs(x) - std::abs(y)) <= tolerance * (1 + std::abs(x));
+  });
 }
 
 testing::AssertionResult all_succeeded(const Results& results) {
   for (std::size_t k = 0; k < results.size(); ++k) {
-    const auto& [values, info] = results[k];
+    const auto& [values, info, any_order] = results[k];
     if (info != 0 || !std::ranges::all_of(values, [](Scalar x) { return std::isfinite(x.real() + x.imag()); }))
       return testing::AssertionFailure() << "matrix " << k << " failed or is not finite, with info " << info;
   }
@@ -91,7 +103,8 @@ testing::AssertionResult all_succeeded(const Results& results) {
 std::vector<shoal_batch> describe(const Operation& operation, shoal_dtype dtype, Shape shape, std::int64_t count) {
   std::vector<shoal_batch> descriptions;
   for (const Parameter& parameter : operation.parameters) {
-    const shoal_dtype types[] = {dtype, real_dtype(dtype), SHOAL_INT32};
+    const shoal_dtype complex = real_dtype(dtype) == SHOAL_FLOAT32 ? SHOAL_COMPLEX64 : SHOAL_COMPLEX128;
+    const shoal_dtype types[] = {dtype, real_dtype(dtype), SHOAL_INT32, complex};
     const shoal_dtype type = parameter.role == Role::absent ? 0 : types[int(parameter.element)];
     const std::int64_t rows = length_of(parameter.rows, shape), cols = length_of(parameter.cols, shape);
     descriptions.push_back({nullptr, type, 0, rows, cols, cols, 1, 1, {count}, {rows * cols}});
@@ -166,7 +179,8 @@ Results Problem::solve() {
 }
 
 Results Problem::results(std::int64_t first, std::int64_t length) const {
-  Results all(length);
+  Results all(length,
+              {.any_order = operation_.name == "eig" || operation_.name == "eig_values" || operation_.name == "schur"});
   for (const Buffer& buffer : buffers_) {
     if (buffer.role != Role::output) continue;
     const Bytes host = read(buffer, first, length);

@@ -15,6 +15,7 @@ namespace shoal::test {
 struct Result {
   std::vector<Scalar> values;
   int info;
+  bool any_order = false;  // rounding decides the order of the eigenvalues, and so of all the rest
 };
 using Results = std::vector<Result>;
 
