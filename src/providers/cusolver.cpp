@@ -101,7 +101,8 @@ void call_infallible(Context& context, const std::string& name, const Batch& x, 
 }  // namespace
 
 bool has(Context& context, Routine routine) {
-  constexpr const char* kNames[] = {"Xsyevd", "XsyevBatched", "Xgesvd", "Xpotrf", "Sgetrf", "Ssytrf", "Sgeqrf"};
+  constexpr const char* kNames[] = {"Xsyevd", "XsyevBatched", "Xgesvd", "Xpotrf",
+                                    "Sgetrf", "Ssytrf",       "Sgeqrf", "Xgeev"};
   return !context.device->is_capturing(context.stream) &&
          library().has(std::string("cusolverDn") + kNames[static_cast<int>(routine)]);
 }
@@ -122,6 +123,15 @@ Index syevd_bytes(Context& context, const Batch& a, bool vectors) {
 Index syev_batched_bytes(Context& context, const Batch& a, Index count, bool vectors) {
   const Batch shape = dense_batch(nullptr, a.dtype, count, a.rows, a.cols);
   return Index(work_bytes(context, "cusolverDnXsyevBatched", eigen_arguments(shape, {}, vectors)(0), count).device);
+}
+
+void geev(Context& context, const Batch& a, const Batch& w, const Batch& v, std::int32_t* statuses) {
+  const Index n = a.rows;
+  const int type = type_of(a.dtype), left = 0, right = v ? 1 : 0;
+  call_wide(context, "cusolverDnXgeev", a.count, statuses, [&](Index m) {
+    return std::tuple(kNoParameters, left, right, n, type, at(a, m), n, type, at(w, m), type, at({}, m), n, type,
+                      at(v, m), n, type);
+  });
 }
 
 void gesvd(Context& context, const Batch& a, const Batch& u, const Batch& s, const Batch& vh, std::int32_t* statuses) {

@@ -10,7 +10,7 @@
 
 namespace shoal::impl::cusolver {
 
-enum class Routine { syevd, syev_batched, gesvd, potrf, getrf, sytrf, geqrf };
+enum class Routine { syevd, syev_batched, gesvd, potrf, getrf, sytrf, geqrf, geev };
 
 // Whether the library has the routine and may be used now: not during graph capture, since it may wait for the host.
 bool has(Context& context, Routine routine);
@@ -22,6 +22,9 @@ void syev_batched(Context& context, const Batch& a, const Batch& w, bool vectors
 // The scratch that each takes for matrices like `a`.
 Index syevd_bytes(Context& context, const Batch& a, bool vectors);
 Index syev_batched_bytes(Context& context, const Batch& a, Index count, bool vectors);
+
+// Destroys `a`. All have its type: a real `w` has 2 n entries, the imaginary parts last. `v` may be absent.
+void geev(Context& context, const Batch& a, const Batch& w, const Batch& v, std::int32_t* statuses);
 
 // `a` is at least as tall as it is wide. `u` and `vh` may be absent.
 void gesvd(Context& context, const Batch& a, const Batch& u, const Batch& s, const Batch& vh, std::int32_t* statuses);

@@ -1,14 +1,17 @@
 // Stands in for cuSOLVER in the emulated build, whose device memory is the host's, by Shoal's own CPU methods.
 // It checks that each call brings the work space that was asked for. RELEASE names the cuSOLVER that it imitates.
 #include <algorithm>
+#include <complex>
 #include <cstdint>
 #include <cstring>
+#include <vector>
 
 #include "shoal/shoal.h"
 #include "shoal/testing.h"
 
 // A build may hold only some operations.
 #pragma weak shoal_cholesky
+#pragma weak shoal_eig
 #pragma weak shoal_eigh
 #pragma weak shoal_geqrf
 #pragma weak shoal_householder_product
@@ -51,6 +54,22 @@ int compute(void* work, std::size_t given, std::size_t needed, auto call) {
   std::memset(work, 0xff, needed);
   if (RELEASE == REFUSING) return kInvalidValue;
   return call() == SHOAL_OK ? 0 : kInternalError;
+}
+
+// From complex results to LAPACK's real ones.
+template <class R>
+int real_geev(Handle h, const Columns& a, R* w, R* v, int* info) {
+  const int64_t n = a.description.rows;
+  std::vector<std::complex<R>> values(n), vectors(n * n);
+  const shoal_dtype dtype = sizeof(R) == 4 ? SHOAL_COMPLEX64 : SHOAL_COMPLEX128;
+  const int status =
+      shoal_eig(h, a, Columns(values.data(), dtype, n), Columns(vectors.data(), dtype, n, n, n), info, nullptr);
+  for (int64_t j = 0; j < n; ++j) {
+    w[j] = values[j].real(), w[n + j] = values[j].imag();
+    for (int64_t k = j * n; k < (j + 1) * n && v != nullptr; ++k)
+      v[k] = w[n + j] < 0 ? -vectors[k].imag() : vectors[k].real();
+  }
+  return status;
 }
 
 }  // namespace
@@ -147,6 +166,24 @@ SHOAL_API int cusolverDnXsyevd(Handle h, void*, int with_vectors, int upper, int
                                int real_type, void* w, int, void* work, size_t bytes, void*, size_t, int* info) {
   return cusolverDnXsyevBatched(h, nullptr, with_vectors, upper, n, type, a, lda, real_type, w, type, work, bytes,
                                 nullptr, 0, info, 1);
+}
+
+SHOAL_BATCHED_API int cusolverDnXgeev_bufferSize(Handle, void*, int, int, int64_t n, int, void*, int64_t, int, void*,
+                                                 int, void*, int64_t, int, void*, int64_t, int, size_t* device,
+                                                 size_t* host) {
+  return answer(n, device, host);
+}
+SHOAL_BATCHED_API int cusolverDnXgeev(Handle h, void*, int, int with_vectors, int64_t n, int type, void* a, int64_t lda,
+                                      int, void* w, int, void*, int64_t, int, void* v, int64_t ldv, int, void* work,
+                                      size_t bytes, void*, size_t, int* info) {
+  const shoal_dtype dtype = from_cuda(type);
+  const Columns x(a, dtype, n, n, lda);
+  if (with_vectors == 0) v = nullptr;
+  return compute(work, bytes, n, [&] {
+    if (dtype == SHOAL_FLOAT32) return real_geev(h, x, static_cast<float*>(w), static_cast<float*>(v), info);
+    if (dtype == SHOAL_FLOAT64) return real_geev(h, x, static_cast<double*>(w), static_cast<double*>(v), info);
+    return shoal_eig(h, x, Columns(w, dtype, n), Columns(v, dtype, n, n, ldv), info, nullptr);
+  });
 }
 
 SHOAL_API int cusolverDnXpotrf_bufferSize(Handle, void*, int, int64_t n, int, void*, int64_t, int, size_t* device,

@@ -35,6 +35,11 @@ def triplets(u, s, vh):
     return s, u[..., :, None, :] * vh.swapaxes(-1, -2)[..., None, :, :]
 
 
+def parts(*results):
+    """PyTorch's vectorized Jacobians drop the imaginary parts of a real input's results."""
+    return tuple(part for x in results for part in (x.real, x.imag))
+
+
 def generalized(itype, **keywords):
     return Case(lambda a, b: shoal.eigh(hermitian(a), b=positive(b), itype=itype, **keywords), [SQUARE, (3, 6)])
 
@@ -55,8 +60,8 @@ CASES = {
     "eigh itype 2": generalized(2, subset_by_index=(1, 2)),
     "eigh itype 3": generalized(3, sizes=[3, 2]),
     "eigvalsh itype 2": Case(lambda a, b: shoal.eigvalsh(hermitian(a), b=positive(b), itype=2), [(3, 3), LONG]),
-    "eig": Case(shoal.eig, [SQUARE]),
-    "eigvals": Case(shoal.eigvals, [SQUARE]),
+    "eig": Case(lambda a: parts(*shoal.eig(a)), [SQUARE]),
+    "eigvals": Case(lambda a: parts(shoal.eigvals(a)), [SQUARE]),
     "svd tall": Case(lambda a: triplets(*shoal.svd(a, False)), [TALL]),
     "svd wide": Case(lambda a: triplets(*shoal.svd(a, False)), [WIDE]),
     "svd rank": Case(lambda a: triplets(*shoal.svd(a, False, rank=2)), [(2, 4, 3)]),

@@ -83,6 +83,7 @@ def test_every_operation_writes_its_fields(operation):
     }.get(operation, lambda: (a,))()
     flags, options = {
         "powmh": (["--p", "0.5"], {"p": 0.5}),
+        "schur": (["--form", "complex"], {"output": "complex"}),
         "solve_triangular": (["--no-upper"], {"upper": False}),
     }.get(operation, ([], {}))
     assert run(operation, *arrays, options=flags) == 0

@@ -69,9 +69,11 @@ def _add_operation(parser: argparse.ArgumentParser, function: Callable[..., Any]
         if parameter.annotation is bool:
             kind = {"action": argparse.BooleanOptionalAction}
         note = "required" if required else f"default: {parameter.default}"
-        flag = "--" + name.lower().replace("_", "-")
+        flag = "--form" if name == "output" else "--" + name.lower().replace("_", "-")  # --output is the folder
         parser.add_argument(flag, dest=name, required=required, default=argparse.SUPPRESS, help=note, **kind)
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    parser.add_argument(
+        "-o", "--output", dest="folder", type=Path, required=True, metavar="DIR", help="the folder for the results"
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace files that no earlier run wrote, too")
     parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu", help="gpu needs CuPy or PyTorch")
     parser.add_argument("--block-mib", type=positive, default=64, metavar="N", help="memory for a block (default: 64)")
@@ -138,7 +140,7 @@ def _run(arguments: argparse.Namespace) -> None:
     empty = {name: (0, 0, *x.core) if len(x.core) == ranks[name] else x.core for name, x in inputs.items()}
     fields = apply({name: np.zeros(empty[name], x.file.dtype.newbyteorder("=")) for name, x in inputs.items()})
     layouts = {name: (batch + x.shape[2:] if x.ndim >= 2 else x.shape, x.dtype) for name, x in fields.items()}
-    destination = Destination(arguments.output, [x.file.path for x in inputs.values()], arguments.overwrite)
+    destination = Destination(arguments.folder, [x.file.path for x in inputs.values()], arguments.overwrite)
 
     matrix_bytes = sum(math.prod(x.core) * x.file.dtype.itemsize for x in inputs.values())
     matrix_bytes += sum(math.prod(x.shape[2:]) * x.itemsize for x in fields.values())
@@ -153,6 +155,6 @@ def _run(arguments: argparse.Namespace) -> None:
                 files[name].write(x.ravel().data)
             failed += int(np.count_nonzero(results.get("info", 0)))
             progress.update(math.prod(map(len, block)))
-    print(f"{arguments.output}: wrote {', '.join(f'{name}.npy' for name in fields)} for a batch of {total}")
+    print(f"{arguments.folder}: wrote {', '.join(f'{name}.npy' for name in fields)} for a batch of {total}")
     if failed:
-        print(f"shoal: {failed} of {total} failed; {arguments.output / 'info.npy'} says which", file=sys.stderr)
+        print(f"shoal: {failed} of {total} failed; {arguments.folder / 'info.npy'} says which", file=sys.stderr)

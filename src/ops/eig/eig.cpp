@@ -18,6 +18,7 @@ constexpr Method<Problem> kMethods[] = {
     {"lanes", on_cpu, any_size, always, in_lanes},
 #if SHOAL_HAS_GPU
     {"team", on_gpu, team_fits, team_is_faster, by_teams},
+    {"cusolver", on_gpu, cusolver_fits, cusolver_is_faster, by_cusolver},
     {"block", on_gpu, any_size, always, by_blocks},
 #endif
 };

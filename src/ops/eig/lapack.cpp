@@ -18,6 +18,8 @@ constexpr lapack::Routine kGeevx = {"sgeevx", "dgeevx", "cgeevx", "zgeevx"},
 template <class T>
 class LapackSteps {
  public:
+  static constexpr bool kCanRepeat = true;
+
   LapackSteps(Context& context, int n)
       : geevx_(context, kGeevx, kDtype<T>),
         gehrd_(context, kGehrd, kDtype<T>),
@@ -35,16 +37,10 @@ class LapackSteps {
     return steps;
   }
 
-  bool run(Alone /*crew*/, const Work<T>& w, const Window<T>& window) const {
+  bool run(Alone crew, const Work<T>& w, const Window<T>& window) const {
     transpose(w.h, a_);
     const bool converged = w.goal == Goal::schur_form ? find_schur_form(w, window) : find_eigenpairs(w);
-    // Each row of Z has one entry.
-    for (int i = w.first_row; i < 0; ++i) {
-      T* row = w.h[i];
-      const auto l = smaller<Index>(std::find_if_not(row, row + n_, is_zero<T>) - row, n_ - 1);
-      const Real<T> factor = real(row[l]);
-      for (int j = 0; j < n_; ++j) row[j] = q_[j][l] * factor;
-    }
+    take_vectors(crew, w, q_.data);
     return converged;
   }
 
@@ -74,7 +70,6 @@ class LapackSteps {
     } else {
       call(reinterpret_cast<int*>(reals + n_), w.list, w.imaginary);
       if (status != 0) std::fill_n(w.imaginary, n_, 0);
-      // LAPACK packs the first vector of a pair, u + i v, as (u, v). The second times i is v + i u.
     }
     return status == 0;
   }

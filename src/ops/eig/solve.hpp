@@ -1,38 +1,17 @@
 // From a matrix to its eigenvalues, eigenvectors or Schur form.
 #pragma once
 
-#include "math/scaling.hpp"
-#include "ops/eig/balance.hpp"
 #include "ops/eig/francis.hpp"
+#include "ops/eig/prepare.hpp"
 #include "ops/eig/vectors.hpp"
 
 namespace shoal::impl::eig {
 
-template <class E>
-SHOAL_INLINE void for_each_entry(const auto& crew, const Work<E>& w, auto f) {
-  crew.for_each(0, w.n, [&](int i) {
-    for (int j = 0; j < w.n; ++j) f(w.h[i][j]);
-  });
-}
-
-// The largest part in H, or infinity if H is not finite.
-template <class E, class R = Real<E>>
-SHOAL_INLINE R extent_of(const auto& crew, const Work<E> w) {
-  Extent<R> extent;
-  for_each_entry(crew, w, [&](const E& x) { extent.add(x); });
-  return crew.largest(extent.value());
-}
-
-// Divides H by the power of two that brings its extent to `level`, or as near as a normal number can, and returns that.
-template <class E, class R = Real<E>>
-SHOAL_INLINE R bring_to(const auto& crew, const Work<E> w, const R& extent, Number<E> level) {
-  const R power = magnitude(extent * R(1 / level)), inverse = reciprocal(power);
-  for_each_entry(crew, w, [&](E& x) { x = x * inverse; });
-  return power;
-}
-
-// The part between balancing and scaling back, which LAPACK can take over.
+// The part between balancing and scaling back, which a vendor can take over.
 struct OwnSteps {
+  // False for steps that only fetch results. A matrix that they do not serve gets the info kAgain, and nothing else.
+  static constexpr bool kCanRepeat = true;
+
   // Leaves the eigenvalues of H in w.list and w.imaginary, and as the goal asks, T in H and Z Q in Z, or Z times the
   // eigenvectors of H in Z. Returns where it converged.
   template <class E>
@@ -66,41 +45,21 @@ struct Outcome {
 template <class E, class R = Real<E>>
 SHOAL_INLINE Outcome<E> decompose(const auto& crew, const Work<E> w, const auto& steps, const Mask<E>& may_balance) {
   const int n = w.n;
-  R extent = extent_of(crew, w);
-  const Mask<E> finite = is_finite(extent);
-  if (crew.in_step(!finite)) for_each_entry(crew, w, [&](E& x) { x = select(finite, x, zero<E>()); });
-  extent = select(finite, extent, R(0));
-  crew.for_each(w.first_row, 0, [&](int i) {
-    for (int j = 0; j < n; ++j) w.h[i][j] = zero<E>();
-    w.h[i][i + n] = R(1);
-  });
-
-  // An isolated eigenvalue is taken before any scaling, so it is exact however small it is.
-  const Window<E> window = isolate(crew, w);
-  crew.for_each(0, n, [&](int k) { w.values[k] = w.h[k][k]; });
-  const Mask<E> balanced = may_balance & is_lopsided(crew, w, window);
-  R outer_power = 1;
-  if (crew.in_step(balanced)) {
-    outer_power = bring_to(crew, w, select(balanced, extent, R(kBalancingLevel<E>)), kBalancingLevel<E>);
-    balance(crew, w, window, balanced);
-    extent = extent_of(crew, w);
-  }
-  const R power = bring_to(crew, w, extent, kLevel<E>);
-
-  const Mask<E> converged = steps.run(crew, w, window);
+  const Prepared<E> prepared = prepare(crew, w, may_balance);
+  const Mask<E> converged = steps.run(crew, w, prepared.window);
   if (w.goal == Goal::vectors) crew.for_each(0, n, [&](int j) { normalize(w, j); });
 
   Extent<R> results;
   crew.for_each(0, n, [&](int k) {
     Complex<R> value = w.list[k];
     if constexpr (!kIsComplex<E>) value.im = w.imaginary[k];
-    set_where(window.holds(k), w.values[k], value * power * outer_power);
+    set_where(prepared.window.holds(k), w.values[k], value * prepared.power * prepared.outer_power);
     results.add(w.values[k]);
     if (w.goal != Goal::schur_form) return;
-    for (int j = 0; j < n; ++j) results.add(w.h[k][j] = w.h[k][j] * power);
+    for (int j = 0; j < n; ++j) results.add(w.h[k][j] = w.h[k][j] * prepared.power);
     w.h[k][k] = convert<E>(w.values[k]);
   });
-  return {eigh_info<R>(finite, converged, is_finite(crew.largest(results.value()))), balanced};
+  return {eigh_info<R>(prepared.finite, converged, is_finite(crew.largest(results.value()))), prepared.balanced};
 }
 
 // Whether A V = V diag(values) holds within kLargestResidual, with A in H again.
@@ -129,16 +88,19 @@ SHOAL_INLINE Mask<E> has_small_residual(const auto& crew, const Work<E> w, const
 //
 // Balancing makes the residual small for D^-1 A D, and for some matrices that leaves it large for A (Watkins, Electron.
 // Trans. Numer. Anal. 23, 2006). Those go round again without it. The others that keep in step repeat their bits.
-template <class E, class R = Real<E>>
-SHOAL_INLINE R solve(const auto& crew, const Work<E> w, const auto& steps, auto load) {
+template <class E, class Steps, class R = Real<E>>
+SHOAL_INLINE R solve(const auto& crew, const Work<E> w, const Steps& steps, auto load) {
   Mask<E> may_balance = everywhere<E>(w.goal != Goal::schur_form);
   for (bool again = false;; again = true) {
     load();
     const Outcome<E> outcome = decompose(crew, w, steps, may_balance);
+    if constexpr (!Steps::kCanRepeat)
+      if (outcome.info == R(SHOAL_INFO_NO_CONVERGENCE)) return kAgain;
     if (again || w.goal != Goal::vectors || !crew.in_step(outcome.balanced)) return outcome.info;
     load();
     may_balance = has_small_residual(crew, w, steps) | !outcome.balanced;
     if (!crew.in_step(!may_balance)) return outcome.info;
+    if constexpr (!Steps::kCanRepeat) return kAgain;
   }
 }
 
@@ -148,26 +110,16 @@ SHOAL_INLINE R poison_for(const R& info) {
   return select(info == R(0), R(0), R(kNaN<R>));
 }
 
-// Calls f(row, col) with neighbouring threads on neighbours in memory.
-SHOAL_INLINE void along_memory(const auto& crew, const Batch& batch, auto f) {
-  const bool by_rows = batch.row_major();
-  crew.for_each(0, batch.rows, [&](int k) {
-    for (int l = 0; l < batch.rows; ++l) f(by_rows ? l : k, by_rows ? k : l);
-  });
-}
-
 // Takes matrix m through the work space in `memory`. A crew that is not `due` only keeps others company.
 template <class T>
 SHOAL_INLINE void solve_matrix(const auto& crew, const auto& steps, const Problem& p, Index m, bool due, T* memory) {
   using R = Real<T>;
   using C = Complex<R>;
   const Work<T> w(p.a.rows, p.goal(), memory);
-  const R info = solve(crew, w, steps, [&] {
-    const Matrix<T> a = p.a.matrix<T>(m);
-    along_memory(crew, p.a, [&](int i, int j) { w.h[i][j] = a.get(i, j); });
-  });
+  const R info = solve(crew, w, steps, [&] { load_matrix(crew, w, p.a, m); });
   const R poison = poison_for(info);
   if (due && crew.rank() == 0) p.info[m] = static_cast<std::int32_t>(info);
+  due = due && info != kAgain;
   const auto store = [&]<class X>(const Batch& batch, X added, auto entry) {
     const Matrix<X> to = batch.matrix<X>(m);
     along_memory(crew, batch, [&](int i, int j) {

@@ -21,6 +21,10 @@ inline int team_size(Context& /*context*/, const Problem& p) {
 
 inline bool team_is_faster(Context& /*context*/, const Problem& p) { return p.a.rows <= 48; }
 
+inline bool cusolver_is_faster(Context& /*context*/, const Problem& p) {
+  return p.a.rows > 200 && p.a.count <= p.a.rows / 128;
+}
+
 inline int block_threads(const Problem& p) { return round_up(p.a.rows, 32); }
 
 }  // namespace shoal::impl::eig

@@ -1,7 +1,8 @@
 // Eigenvectors from the Schur form: back substitution in T, the product with Z, and their length and phase.
 //
 // The vectors of a real matrix stay real until they are stored. Of a conjugate pair in columns j - 1 and j, column j
-// holds the real part of the second vector and column j - 1 its imaginary part.
+// holds the real part of the second vector and column j - 1 its imaginary part. LAPACK's (u, v) for a first
+// vector u + i v is of this form too, since i times the second is v + i u.
 #pragma once
 
 #include "math/conventions.hpp"

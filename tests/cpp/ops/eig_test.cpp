@@ -135,8 +135,9 @@ TEST_P(Eig, ConvergesWhereOrdinaryShiftsStall) {
 }
 
 TEST_P(Eig, SolvesLargerMatrices) {
-  // A block leaves shared memory between the last two, in every type.
-  for (const int n : served_orders({9, 33, emulated ? 34 : 70, gpu && !emulated ? 180 : 12})) {
+  // A block's matrix leaves shared memory at order 85 in complex128, and before 180 in every type.
+  const int largest = !gpu ? 80 : (!emulated ? 180 : (method == "block" && dtype == SHOAL_COMPLEX128 ? 86 : 34));
+  for (const int n : served_orders({9, 33, largest})) {
     const Mats a = random(1, n);
     const Results pairs = solve(a);
     expect_eigenpairs(a[0], pairs, 0);
@@ -257,6 +258,7 @@ TEST_P(Eig, FlagsBadMatrices) {
 }
 
 TEST_P(Eig, WorksInPlace) {
+  if (method == "cusolver" && !is_complex(dtype)) GTEST_SKIP() << "it has no result of the type of a";
   Mats a = random(3, 6);
   for (int j = 0; j < 6; ++j) a[1](0, j) *= 1024;  // so that it is read again, for the residual
   const Array both(context, dtype, a, Layout::padded), z(context, dtype, 3, 6, 6), w(context, complex, 3, 6);
