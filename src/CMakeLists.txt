@@ -21,7 +21,7 @@ if(SHOAL_BACKEND STREQUAL "none")
   list(FILTER gpu_sources EXCLUDE REGEX "/gpu_[^/]*$")
   list(APPEND host_sources gpu/absent.cpp)
 else()
-  list(APPEND host_sources gpu/launch.cpp gpu/memory.cpp gpu/runtime.cpp gpu/selection.cpp providers/cublas.cpp
+  list(APPEND host_sources gpu/launch.cpp gpu/memory.cpp gpu/runtime.cpp gpu/selection.cpp gpu/together.cpp providers/cublas.cpp
        providers/cusolver.cpp providers/nvidia.cpp)
 endif()
 shoal_gpu_sources(${gpu_sources})
