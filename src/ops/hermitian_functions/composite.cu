@@ -23,17 +23,6 @@ struct MapSpectrum {
   }
 };
 
-template <class T>
-struct ScaleColumns {
-  Eigenproblem eigen;
-  Batch scaled;
-  SHOAL_INLINE auto operator()(Index m) const {
-    return [w = eigen.w.pointer<Real<T>>(m), v = eigen.v.matrix<T>(m), x = scaled.matrix<T>(m)](int i, int k) {
-      x(i, k) = v(i, k) * w[k];
-    };
-  }
-};
-
 // The triangle L for which L + L^H is the Hermitian part of `inner` times the divided differences, entry by entry.
 template <class T>
 struct Weigh {

@@ -23,6 +23,7 @@ constexpr Method<MatrixFunction> kMethods[] = {
 #if SHOAL_HAS_GPU
     {"thread", on_gpu, thread_fits, always, function_thread},
     {"team", on_gpu, team_fits, team_is_faster, function_team},
+    {"tensor", on_gpu, any_size, tensor_is_faster, function_tensor},
 #endif
     {"composite", anywhere, any_size, always, function_composite},
 };

@@ -74,6 +74,7 @@ void function_cpu_lanes(Context& context, const MatrixFunction& problem);
 void function_thread(Context& context, const MatrixFunction& problem);
 bool team_fits(Context& context, const MatrixFunction& problem);
 void function_team(Context& context, const MatrixFunction& problem);
+void function_tensor(Context& context, const MatrixFunction& problem);
 void function_composite(Context& context, const MatrixFunction& problem);
 
 // Along the Hermitian part of `direction`. Only with a relative floor does its adjoint differ from it.

@@ -65,6 +65,18 @@ SHOAL_INLINE R map_spectrum(auto n, int count, const R* d, R* images, const Scal
   return function_info(floor_info(f, floor, level, solved), outside, probe == R(0));
 }
 
+// A step of for_each_element: V diag(w).
+template <class T>
+struct ScaleColumns {
+  Eigenproblem eigen;
+  Batch scaled;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [w = eigen.w.pointer<Real<T>>(m), v = eigen.v.matrix<T>(m), x = scaled.matrix<T>(m)](int i, int k) {
+      x(i, k) = v(i, k) * w[k];
+    };
+  }
+};
+
 // a = sum over k of d[k] z[k] z[k]^H, or NaN if info is not 0. `scaled` has room for n elements.
 template <class E, class R = Real<E>>
 SHOAL_INLINE void rebuild_lane(auto n, auto& a, const R* d, const auto& z, E* scaled, const R& info) {

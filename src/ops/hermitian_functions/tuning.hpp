@@ -18,4 +18,6 @@ inline constexpr Bucket kFunctionThreadBuckets[] = {{kEveryType, 3}, {kEveryType
 
 inline bool team_is_faster(Context& /*context*/, const MatrixFunction& p) { return p.spectrum.a.rows <= 64; }
 
+inline bool tensor_is_faster(Context& /*context*/, const MatrixFunction& p) { return p.spectrum.a.rows > 128; }
+
 }  // namespace shoal::impl
