@@ -21,6 +21,10 @@ PAGE = {
         f"ops={MAIN} types=c,z sizes=3,4,8,16,32,64,128,256,512",
         f"ops={MAIN} types=s sizes=4,16,64,256 batch=1,128",
         f"ops={MAIN} types=s,d sizes=12,13,17,20,21,24,25,33,48,49,65,96,97,129,513 peers=no",
+        "ops=eigh types=s,d sizes=512,1024,2048,4096 batch=1",
+        "ops=eigh types=s,d sizes=512 batch=640",
+        "ops=eigh types=s,d sizes=1024 batch=60",
+        "ops=eigh types=s,d sizes=2048 batch=8",
     ],
     "cpu": [
         f"ops={MAIN},eigvalsh,solve,solve_triangular,lstsq_gels,matmul types=s,d sizes=3,4,8,16,32,64,128,256",

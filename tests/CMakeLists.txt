@@ -12,7 +12,8 @@ target_compile_options(shoal_test_support PUBLIC -Wall -Wextra -Wno-missing-fiel
 
 # One program for each file. Their own code only arranges the checks, so it is not worth optimizing.
 if(SHOAL_OPS)
-  list(TRANSFORM SHOAL_OPS REPLACE ".+" "cpp/ops/\\0_test.cpp" OUTPUT_VARIABLE test_sources)
+  list(TRANSFORM SHOAL_OPS REPLACE ".+" "cpp/ops/\\0_test.cpp;cpp/ops/\\0_large_test.cpp" OUTPUT_VARIABLE patterns)
+  file(GLOB test_sources CONFIGURE_DEPENDS ${patterns})
 else()
   file(GLOB test_sources CONFIGURE_DEPENDS cpp/ops/*_test.cpp cpp/*_test.cpp cpp/${SHOAL_BACKEND}/*_test.cpp)
 endif()
@@ -50,10 +51,13 @@ set_tests_properties(callers_test PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive
 
 if(SHOAL_BACKEND STREQUAL "cuda")
   target_link_libraries(streams_test PRIVATE CUDA::cudart_static)
+  target_link_libraries(together_test PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
   target_link_libraries(contexts_test PRIVATE CUDA::toolkit ${CMAKE_DL_LIBS})
 elseif(SHOAL_BACKEND STREQUAL "emulated")
   add_test(NAME without_memory_pools COMMAND providers_test --gtest_brief=1 --gtest_filter=GpuMemory.*)
   set_tests_properties(without_memory_pools PROPERTIES ENVIRONMENT SHOAL_EMULATE=virtual)
+  add_test(NAME on_part_of_a_card COMMAND eigh_large_test --gtest_brief=1 --gtest_filter=*Subset*float64:*Hands*float64)
+  set_tests_properties(on_part_of_a_card PROPERTIES ENVIRONMENT SHOAL_EMULATE=shared)
   foreach(release WITHOUT_64_BITS WITHOUT_BATCHED REFUSING)
     add_stand_in(cusolver_${release} ${release} ${release})
     add_test(NAME cusolver_${release} COMMAND providers_test --gtest_brief=1 --gtest_filter=Cusolver.*)

@@ -1,5 +1,6 @@
 #include "ops/eigh.hpp"
 
+#include "probes.hpp"
 #include "shoal/eigh.h"
 
 namespace shoal::bench {
@@ -22,8 +23,9 @@ void time_eigh(Run& run, bool vectors, int method) {
     run.time_shoal([&] { return solve(nullptr); }, {a, w}, 4.0 / 3 * n * n * n);
   }
   run.check_results([&](Index m) {
-    const Mat x = run.fetch(a, m), q = run.fetch(v, m);
-    return std::max(ratio(x * q - q * diagonal(run.fetch(w, m)), norm(x), n, run.dtype), orthogonality(q, run.dtype));
+    const Mat x = run.fetch(a, m), q = run.fetch(v, m), z = probes(n), y = q * z;
+    return std::max(ratio(x * y - q * scaled_rows(run.fetch(w, m), z), norm(x), n, run.dtype),
+                    ratio(adjoint_times(q, y) - z, 1, n, run.dtype));
   });
   if (run.with_peers) eigh_peers(run, a, vectors);
 }

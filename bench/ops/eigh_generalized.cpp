@@ -2,6 +2,7 @@
 #include "shoal/eigh_generalized.h"
 
 #include "harness.hpp"
+#include "probes.hpp"
 #include "shoal/cholesky.h"
 
 namespace shoal::bench {
@@ -24,9 +25,10 @@ void time_pencil(Run& run, bool shared, bool factored) {
       },
       {a, given, w, v}, 7.0 * n * n * n);
   run.check_results([&](Index m) {
-    const Mat x = run.fetch(a, m), q = run.fetch(v, m), weighted = run.fetch(b, shared ? 0 : m) * q;
-    return std::max(ratio(x * q - weighted * diagonal(run.fetch(w, m)), norm(x) * norm(q), n, run.dtype),
-                    ratio(adjoint(q) * weighted - identity(n), 1, n, run.dtype));
+    const Mat x = run.fetch(a, m), q = run.fetch(v, m), weights = run.fetch(b, shared ? 0 : m), z = probes(n);
+    const Mat y = q * z, scaled = q * scaled_rows(run.fetch(w, m), z);
+    return std::max(ratio(x * y - weights * scaled, norm(x) * norm(q), n, run.dtype),
+                    ratio(adjoint_times(q, weights * y) - z, 1, n, run.dtype));
   });
   run.time_peer(
       "shoal_eigh", run.batch, [] {}, [&] { check(shoal_eigh(run.context.get(), a, w, v, run.info(), nullptr)); });

@@ -42,7 +42,8 @@ void eigh_peers(Run& run, const Buffer& a, bool vectors) {
                                   work.get(), bytes, host.data(), host_bytes, run.info(), count));
     });
 
-    if (run.batch > 16) return;
+    // One matrix stands for a loop, which cannot win where small matrices are many.
+    if (run.batch > 16 && n <= 128) return;
     must(cusolverDnXsyevd_bufferSize(cusolver(), nullptr, job, lower, n, C::code, x, n, C::real_code, w, C::code,
                                      &bytes, &host_bytes));
     work = run.memory(bytes), host.resize(host_bytes);

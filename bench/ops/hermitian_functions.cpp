@@ -2,6 +2,7 @@
 #include "shoal/hermitian_functions.h"
 
 #include "harness.hpp"
+#include "probes.hpp"
 #include "shoal/eigh.h"
 
 namespace shoal::bench {
@@ -20,8 +21,9 @@ void time_function(Run& run, std::int32_t function, double (*exact)(double)) {
                  {a, result}, 17.0 / 3 * n * n * n);
   run.check_results([&](Index m) {
     const Mat values = run.fetch(w, m), q = run.fetch(v, m);
-    const Mat expected = Mat(n, n, [&](int i, int k) { return q(i, k) * exact(values(k).real()); }) * adjoint(q);
-    return ratio(run.fetch(result, m) - expected, norm(expected), n, run.dtype);
+    const Mat images(n, 1, [&](int k, int) { return exact(values(k).real()); }), z = probes(n);
+    const Mat expected = q * scaled_rows(images, adjoint_times(q, z));
+    return ratio(run.fetch(result, m) * z - expected, norm(expected), n, run.dtype);
   });
   run.time_peer("shoal_eigh", run.batch, [] {}, decompose);
 }

@@ -1,7 +1,7 @@
 // The stages of eigh at orders that no team holds, and the scratch memory through which they hand on a chunk.
 #pragma once
 
-#include "gpu/block_product.hpp"
+#include "gpu/tensor_product.hpp"
 #include "math/scaling.hpp"
 #include "ops/eigh/eigh.hpp"
 
@@ -16,10 +16,20 @@ struct Pieces {
   SHOAL_INLINE X* operator[](Index m) const { return data + m * length; }
 };
 
+// Where `parts` neighbouring blocks share each matrix.
+struct Share {
+  Index m;
+  int part;
+};
+SHOAL_DEVICE Share share_of_block(int parts) {
+  const auto block = static_cast<unsigned>(gpu::block_index());
+  return {block / unsigned(parts), int(block % unsigned(parts))};
+}
+
 // The part of a row-major piece from (row, col) on.
 template <class X>
-SHOAL_DEVICE Matrix<X> corner_at(X* piece, int pitch, int row, int col = 0) {
-  return {Rows<X>{piece, pitch}[row] + col, pitch, 1};
+SHOAL_DEVICE gpu::Pitched<X> corner_at(X* piece, int pitch, int row, int col = 0, bool conjugated = false) {
+  return {Rows<X>{piece, pitch}[row] + col, pitch, conjugated};
 }
 
 // A pole at value + nudge. Moving a long run of equal poles apart by whole ulps would cost accuracy at large orders.
@@ -33,40 +43,70 @@ struct alignas(16) NudgedPole {
 
 template <class R>
 struct Tridiagonals {
+  // The matrices in the longest chunk. How work is shared out, which decides the bits, follows from this alone.
+  Index chunk;
   int pitch;  // the length of a list, and of a matrix's row: the order, rounded up to a multiple of 8
   Pieces<R> d, e;
   Pieces<R> vectors, spare;  // the eigenvectors as rows, and room for those of the next merge
+  Pieces<R> merged;          // the eigenvectors of a merge, in terms of its children's
   Pieces<NudgedPole<R>> poles, roots, children;
   Pieces<R> numbers;
   Pieces<int> ranks;
   Pieces<bool> sorted;  // whether row i of the matrix was moved to ranks[i], which keeps its small eigenvalues
 };
 
-// The reflectors are applied this many at a time, as matrix products.
-inline constexpr int kPanel = gpu::kProductSide;
+inline constexpr int kLargestBackPanel = 128;
 
 template <class T>
 struct Reductions : Tridiagonals<Real<T>> {
   Pieces<Scaling<Real<T>>> scaling;
   Pieces<T> tau;
-  Pieces<T> reflectors;  // row k + 1 starts with the k + 1 entries of reflector k
-  Pieces<std::byte> work;
-  Pieces<T> duals, weights, results;  // of the transformation back
+  // The lower triangle of what is still to be reduced. Below that, row k + 1 starts with the k + 1 entries of
+  // reflector k.
+  Pieces<T> reflectors;
+  Pieces<std::byte> work;      // of one stage of the reduction at a time
+  Pieces<std::uint64_t> mail;  // zero at first; the blocks that share a matrix meet here
+  int panel;                   // the reflectors that the transformation back applies at a time
+  Pieces<T> duals, triangles, weights, results;
 };
 
-// The bytes of `work` for one matrix, which are 0 while shared memory has room for it.
-Index reduction_work_bytes(const Context& context, const Batch& a);
+// The reduction works from the last row up, and each of its stages takes a leading triangle from the order `top` to
+// `bottom`. A matrix of a smaller order than `top` joins in when its turn comes.
+struct Orders {
+  int top, bottom;
+};
 
-// Scales each matrix, sorts it where `sorted` says so, and reduces it to d and e.
+// What a stage needs of `work` and `mail` for one matrix.
+struct Needs {
+  Index work_bytes, mail_words;
+};
+
+// Streams the matrix from memory, with any number of blocks, and updates it by matrix products.
 template <class T>
-void reduce_to_tridiagonal(Context& context, const Eigenproblem& problem, const Reductions<T>& reductions);
+Needs needs_of_panels(const Context& context, Orders orders);
+template <class T>
+void reduce_by_panels(Context& context, const Eigenproblem& problem, const Reductions<T>& reductions, Orders orders);
 
-// The second half of that: the leading triangle of this order in `reflectors`, which is 0 on a card too small for it.
+// Holds the matrix in the registers of many blocks. Returns the order that it has reached, which is above `bottom` only
+// if the card would not run the blocks together.
+int largest_spread_order(const Context& context, shoal_dtype dtype);
+template <class T>
+Needs needs_of_spreading(const Context& context, Orders orders);
+template <class T>
+int reduce_spread(Context& context, const Eigenproblem& problem, const Reductions<T>& reductions, Orders orders);
+
+// One block for each matrix, with as much of it in shared memory as fits.
+template <class T>
+Needs needs_of_a_block(const Context& context, Orders orders);
+template <class T>
+void reduce_in_a_block(Context& context, const Eigenproblem& problem, const Reductions<T>& reductions, Orders orders);
+
+// One block for each matrix, with all of it in registers, from this order to the end. It is 0 on a card too small.
 int order_in_registers(const Context& context, shoal_dtype dtype);
 template <class T>
-void reduce_in_registers(Context& context, const Eigenproblem& problem, const Reductions<T>& reductions);
+void reduce_in_registers(Context& context, const Eigenproblem& problem, const Reductions<T>& reductions, int top);
 
-// Leaves the eigenvalues in d, ascending up to rounding, and their vectors in `vectors`, which it may swap with
+// Leaves the eigenvalues in d, ascending up to rounding, and the wanted vectors in `vectors`, which it may swap with
 // `spare`.
 template <class R>
 void divide_and_conquer(Context& context, const Eigenproblem& problem, Tridiagonals<R>& tridiagonals);

@@ -6,6 +6,10 @@
 #include "ops/common/precision.hpp"
 #include "ops/eigh/tuning.hpp"
 
+#if SHOAL_HAS_GPU
+#include "ops/eigh/block_tuning.hpp"
+#endif
+
 namespace shoal::impl {
 namespace {
 
@@ -33,6 +37,8 @@ constexpr Method<Eigenproblem> kMethods[] = {
     {"team", on_gpu, team_fits, always, eigh_team},
     {"cusolver_batched", on_gpu, cusolver_batched_fits, cusolver_is_faster, eigh_cusolver_batched},
     {"cusolver", on_gpu, cusolver_fits, cusolver_is_faster, eigh_cusolver},
+    {"spread", on_gpu, spread_fits, spread_is_faster, eigh_spread},
+    {"panels", on_gpu, panels_fit, panels_are_faster, eigh_panels},
     {"block", on_gpu, block_fits, always, eigh_block},
     {"jacobi", on_gpu, jacobi_fits, always, eigh_jacobi},
 #endif

@@ -1,112 +1,228 @@
 // eigh at any order, in stages: Householder reduction, then divide and conquer and the transformation back, or
 // bisection for eigenvalues alone.
 #include "core/scratch.hpp"
-#include "gpu/launch.hpp"
+#include "gpu/together_launch.hpp"
 #include "ops/eigh/bisection.hpp"
 #include "ops/eigh/block_io.hpp"
 #include "ops/eigh/block_stages.hpp"
-#include "ops/eigh/methods.hpp"
+#include "ops/eigh/block_tuning.hpp"
 #include "ops/eigh/secular.hpp"
 
 namespace shoal::impl {
 namespace {
 
-constexpr int kMostThreads = 512;
+constexpr int kThreads = 256, kWarps = kThreads / gpu::kWarp, kBisectionThreads = 64;
 
-// Places the pieces of `count` matrices in `memory`, if there is any, and returns the bytes that they take.
+// The orders at which the stages of the reduction take over. Panels come first.
+struct Route {
+  int spread, block, registers;
+};
+
+// Places the pieces of r.chunk matrices in `memory`, if there is any, and returns the bytes that they take.
 template <class T>
-Index lay_out(const Context& context, const Eigenproblem& p, Index count, std::byte* memory, Reductions<T>& r) {
+Index lay_out(const Context& context, const Eigenproblem& p, Route route, std::byte* memory, Reductions<T>& r) {
   const Index n = p.a.rows, pitch = r.pitch = round_up(p.a.rows, 8);
   Index used = 0;
   const auto place = [&]<class... X>(Index length, Pieces<X>&... pieces) {
     ((pieces = {reinterpret_cast<X*>(memory != nullptr ? memory + used : nullptr), length},
-      used += round_up(count * length * Index{sizeof(X)}, 32)),
+      used += round_up(r.chunk * length * Index{sizeof(X)}, 128)),
      ...);
   };
+  const Needs panels = needs_of_panels<T>(context, {p.a.rows, route.block}),
+              spread = needs_of_spreading<T>(context, {route.spread, route.block}),
+              block = needs_of_a_block<T>(context, {route.block, route.registers});
   place(1, r.scaling, r.sorted);
   place(pitch, r.d, r.e, r.tau, r.poles, r.ranks);
   place(pitch * pitch, r.reflectors);
-  place(reduction_work_bytes(context, p.a), r.work);
+  place(round_up(larger(panels.work_bytes, block.work_bytes), 128), r.work);
+  place(round_up(spread.mail_words + panels.mail_words, 16), r.mail);
   if (!p.v) return used;
+  r.panel = int(smaller<Index>(pitch, back_panel(p.a.rows)));
   place(pitch, r.roots, r.children, r.numbers);
   place(n * pitch, r.vectors, r.spare, r.duals);
-  place(n * kPanel, r.weights);
+  place(n * r.panel, r.triangles, r.weights);
   place(kIsComplex<T> ? p.w.rows * pitch : 0, r.results);
+  r.merged = {reinterpret_cast<Real<T>*>(r.duals.data), r.duals.length};
   return used;
 }
 
-// Scales each matrix, for bisection as high as it goes, and ranks the rows of a graded one. `orders` receives 0 for
-// those that are set aside.
+// The extents of `parts` shares of each matrix wait in its `poles`.
+template <class R>
+SHOAL_DEVICE Extents<R>* partial_extents(const Tridiagonals<R>& t, Index m) {
+  return reinterpret_cast<Extents<R>*>(t.poles[m]);
+}
+
 template <class T>
-__global__ void __launch_bounds__(kMostThreads)
-    survey_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Reductions<T> r, bool defers,
-                  std::int32_t* orders) {
-  using R = Real<T>;
-  const Index m = gpu::block_index();
-  const int n = p.order(m);
-  const Survey<R> survey = n > 0 ? survey_matrix<T>(p, m, n, defers, r.d[m], gpu::shared_memory<R>()) : Survey<R>{};
-  const bool sorted = survey.graded && !p.v;
-  for (int i = gpu::thread_index(); i < n && sorted; i += gpu::block_size()) r.ranks[m][i] = rank_among(r.d[m], n, i);
-  if (gpu::thread_index() != 0) return;
-  orders[m] = survey.set_aside ? 0 : n, *r.sorted[m] = sorted;
-  *r.scaling[m] = p.v ? Scaling<R>(survey.extent) : lifted_scaling(survey.extent);
-}
-
-template <class R>
-SHOAL_DEVICE void bisect_all(R* d, const R* e, int n, bool graded, SturmRow<R>* rows) {
-  R largest = 0;
-  for (int i = gpu::thread_index(); i < n; i += gpu::block_size())
-    largest = larger(largest, abs(d[i]) + abs(coupling_at(e, n, i - 1)) + abs(coupling_at(e, n, i)));
-  const R bound = spectral_bound(gpu::reduce_block(largest, gpu::shared_memory<R>(), gpu::Larger{}));
-  for (int i = gpu::thread_index(); i < round_up(n, 4); i += gpu::block_size())
-    rows[i] = i < n ? sturm_row(d[i], coupling_at(e, n, i - 1), bound, graded) : sturm_padding<R>();
-  gpu::sync_block();
-  for (int i = gpu::thread_index(); i < n; i += gpu::block_size())
-    d[i] = tridiagonal_eigenvalue(rows, n, i, bound, graded);
-  gpu::sync_block();
-}
-
-// Writes w and info, of a problem without v. The eigenvalues are in d if they have been `solved`.
-template <class R>
-__global__ void __launch_bounds__(kMostThreads)
-    values_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Tridiagonals<R> t,
-                  Pieces<Scaling<R>> scaling, bool solved) {
-  const Index m = gpu::block_index();
+__global__ void __launch_bounds__(kThreads)
+    extents_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Reductions<T> r, int parts) {
+  const auto [m, part] = share_of_block(parts);
   const int n = p.order(m);
   if (n == 0) return;
-  if (!solved) bisect_all(t.d[m], t.e[m], n, *t.sorted[m], reinterpret_cast<SturmRow<R>*>(t.poles[m]));
-  block_finish(p, m, n, t.d[m], Rows<R>{}, *scaling[m], true, solved);
+  const auto extents = block_extents(p.a.matrix<T>(m), n, gpu::shared_memory<Real<T>>(), part, parts);
+  if (gpu::thread_index() == 0) partial_extents(r, m)[part] = extents;
+}
+
+// Chooses each matrix's scaling, for a graded one's bisection as high as it goes, and ranks the rows of that. `orders`
+// receives 0 for those that are set aside.
+template <class T>
+__global__ void __launch_bounds__(kThreads)
+    survey_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Reductions<T> r, int parts,
+                  bool defers, std::int32_t* orders) {
+  using R = Real<T>;
+  const Index m = gpu::block_index();
+  const int n = p.order(m);
+  for (Index k = gpu::thread_index(); k < r.mail.length; k += kThreads) r.mail[m][k] = 0;
+  Extents<R> extents = {};
+  for (int k = gpu::lane_index(); k < parts && n > 0; k += gpu::kWarp) {
+    const auto [all, off_diagonal] = partial_extents(r, m)[k];
+    extents = {larger(extents.all, all), larger(extents.off_diagonal, off_diagonal)};
+  }
+  extents = {gpu::reduce_lanes<gpu::kWarp>(extents.all, gpu::Larger{}),
+             gpu::reduce_lanes<gpu::kWarp>(extents.off_diagonal, gpu::Larger{})};
+  const Survey<R> survey = n > 0 ? survey_matrix<T>(p, m, n, defers, r.d[m], extents) : Survey<R>{};
+  const bool sorted = survey.graded && !p.v;
+  for (int i = gpu::thread_index(); i < n && sorted; i += kThreads) r.ranks[m][i] = rank_among(r.d[m], n, i);
+  if (gpu::thread_index() != 0) return;
+  orders[m] = survey.set_aside ? 0 : n, *r.sorted[m] = sorted;
+  *r.scaling[m] = sorted ? lifted_scaling(survey.extent) : Scaling<R>(survey.extent);
+}
+
+// Copies the lower triangle, scaled and sorted.
+template <class T>
+__global__ void __launch_bounds__(kThreads)
+    scaling_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Reductions<T> r, int parts) {
+  const auto [m, part] = share_of_block(parts);
+  const int n = p.order(m);
+  if (n == 0) return;
+  const Rows<T> a = {r.reflectors[m], r.pitch};
+  const Scaling<Real<T>> scaling = *r.scaling[m];
+  const int* ranks = *r.sorted[m] ? r.ranks[m] : nullptr;
+  const auto copy = [&](int row, int col, T x) {
+    if (ranks != nullptr) row = ranks[row], col = ranks[col];
+    a[larger(row, col)][smaller(row, col)] = scaling.apply(row < col ? conj(x) : x);
+  };
+  for_lower_triangle(p.a.matrix<T>(m), n, copy, part, parts);
+}
+
+// The rows of the Sturm sequences take the place of the poles, and the bound on the eigenvalues that of e[0].
+template <class R>
+__global__ void __launch_bounds__(kThreads)
+    sturm_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Tridiagonals<R> t) {
+  const Index m = gpu::block_index();
+  const int n = p.order(m);
+  R *d = t.d[m], *e = t.e[m], largest = 0;
+  for (int i = gpu::thread_index(); i < n; i += kThreads)
+    largest = larger(largest, abs(d[i]) + abs(coupling_at(e, n, i - 1)) + abs(coupling_at(e, n, i)));
+  const R bound = spectral_bound(gpu::reduce_block(largest, gpu::shared_memory<R>(), gpu::Larger{}));
+  auto* rows = reinterpret_cast<SturmRow<R>*>(t.poles[m]);
+  for (int i = gpu::thread_index(); i < round_up(n, 4); i += kThreads)
+    rows[i] = i < n ? sturm_row(d[i], coupling_at(e, n, i - 1), bound, *t.sorted[m]) : sturm_padding<R>();
+  gpu::sync_block();
+  if (gpu::thread_index() == 0) e[0] = bound;
+}
+
+template <class R>
+__global__ void __launch_bounds__(kBisectionThreads)
+    bisection_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Tridiagonals<R> t, int parts) {
+  const auto [m, part] = share_of_block(parts);
+  const int n = p.order(m), i = part * kBisectionThreads + gpu::thread_index();
+  if (i < n)
+    t.d[m][i] = tridiagonal_eigenvalue(reinterpret_cast<SturmRow<R>*>(t.poles[m]), n, i, t.e[m][0], *t.sorted[m]);
+}
+
+// Writes w and info, of a problem without v.
+template <class R>
+__global__ void __launch_bounds__(kThreads)
+    values_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Tridiagonals<R> t,
+                  Pieces<Scaling<R>> scaling, bool sort, int parts) {
+  const auto [m, part] = share_of_block(parts);
+  if (const int n = p.order(m); n > 0) block_finish(p, m, n, t.d[m], Rows<R>{}, *scaling[m], true, sort, part, parts);
 }
 
 template <class T>
-void solve(Context& context, const Eigenproblem& problem) {
+void reduce(Context& context, const Eigenproblem& p, const Reductions<T>& r, Route route) {
+  reduce_by_panels(context, p, r, {p.a.rows, route.spread});
+  const int reached = reduce_spread(context, p, r, {route.spread, route.block});
+  reduce_by_panels(context, p, r, {reached, route.block});
+  reduce_in_a_block(context, p, r, {route.block, route.registers});
+  if (route.registers > 0) reduce_in_registers(context, p, r, route.registers);
+}
+
+template <class T>
+void solve(Context& context, const Eigenproblem& problem, Route route) {
   using R = Real<T>;
+  const int n = problem.a.rows, processors = context.device->multiprocessors;
   Reductions<T> r = {};
-  const Index chunk = items_that_fit(context, problem.a.count, lay_out(context, problem, 1, nullptr, r) + 4);
-  const Temporary orders(context, chunk, kOneInteger);
-  const Scratch scratch(context, lay_out(context, problem, chunk, nullptr, r));
-  lay_out(context, problem, chunk, scratch.get(), r);
-  const bool defers = problem.v && problem.a.rows <= kLargestGradedEighOrder;
-  const int threads = smaller(round_up(problem.a.rows, gpu::kWarp), kMostThreads);
-  constexpr std::size_t kPartialBytes = sizeof(R) * kMostThreads / gpu::kWarp;
-  in_chunks(problem.a.count, chunk, [&](Chunk part) {
+  r.chunk = 1;
+  const Index count = planned_count(problem);
+  const Index most = items_that_fit(context, count, lay_out(context, problem, route, nullptr, r) + 4);
+  // Whole waves of the kernels that give a matrix a multiprocessor.
+  r.chunk = most > processors && most < count ? most / processors * processors : most;
+  r.chunk = ceil_div(count, ceil_div(count, r.chunk));
+  const Temporary orders(context, r.chunk, kOneInteger);
+  const Scratch scratch(context, lay_out(context, problem, route, nullptr, r));
+  lay_out(context, problem, route, scratch.get(), r);
+  const bool defers = problem.v && n <= kLargestGradedEighOrder;
+  const int parts = int(smaller<Index>(ceil_div(n, kWarps), ceil_div(Index{16} * processors, r.chunk)));
+  constexpr std::size_t kPartialBytes = sizeof(R) * kWarps;
+  in_chunks(problem.a.count, r.chunk, [&](Chunk part) {
     Eigenproblem p = part(problem);
-    gpu::launch(context, survey_kernel<T>, {part.length, kMostThreads, kPartialBytes}, p, r, defers, orders.elements());
+    const gpu::Grid each = {part.length, kThreads, kPartialBytes},
+                    shares = {part.length * parts, kThreads, kPartialBytes};
+    gpu::launch(context, extents_kernel<T>, shares, p, r, parts);
+    gpu::launch(context, survey_kernel<T>, each, p, r, parts, defers, orders.elements());
     p.sizes = orders.slice(0, part.length);
+    gpu::launch(context, scaling_kernel<T>, shares, p, r, parts);
+    reduce(context, p, r, route);
+    if (p.v) {
+      divide_and_conquer<R>(context, p, r);
+    } else {
+      const int runs = ceil_div(n, kBisectionThreads);
+      gpu::launch(context, sturm_kernel<R>, each, p, r);
+      gpu::launch(context, bisection_kernel<R>, {part.length * runs, kBisectionThreads}, p, r, runs);
+    }
     Eigenproblem values = p;
     values.v = {};
-    reduce_to_tridiagonal(context, p, r);
-    if (p.v) divide_and_conquer<R>(context, p, r);
-    gpu::launch(context, values_kernel<R>, {part.length, threads, kPartialBytes}, values, r, r.scaling, bool(p.v));
+    gpu::launch(context, values_kernel<R>, shares, values, r, r.scaling, bool(p.v), parts);
     if (p.v) transform_back(context, p, r);
   });
   if (defers) solve_deferred(context, problem);
 }
 
+void solve_by(Context& context, const Eigenproblem& problem, Route route) {
+  with_type(problem.a.dtype, [&]<class T>() { solve<T>(context, problem, route); });
+}
+
+// Where a stage that starts at order n hands over to one that could start at `most`. It keeps a part of even a small
+// matrix.
+int handover(int n, int most) { return n > most ? most : round_up(n / 2, 4); }
+
+constexpr int kLeastSharedOrder = 32;
+
 }  // namespace
 
-void eigh_block(Context& context, const Eigenproblem& problem) {
-  with_type(problem.a.dtype, [&]<class T>() { solve<T>(context, problem); });
+bool panels_fit(Context& /*context*/, const Eigenproblem& p) { return !p.jacobi() && p.a.rows >= kLeastSharedOrder; }
+
+void eigh_panels(Context& context, const Eigenproblem& p) {
+  const int registers = order_in_registers(context, p.a.dtype);
+  const int most = largest_spread_order(context, p.a.dtype);
+  const int spread = handover(p.a.rows, larger(larger(most, registers), kLeastSharedOrder));
+  const int block = smaller(spread, larger(registers, kLeastSharedOrder));
+  solve_by(context, p, {spread, block, smaller(block, registers)});
+}
+
+bool spread_fits(Context& context, const Eigenproblem& p) {
+  return panels_fit(context, p) && p.a.rows <= largest_spread_order(context, p.a.dtype);
+}
+
+void eigh_spread(Context& context, const Eigenproblem& p) {
+  const int registers = order_in_registers(context, p.a.dtype);
+  const int block = handover(p.a.rows, larger(registers, kLeastSharedOrder));
+  solve_by(context, p, {p.a.rows, block, smaller(block, registers)});
+}
+
+void eigh_block(Context& context, const Eigenproblem& p) {
+  solve_by(context, p, {p.a.rows, p.a.rows, smaller(p.a.rows, order_in_registers(context, p.a.dtype))});
 }
 
 }  // namespace shoal::impl

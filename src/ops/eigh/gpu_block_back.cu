@@ -2,147 +2,207 @@
 // the dual y of a reflector allows for those before it in the panel (Bischof and Van Loan, "The WY representation for
 // products of Householder matrices", SIAM J. Sci. Stat. Comput. 8, 1987).
 #include "gpu/launch.hpp"
-#include "ops/common/one_matrix.hpp"
 #include "ops/eigh/block_io.hpp"
 #include "ops/eigh/block_stages.hpp"
 
 namespace shoal::impl {
 namespace {
 
-using gpu::kProductSide, gpu::kProductThreads;
-constexpr int kWarps = kProductThreads / gpu::kWarp;
+constexpr int kThreads = 256, kWarps = kThreads / gpu::kWarp;
+
+template <class T>
+struct Back {
+  Eigenproblem p;
+  Reductions<T> r;
+
+  SHOAL_INLINE int panels() const { return ceil_div(p.a.rows - 1, r.panel); }
+  SHOAL_DEVICE int wanted(int n) const { return smaller(p.w.rows, n - p.first); }
+  // The wanted vectors of the tridiagonal matrix, and the place in which they become those of the problem.
+  SHOAL_DEVICE Rows<Real<T>> solved(Index m) const { return {r.vectors[m] + Index{p.first} * r.pitch, r.pitch}; }
+  SHOAL_DEVICE Rows<T> vectors(Index m) const {
+    return {kIsComplex<T> ? r.results[m] : reinterpret_cast<T*>(solved(m).data), r.pitch};
+  }
+};
 
 // Rows first ... first + count - 1 of the reflectors. Panels are counted from the last row, so the short one is cheap.
 template <class T>
 struct Panel {
   int first, count, length;
-  Matrix<T> u, y;
+  gpu::Pitched<T> u, y, gram, triangle;
 
   SHOAL_DEVICE Panel(const Reductions<T>& r, Index m, int n, int number)
-      : first(larger(n - (number + 1) * kPanel, 1)),
-        count(n - number * kPanel - first),
+      : first(larger(n - (number + 1) * r.panel, 1)),
+        count(n - number * r.panel - first),
         length(first + count - 1),
         u(corner_at(r.reflectors[m], r.pitch, first)),
-        y(corner_at(r.duals[m], r.pitch, first)) {}
+        y(corner_at(r.duals[m], r.pitch, first)),
+        gram(corner_at(r.weights[m], r.panel, first)),
+        triangle(corner_at(r.triangles[m], r.panel, first)) {}
+  // Of all panels of all matrices, the long ones first.
+  SHOAL_DEVICE static Panel numbered(const Back<T>& back, unsigned number) {
+    const unsigned m = number % unsigned(back.p.a.count);
+    return {back.r, m, back.p.order(m), int(number / unsigned(back.p.a.count))};
+  }
 };
 
-SHOAL_INLINE int panels_of(int n) { return ceil_div(n - 1, kPanel); }
-
-// y_k = tau_k (conj(u_k) - sum of (u_k^H u_j) y_j over j < k), with a thread for each entry.
+// Pads the reflectors with zeros to the length of their panel, and makes the vectors complex. A warp has a row of each.
 template <class T>
-__global__ void __launch_bounds__(kProductThreads, gpu::BlockProduct<T>::kResidentBlocks)
-    duals_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Reductions<T> r) {
-  const Index m = gpu::block_index() % p.a.count;
-  const Panel<T> panel(r, m, p.order(m), int(gpu::block_index() / p.a.count));
-  if (panel.count <= 0) return;
-  for (int k = gpu::warp_index(); k < panel.count; k += kWarps)
-    for (int i = panel.first + k + gpu::lane_index(); i < panel.length; i += gpu::kWarp) panel.u(k, i) = T(0);
-  gpu::sync_block();
-  const Matrix<T> gram = corner_at(r.weights[m], kPanel, panel.first);
-  gpu::BlockProduct<T> product(panel.count, panel.count);
-  product.add(product.left(panel.u, true), product.right(conjugate(transposed(panel.u)), false), panel.length);
-  product.for_entries(gram, [](int /*row*/, T& entry, T& sum) { entry = -sum; });
-  gpu::sync_block();
+__global__ void __launch_bounds__(kThreads) padding_kernel(const SHOAL_GRID_CONSTANT Back<T> back, int parts) {
+  const auto [m, part] = share_of_block(parts);
+  const int n = back.p.order(m), row = part * kWarps + gpu::warp_index();
+  if (row >= n) return;
+  const int length = n - 1 - (n - 1 - row) / back.r.panel * back.r.panel;
+  for (int i = row + gpu::lane_index(); i < length; i += gpu::kWarp)
+    Rows<T>{back.r.reflectors[m], back.r.pitch}[row][i] = T(0);
+  const int widened = kIsComplex<T> && row < back.wanted(n) ? n : 0;
+  SHOAL_UNROLL_BY(4)
+  for (int i = gpu::lane_index(); i < widened; i += gpu::kWarp) back.vectors(m)[row][i] = back.solved(m)[row][i];
+}
 
-  // The last turn runs over the end of the panel, and what it computes there is dropped.
-  constexpr int kTurn = 8;
-  using Turn = gpu::Packet<T, kTurn>;
-  const T* tau = r.tau[m] + panel.first - 1;
-  for (int i = gpu::thread_index(); i < panel.length; i += kProductThreads) {
-    for (int k = 0; k < panel.count; k += kTurn) {
-      T sums[kTurn];
-      const auto add = [&](int j, T y, int from) {
-        const Turn g = Turn::load(&gram(j, k));
+// The duals are Y = L conj(U), with L lower triangular: y_k = tau_k (conj(u_k) - sum of (u_k^H u_j) y_j over j < k).
+// `gram` holds the negated products. A warp has a column of L, with its rows dealt to the lanes.
+template <class T>
+__global__ void __launch_bounds__(kThreads) triangle_kernel(const SHOAL_GRID_CONSTANT Back<T> back, int parts) {
+  constexpr int kEach = kLargestBackPanel / gpu::kWarp, kCols = 4;
+  const auto [number, part] = share_of_block(parts);
+  const Panel<T> panel = Panel<T>::numbered(back, number);
+  const int lane = gpu::lane_index(), col = (part * kWarps + gpu::warp_index()) * kCols;
+  if (col >= panel.count) return;
+  const T* tau = back.r.tau[number % back.p.a.count] + panel.first - 1;
+  T sums[kEach][kCols];
+  SHOAL_UNROLL
+  for (int e = 0; e < kEach * kCols; ++e)
+    sums[e / kCols][e % kCols] = T(e / kCols * gpu::kWarp + lane == col + e % kCols ? 1 : 0);
+  SHOAL_UNROLL
+  for (int e = 0; e < kEach; ++e) {
+    SHOAL_UNROLL_BY(4)
+    for (int j = larger(col, e * gpu::kWarp); j < smaller(panel.count, (e + 1) * gpu::kWarp); ++j) {
+      T y[kCols];
+      SHOAL_UNROLL
+      for (int c = 0; c < kCols; ++c) y[c] = tau[j] * gpu::shuffle(sums[e][c], j % gpu::kWarp);
+      SHOAL_UNROLL
+      for (int f = e; f < kEach; ++f) {
+        const int k = f * gpu::kWarp + lane;
+        const T g = k > j && k < panel.count ? panel.gram.data[j * panel.gram.pitch + k] : T(0);
         SHOAL_UNROLL
-        for (int l = from; l < kTurn; ++l) sums[l] = mul_add(g.at[l], y, sums[l]);
-      };
+        for (int c = 0; c < kCols; ++c) sums[f][c] = mul_add(g, y[c], sums[f][c]);
+      }
+    }
+    if (const int k = e * gpu::kWarp + lane; k < panel.count) {
+      gpu::Packet<T, kCols> row;
       SHOAL_UNROLL
-      for (int l = 0; l < kTurn; ++l) sums[l] = k + l < panel.count ? conj(panel.u(k + l, i)) : T(0);
-      SHOAL_UNROLL_BY(8)
-      for (int j = 0; j < k; ++j) add(j, panel.y(j, i), 0);
-      SHOAL_UNROLL
-      for (int l = 0; l < kTurn; ++l)
-        if (k + l < panel.count) add(k + l, sums[l] = tau[k + l] * sums[l], l + 1);
-      SHOAL_UNROLL
-      for (int l = 0; l < kTurn; ++l)
-        if (k + l < panel.count) panel.y(k + l, i) = sums[l];
+      for (int c = 0; c < kCols; ++c) row.at[c] = tau[k] * sums[e][c];
+      row.store(panel.triangle.data + k * panel.triangle.pitch + col);
     }
   }
 }
 
-// Stores the rows of z as the columns of v, through shared memory.
+// The products that run along the rows of both factors: each panel's negated U U^H, or with a `number` the weights
+// -Z Y^T of that panel.
 template <class T>
-SHOAL_DEVICE void store_transposed(Rows<T> z, int count, int n, const Matrix<T>& v, int first) {
-  constexpr int kDepth = 16, kPitch = kProductSide + 1, kEach = kDepth * kProductSide / kProductThreads;
-  T* tile = gpu::shared_memory<T>();
+struct Contract {
+  Back<T> back;
+  int number = -1;
+
+  SHOAL_DEVICE gpu::TensorTerms<T> operator()(unsigned m) const {
+    const int n = number < 0 ? 0 : back.p.order(m);
+    const Panel<T> panel = number < 0 ? Panel<T>::numbered(back, m) : Panel<T>(back.r, m, n, number);
+    if (number < 0)
+      return {panel.u, {panel.u.data, panel.u.pitch, true}, panel.gram, panel.count, panel.count, panel.length, -1};
+    return {{back.vectors(m).data, back.r.pitch},
+            panel.y,
+            {back.r.weights[m], back.r.panel},
+            back.wanted(n),
+            panel.count,
+            panel.length,
+            -1};
+  }
+};
+
+// The products that combine the reflectors: each panel's duals, or with a `number` the update Z += weights U.
+template <class T>
+struct Expand {
+  Back<T> back;
+  int number = -1;
+
+  SHOAL_DEVICE gpu::TensorTerms<T> operator()(unsigned m) const {
+    const int n = number < 0 ? 0 : back.p.order(m);
+    const Panel<T> panel = number < 0 ? Panel<T>::numbered(back, m) : Panel<T>(back.r, m, n, number);
+    if (number < 0)
+      return {panel.triangle, {panel.u.data, panel.u.pitch, true}, panel.y, panel.count, panel.length, panel.count};
+    return {{back.r.weights[m], back.r.panel},
+            panel.u,
+            {back.vectors(m).data, back.r.pitch},
+            panel.count > 0 ? back.wanted(n) : 0,
+            panel.length,
+            panel.count,
+            1,
+            1};
+  }
+};
+
+// A block fixes the phases of 32 vectors, and stores them as columns of v.
+template <class T>
+struct Finishing {
+  static constexpr int kDepth = 64;
+  T tile[gpu::kWarp][kDepth + 1];
+  Leading<T> leading[gpu::kWarp];
+};
+
+template <class T>
+__global__ void __launch_bounds__(kThreads) finish_kernel(const SHOAL_GRID_CONSTANT Back<T> back, int parts) {
+  using R = Real<T>;
+  constexpr int kDepth = Finishing<T>::kDepth;
+  const auto [m, part] = share_of_block(parts);
+  const int n = back.p.order(m), first = part * gpu::kWarp, count = smaller(back.wanted(n) - first, gpu::kWarp);
+  if (count <= 0) return;
+  auto& s = *gpu::shared_memory<Finishing<T>>();
+  const Rows<T> z = {back.vectors(m)[first], back.r.pitch};
+  const Matrix<T> v = back.p.v.template matrix<T>(m);
+  const R poison = back.p.info[m] == 0 ? 0 : kNaN<R>;
+  const int lane = gpu::lane_index(), warp = gpu::warp_index();
+  if (!v.row_major()) {
+    for (int j = warp; j < count; j += kWarps) store_vector(z[j], n, v, first + j, poison);
+    return;
+  }
+  for (int j = warp; j < count; j += kWarps)
+    if (const Leading<T> leading = find_leading(z[j], n); lane == 0) s.leading[j] = leading;
   for (int top = 0; top < n; top += kDepth) {
     gpu::sync_block();
     SHOAL_UNROLL
-    for (int e = 0; e < kEach; ++e) {
-      const int j = (e * kProductThreads + gpu::thread_index()) / kDepth, i = gpu::thread_index() % kDepth;
-      tile[i * kPitch + j] = j < count && top + i < n ? z[j][top + i] : T(0);
+    for (int e = 0; e < kDepth / kWarps; ++e) {
+      const int j = e / 2 * kWarps + warp, i = e % 2 * gpu::kWarp + lane;
+      s.tile[j][i] = j < count && top + i < n ? z[j][top + i] : T(0);
     }
     gpu::sync_block();
     SHOAL_UNROLL
-    for (int e = 0; e < kEach; ++e) {
-      const int i = (e * kProductThreads + gpu::thread_index()) / kProductSide, j = gpu::thread_index() % kProductSide;
-      if (j < count && top + i < n) v.set(top + i, first + j, tile[i * kPitch + j]);
-    }
+    for (int e = 0; e < kDepth / kWarps; ++e)
+      if (const int i = e * kWarps + warp; lane < count && top + i < n)
+        v.set(top + i, first + lane, s.leading[lane].turned(s.tile[lane][i], top + i, poison));
   }
-}
-
-// A block takes kProductSide vectors through every panel.
-template <class T>
-__global__ void __launch_bounds__(kProductThreads, gpu::BlockProduct<T>::kResidentBlocks)
-    back_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Reductions<T> r) {
-  using R = Real<T>;
-  const int slabs = ceil_div(p.w.rows, kProductSide), first = int(gpu::block_index()) % slabs * kProductSide;
-  const Index m = int(gpu::block_index()) / slabs;
-  const int n = p.order(m), count = smaller(smaller(p.w.rows, n - p.first) - first, kProductSide);
-  if (count <= 0) return;
-  R* solved = Rows<R>{r.vectors[m], r.pitch}[p.first + first];
-  const Rows<T> z = {kIsComplex<T> ? Rows<T>{r.results[m], r.pitch}[first] : reinterpret_cast<T*>(solved), r.pitch};
-  const Matrix<T> w = corner_at(r.weights[m], kPanel, first);
-  if constexpr (kIsComplex<T>) {
-    for (int j = gpu::warp_index(); j < count; j += kWarps)
-      for (int i = gpu::lane_index(); i < n; i += gpu::kWarp) z[j][i] = Rows<R>{solved, r.pitch}[j][i];
-    gpu::sync_block();
-  }
-
-  for (int number = panels_of(n) - 1; number >= 0; --number) {
-    const Panel<T> panel(r, m, n, number);
-    gpu::BlockProduct<T> weights(count, panel.count);
-    weights.add(weights.left(corner_at(z.data, z.stride, 0), true), weights.right(transposed(panel.y), false),
-                panel.length);
-    weights.for_entries(w, [](int /*row*/, T& entry, T& sum) { entry = -sum; });
-    gpu::sync_block();
-    for (int side = 0; side < panel.length; side += kProductSide) {
-      const Matrix<T> tile = corner_at(z.data, z.stride, 0, side);
-      gpu::BlockProduct<T> update(count, panel.length - side);
-      update.for_entries(tile, [](int /*row*/, T& entry, T& sum) { sum = entry; });
-      update.add(update.left(w, true), update.right(starting_at(panel.u, 0, side), true), panel.count);
-      update.for_entries(tile, [](int /*row*/, T& entry, T& sum) { entry = sum; });
-    }
-    gpu::sync_block();
-  }
-
-  const Matrix<T> v = p.v.matrix<T>(m);
-  const R poison = p.info[m] == 0 ? 0 : kNaN<R>;
-  for (int j = gpu::warp_index(); j < count; j += kWarps)
-    v.row_major() ? store_vector(z[j], n, Matrix<T>{z[j], 1, 0}, 0, poison)
-                  : store_vector(z[j], n, v, first + j, poison);
-  if (v.row_major()) store_transposed(z, count, n, v, first);
 }
 
 }  // namespace
 
 template <class T>
 void transform_back(Context& context, const Eigenproblem& p, const Reductions<T>& r) {
-  const auto grid = [&](int each) {
-    return gpu::Grid{p.a.count * each, kProductThreads, gpu::BlockProduct<T>::kSharedBytes};
+  using gpu::launch_tensor_products, gpu::Transposed;
+  const Back<T> back = {p, r};
+  const int n = p.a.rows;
+  const Index panels = p.a.count * back.panels();
+  const auto launch = [&](auto kernel, Index count, int parts, std::size_t bytes = 0) {
+    gpu::launch(context, kernel, {count * parts, kThreads, bytes}, back, parts);
   };
-  gpu::launch(context, duals_kernel<T>, grid(panels_of(p.a.rows)), p, r);
-  gpu::launch(context, back_kernel<T>, grid(ceil_div(p.w.rows, kProductSide)), p, r);
+  launch(padding_kernel<T>, p.a.count, ceil_div(n, kWarps));
+  launch_tensor_products<T, Transposed::right>(context, panels, r.panel, r.panel, Contract<T>{back});
+  launch(triangle_kernel<T>, panels, ceil_div(r.panel, 4 * kWarps));
+  launch_tensor_products<T, Transposed::neither>(context, panels, r.panel, n - 1, Expand<T>{back});
+  for (int number = back.panels() - 1; number >= 0; --number) {
+    launch_tensor_products<T, Transposed::right>(context, p.a.count, p.w.rows, r.panel, Contract<T>{back, number});
+    launch_tensor_products<T, Transposed::neither>(context, p.a.count, p.w.rows, n - 1 - number * r.panel,
+                                                   Expand<T>{back, number});
+  }
+  launch(finish_kernel<T>, p.a.count, ceil_div(p.w.rows, gpu::kWarp), sizeof(Finishing<T>));
 }
 
 template void transform_back(Context&, const Eigenproblem&, const Reductions<float>&);

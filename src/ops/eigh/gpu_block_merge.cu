@@ -1,13 +1,14 @@
-// Divide and conquer at any order. Teams solve the leaves; then each level of the tree takes one kernel for its roots
-// and one for its matrix products.
+// Divide and conquer at any order. Teams solve the leaves; then each level of the tree takes a few kernels for its
+// roots and vectors, in which any number of blocks share a node, and one for its matrix products.
 #include "gpu/launch.hpp"
 #include "ops/eigh/block_stages.hpp"
+#include "ops/eigh/block_tuning.hpp"
 #include "ops/eigh/team_divide_conquer.hpp"
 
 namespace shoal::impl {
 namespace {
 
-constexpr int kLargestLeaf = 64, kMostThreads = 512;
+constexpr int kLargestLeaf = 64, kThreads = 128;
 
 // The rows first ... first + count - 1 of matrix m, in a level of the tree whose nodes have `width` rows.
 template <class R>
@@ -50,104 +51,176 @@ __global__ void __launch_bounds__(kLargestLeaf, Leaf<R>::kBlocks)
     if (l < node.count) gpu::Packet<R, 4>{vector[l], vector[l + 1], vector[l + 2], vector[l + 3]}.store(to + l);
 }
 
-// Leaves a node's roots, each child's pole and exact component, and in `numbers` the factors that normalize the
-// vectors.
-template <class R>
-__global__ void __launch_bounds__(kMostThreads)
-    roots_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Tridiagonals<R> t, int width) {
+// The steps of a merge, for row i of a node. S neighbouring threads share each sum over the node.
+template <class R, int S>
+class Merge {
   using P = NudgedPole<R>;
-  const Node<R> node(p, t, width, gpu::block_index());
-  const int count = node.count, half = width / 2;
-  if (count <= 0) return;
-  R *d = t.d[node.m] + node.first, *numbers = t.numbers[node.m] + node.first;
-  P *poles = t.poles[node.m] + node.first, *roots = t.roots[node.m] + node.first;
-  P* children = t.children[node.m] + node.first;
-  int* ranks = t.ranks[node.m] + node.first;
-  const auto each = [&](auto f) {
-    for (int i = gpu::thread_index(); i < count; i += gpu::block_size()) f(i);
-    gpu::sync_block();
-  };
-  each([&](int i) {
-    const R own = d[i];
+  static constexpr R kLeastGap = kEps<R> / 16;
+
+ public:
+  static constexpr int kRowsInBlock = kThreads / S;
+
+  SHOAL_DEVICE Merge(const Eigenproblem& p, const Tridiagonals<R>& t, int width, Share share)
+      : t_(t),
+        node_(p, t, width, share.m),
+        count_(node_.count),
+        own_(share.part * kRowsInBlock + gpu::thread_index() / S),
+        i_(smaller(own_, count_ - 1)),
+        d_(list(t.d)),
+        sorted_(list(t.numbers)),
+        ranks_(list(t.ranks)),
+        poles_(list(t.poles)),
+        roots_(list(t.roots)),
+        children_(list(t.children)) {}
+
+  // The other threads of a warp that has any row repeat the last one.
+  SHOAL_DEVICE bool warp_has_rows() const { return own_ - gpu::lane_index() / S < count_; }
+
+  SHOAL_DEVICE void sort() const {
+    const R own = d_[i_];
     int rank = 0;
-    SHOAL_UNROLL_BY(8)
-    for (int k = 0; k < count; ++k) rank += int{k < i ? d[k] <= own : d[k] < own};
-    ranks[i] = rank, numbers[rank] = own;
-  });
-  const R least_gap = kEps<R> / 16;
-  bool crowded = false;
-  for (int i = gpu::thread_index() + 1; i < count; i += gpu::block_size())
-    crowded |= numbers[i] - numbers[i - 1] < least_gap;
-  crowded = gpu::block_any(crowded);
-  each([&](int i) {
-    R nudge = 0;
-    for (int k = 0; crowded && k < ranks[i]; ++k)
-      nudge = larger(nudge + (least_gap - (numbers[k + 1] - numbers[k])), R(0));
-    const R* z = Rows<R>{t.vectors[node.m], t.pitch}[node.first + i] + node.middle;
-    const R component = node.dropped() ? R(1) : floored(i < half ? z[-1] : times_sign(z[0], node.coupling));
-    poles[ranks[i]] = {d[i], nudge, abs(node.coupling) * component * component};
-    children[i] = {d[i], nudge, component};
-    for (int k = count; i == 0 && k % 4 != 0; ++k) poles[k] = roots[k] = P::nothing();
-  });
-  each([&](int i) {
-    const P root = node.dropped() ? P{poles[i].value, poles[i].nudge, 0}
-                                  : secular_root<1>(poles, count, i, 2 * abs(node.coupling), true);
-    roots[i] = root, d[i] = node.dropped() ? root.value : root.value + (root.nudge + root.weight);
-  });
-  each([&](int i) {
-    if (!node.dropped())
-      children[i].weight = exact_component<1>(poles, roots, count, ranks[i], P(children[i]), children[i].weight);
-  });
-  each([&](int i) {
-    const P root = roots[i];
-    R squares = 0;
-    SHOAL_UNROLL_BY(8)
-    for (int k = 0; k < count; ++k) squares += abs_squared(merged_component(P(children[k]), root, node.dropped()));
-    numbers[i] = inverse_root(squares);
-  });
-}
-
-SHOAL_INLINE int tiles_along(int length) { return ceil_div(length, gpu::kProductSide); }
-
-// The left factor of a merge, made as it is needed. A thread has the row of one root.
-template <class R>
-struct MergedVectors {
-  gpu::Slab<R> slab;
-  NudgedPole<R> root;
-  const NudgedPole<R>* children;
-  bool dropped;
-
-  SHOAL_DEVICE void fetch(int left) {
-    SHOAL_UNROLL
-    for (int r = 0; r < slab.kCount; ++r) {
-      const int k = slab.first_step(false) + slab.further_step(false, r);
-      slab.values[r] = k < left ? merged_component(NudgedPole<R>(children[k]), root, dropped) : R(0);
-    }
-    children += slab.kDepth;
+    for_entries(d_, count_, [&](int k, R other) { rank += int{k < i_ ? other <= own : other < own}; });
+    rank = gpu::reduce_lanes<S>(rank);
+    if (writes()) ranks_[i_] = rank, sorted_[rank] = own;
   }
-  SHOAL_DEVICE void publish(R* to) const { slab.publish(to, false, false); }
+
+  // A pole moves up until it is at least kLeastGap a place beyond each one before it.
+  SHOAL_DEVICE void place_pole() const {
+    const int rank = ranks_[i_];
+    const R own = d_[i_];
+    R nudge = 0;
+    for_entries(sorted_, rank, [&](int k, R other) { nudge = larger(nudge, R(rank - k) * kLeastGap - (own - other)); });
+    nudge = gpu::reduce_lanes<S>(nudge, gpu::Larger{});
+    if (!writes()) return;
+    const R* z = Rows<R>{t_.vectors[node_.m], t_.pitch}[node_.first + i_] + node_.middle;
+    const bool left = node_.first + i_ < node_.middle;
+    const R component = node_.dropped() ? R(1) : floored(left ? z[-1] : times_sign(z[0], node_.coupling));
+    poles_[rank] = {own, nudge, abs(node_.coupling) * component * component};
+    children_[i_] = {own, nudge, component};
+    for (int k = count_; i_ == 0 && k % 4 != 0; ++k) poles_[k] = roots_[k] = P::nothing();
+  }
+
+  SHOAL_DEVICE void find_root() const {
+    const P root = node_.dropped() ? P{poles_[i_].value, poles_[i_].nudge, 0}
+                                   : secular_root<S>(poles_, count_, i_, 2 * abs(node_.coupling), true);
+    if (writes()) roots_[i_] = root, d_[i_] = node_.dropped() ? root.value : root.value + (root.nudge + root.weight);
+  }
+
+  SHOAL_DEVICE void find_component() const {
+    if (node_.dropped()) return;
+    const P child = children_[i_];
+    const R component = exact_component<S>(poles_, roots_, count_, ranks_[i_], child, child.weight);
+    if (writes()) children_[i_].weight = component;
+  }
+
+ private:
+  template <class X>
+  SHOAL_DEVICE X* list(const Pieces<X>& pieces) const {
+    return pieces[node_.m] + node_.first;
+  }
+  SHOAL_DEVICE bool writes() const { return own_ < count_ && gpu::thread_index() % S == 0; }
+  // Calls f(k, x[k]) for this thread's share of the first `count`.
+  template <class F>
+  SHOAL_DEVICE static void for_entries(const R* x, int count, F f) {
+    SHOAL_UNROLL_BY(4)
+    for (int first = 4 * (gpu::thread_index() % S); first < count; first += 4 * S) {
+      const auto four = gpu::Packet<R, 4>::load(x + first);
+      SHOAL_UNROLL
+      for (int e = 0; e < 4; ++e)
+        if (first + e < count) f(first + e, four.at[e]);
+    }
+  }
+
+  const Tridiagonals<R>& t_;
+  Node<R> node_;
+  int count_, own_, i_;
+  R *d_, *sorted_;
+  int* ranks_;
+  P *poles_, *roots_, *children_;
 };
 
-// spare = U vectors. Each half of a node's columns comes from one child.
-template <class R>
-__global__ void __launch_bounds__(gpu::kProductThreads, gpu::BlockProduct<R>::kResidentBlocks)
-    combine_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Tridiagonals<R> t, int width) {
-  const int half = width / 2, across = tiles_along(half), tiles = 2 * across * tiles_along(width);
-  const int tile = int(gpu::block_index()) % tiles;
-  const Node<R> node(p, t, width, int(gpu::block_index()) / tiles);
-  const int child = node.first + tile / across % 2 * half, length = smaller(half, node.n - child);
-  const int top = node.first + tile / (2 * across) * gpu::kProductSide, side = tile % across * gpu::kProductSide;
-  const int rows = node.first + node.count - top, cols = length - side;
-  if (rows <= 0 || cols <= 0) return;
-  gpu::BlockProduct<R> product(rows, cols);
-  const NudgedPole<R> root = t.roots[node.m][top + smaller(gpu::Slab<R>::first_place(false), rows - 1)];
-  product.add(MergedVectors<R>{{}, root, t.children[node.m] + child, node.dropped()},
-              product.right(corner_at(t.vectors[node.m], t.pitch, child, child + side), true), length);
-  const R* factors = t.numbers[node.m] + top;
-  const Matrix<R> to = corner_at(t.spare[node.m], t.pitch, top, child + side);
-  product.for_entries(to, [&](int j, R& /*entry*/, R& sum) { sum *= factors[j]; });
-  product.for_entries(to, [&](int /*j*/, R& entry, R& sum) { entry = sum; });
+enum class Step { sort, place_poles, find_roots, find_components };
+
+template <class R, int S, Step kStep>
+__global__ void __launch_bounds__(kThreads)
+    merge_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Tridiagonals<R> t, int width,
+                 int parts) {
+  const Merge<R, S> merge(p, t, width, share_of_block(parts));
+  if (!merge.warp_has_rows()) return;
+  if constexpr (kStep == Step::sort) merge.sort();
+  if constexpr (kStep == Step::place_poles) merge.place_pole();
+  if constexpr (kStep == Step::find_roots) merge.find_root();
+  if constexpr (kStep == Step::find_components) merge.find_component();
 }
+
+template <class R, int S>
+void solve_secular(Context& context, const Eigenproblem& p, const Tridiagonals<R>& t, int width, Index nodes) {
+  const int parts = ceil_div(smaller(width, p.a.rows), Merge<R, S>::kRowsInBlock);
+  for (const auto kernel : {merge_kernel<R, S, Step::sort>, merge_kernel<R, S, Step::place_poles>,
+                            merge_kernel<R, S, Step::find_roots>, merge_kernel<R, S, Step::find_components>})
+    gpu::launch(context, kernel, {nodes * parts, kThreads}, p, t, width, parts);
+}
+
+// The roots of a node whose vectors are needed: in the last merge only the wanted ones.
+struct Wanted {
+  int first, count;
+};
+
+constexpr int kVectorsInWarp = 4, kVectorsInBlock = kVectorsInWarp * kThreads / gpu::kWarp;
+
+// Writes the unit vectors of the wanted roots as rows of `merged`, in the node's square.
+template <class R>
+__global__ void __launch_bounds__(kThreads)
+    vectors_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Tridiagonals<R> t, int width,
+                   Wanted wanted, int parts) {
+  using P = NudgedPole<R>;
+  const auto [number, part] = share_of_block(parts);
+  const Node<R> node(p, t, width, number);
+  const int first = wanted.first + part * kVectorsInBlock + gpu::warp_index() * kVectorsInWarp;
+  const int count = smaller(node.count, wanted.first + wanted.count) - first;
+  if (count <= 0) return;
+  const P* children = t.children[node.m] + node.first;
+  P roots[kVectorsInWarp];
+  R factors[kVectorsInWarp] = {};
+  SHOAL_UNROLL
+  for (int j = 0; j < kVectorsInWarp; ++j) roots[j] = t.roots[node.m][node.first + first + smaller(j, count - 1)];
+  const auto for_components = [&](auto f) {
+    SHOAL_UNROLL_BY(2)
+    for (int k = gpu::lane_index(); k < node.count; k += gpu::kWarp) {
+      const P child = children[k];
+      SHOAL_UNROLL
+      for (int j = 0; j < kVectorsInWarp; ++j) f(j, k, merged_component(child, roots[j], node.dropped()));
+    }
+  };
+  for_components([&](int j, int /*k*/, R x) { factors[j] = mul_add(x, x, factors[j]); });
+  SHOAL_UNROLL
+  for (R& factor : factors) factor = inverse_root(gpu::reduce_lanes<gpu::kWarp>(factor));
+  const Rows<R> to = {corner_at(t.merged[node.m], t.pitch, node.first + first, node.first).data, t.pitch};
+  for_components([&](int j, int k, R x) {
+    if (j < count) to[j][k] = x * factors[j];
+  });
+}
+
+// spare = merged vectors. Each half of a node's columns comes from one child.
+template <class R>
+struct Combine {
+  Eigenproblem p;
+  Tridiagonals<R> t;
+  int width;
+  Wanted wanted;
+
+  SHOAL_DEVICE gpu::TensorTerms<R> operator()(unsigned number) const {
+    const Node<R> node(p, t, width, number / 2);
+    const int child = number % 2 == 0 ? node.first : node.middle, length = smaller(width / 2, node.n - child);
+    const int top = node.first + wanted.first, rows = smaller(node.count - wanted.first, wanted.count);
+    return {corner_at(t.merged[node.m], t.pitch, top, child),
+            corner_at(t.vectors[node.m], t.pitch, child, child),
+            corner_at(t.spare[node.m], t.pitch, top, child),
+            rows,
+            length,
+            length};
+  }
+};
 
 }  // namespace
 
@@ -159,13 +232,20 @@ void divide_and_conquer(Context& context, const Eigenproblem& p, Tridiagonals<R>
   int width = round_up(ceil_div(n, leaves), 4);
   const auto nodes = [&] { return p.a.count * ceil_div(n, width); };
   gpu::launch(context, leaf_kernel<R>, {nodes(), kLargestLeaf, sizeof(typename Leaf<R>::Shared)}, p, t, width);
+  const Index rows = t.chunk * n / context.device->multiprocessors;
   while (width < n) {
     width *= 2;
-    const int threads = smaller(round_up(smaller(width, n), gpu::kWarp), kMostThreads);
-    gpu::launch(context, roots_kernel<R>, {nodes(), threads}, p, t, width);
-    const Index tiles = nodes() * 2 * tiles_along(width / 2) * tiles_along(width);
-    gpu::launch(context, combine_kernel<R>, {tiles, gpu::kProductThreads, gpu::BlockProduct<R>::kSharedBytes}, p, t,
-                width);
+    if (rows >= kRowsForSingleThreads)
+      solve_secular<R, 1>(context, p, t, width, nodes());
+    else if (rows >= kRowsForFourThreads)
+      solve_secular<R, 4>(context, p, t, width, nodes());
+    else
+      solve_secular<R, 16>(context, p, t, width, nodes());
+    const Wanted wanted = width < n ? Wanted{0, width} : Wanted{p.first, p.w.rows};
+    const int parts = ceil_div(wanted.count, kVectorsInBlock);
+    gpu::launch(context, vectors_kernel<R>, {nodes() * parts, kThreads}, p, t, width, wanted, parts);
+    gpu::launch_tensor_products<R, gpu::Transposed::neither>(context, 2 * nodes(), wanted.count, width / 2,
+                                                             Combine<R>{p, t, width, wanted});
     std::swap(t.vectors, t.spare);
   }
 }

@@ -4,7 +4,7 @@
 #include "math/grading.hpp"
 #include "math/reflector.hpp"
 #include "ops/eigh/block_stages.hpp"
-#include "ops/eigh/tuning.hpp"
+#include "ops/eigh/block_tuning.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -50,27 +50,44 @@ class CyclicHouseholder {
     gpu::sync_block();
   }
 
-  // Step r applies the reflector of row r, and makes that of row r - 1. The first has none to apply.
+  // Step r applies the reflector of row r, and makes that of row r - 1. The first has none to apply. What is left, of
+  // kRest tiles, goes back to memory.
+  template <int kRest>
   SHOAL_DEVICE void reduce() {
-    gpu::for_constants<kTiles, 0, -1>([&](auto tiles) {
+    gpu::for_constants<kTiles, kRest, -1>([&](auto tiles) {
       constexpr int kLive = decltype(tiles)::value;
       SHOAL_UNROLL_BY(1)
       for (int r = smaller(n_, kSide * kLive); r > kSide * (kLive - 1); --r) {
-        T u[kLive];
-        s_.u[r % 2].read(j(), u);
-        multiply(u, s_.u[r % 2]);
-        gpu::sync_block();
-        gather<kLive>(s_.u[r % 2], r);
-        gpu::sync_block();
-        update(u, s_.u[r % 2], r - 1);
+        apply<kLive>(r);
+        if (gpu::warp_index() == (r - 1) % kSide / 2) publish_reflector<kLive>(r - 1);
         gpu::sync_block();
       }
     });
+    if constexpr (kRest > 0) {
+      apply<kRest>(kSide * kRest);
+      SHOAL_UNROLL
+      for (int a = 0; a < kRest; ++a) {
+        T* to = far_[kSide * a + i()] + j();
+        SHOAL_UNROLL
+        for (int b = 0; b <= a; ++b) to[kSide * b] = a_[a][b];
+      }
+    }
   }
 
  private:
   SHOAL_DEVICE static int i() { return gpu::thread_index() >> 4; }
   SHOAL_DEVICE static int j() { return gpu::thread_index() & 15; }
+
+  template <int kLive>
+  SHOAL_DEVICE void apply(int r) {
+    T u[kLive];
+    s_.u[r % 2].read(j(), u);
+    multiply(u, s_.u[r % 2]);
+    gpu::sync_block();
+    gather<kLive>(s_.u[r % 2], r);
+    gpu::sync_block();
+    update(u, s_.u[r % 2]);
+  }
 
   // This thread's terms of A u. An entry below the tiles of the diagonal counts for its row and for its column.
   template <int kLive>
@@ -111,9 +128,9 @@ class CyclicHouseholder {
     if (gpu::lane_index() == 0) s_.gammas[gpu::warp_index()] = gamma;
   }
 
-  // A -= u q^H + (q - gamma u) u^H, and then the next reflector.
+  // A -= u q^H + (q - gamma u) u^H
   template <int kLive>
-  SHOAL_DEVICE void update(const T (&u)[kLive], const Vector& whole, int next) {
+  SHOAL_DEVICE void update(const T (&u)[kLive], const Vector& whole) {
     R gamma = s_.gammas[0];
     SHOAL_UNROLL
     for (int k = 1; 2 * k < kLive; ++k) gamma += s_.gammas[k];
@@ -127,7 +144,6 @@ class CyclicHouseholder {
       SHOAL_UNROLL
       for (int b = 0; b <= a; ++b) a_[a][b] = mul_add(w, conj(u[b]), mul_add(x, conj(q[b]), a_[a][b]));
     }
-    if (gpu::warp_index() == next % kSide / 2) publish_reflector<kLive>(next);
   }
 
   template <int kLive>
@@ -161,11 +177,11 @@ class CyclicHouseholder {
 template <class T>
 constexpr int kMostTiles = largest_order(kEighRegisterBuckets, kDtype<T>) / kSide;
 
-template <class T, int kTiles>
-__global__ void __launch_bounds__(kThreads, kTiles < kMostTiles<T> ? 2 : 1)
-    registers_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Reductions<T> r) {
-  const int n = smaller(p.order(gpu::block_index()), kSide * kTiles);
-  if (n > 0) CyclicHouseholder<T, kTiles>(r, gpu::block_index(), n).reduce();
+template <class T, int kTiles, int kRest, int kBlocks>
+__global__ void __launch_bounds__(kThreads, kBlocks)
+    registers_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Reductions<T> r, int top) {
+  const int n = smaller(p.order(gpu::block_index()), top);
+  if (n > kSide * kRest) CyclicHouseholder<T, kTiles>(r, gpu::block_index(), n).template reduce<kRest>();
 }
 
 template <class T, int kTiles>
@@ -180,16 +196,20 @@ int order_in_registers(const Context& context, shoal_dtype dtype) {
 }
 
 template <class T>
-void reduce_in_registers(Context& context, const Eigenproblem& p, const Reductions<T>& r) {
-  gpu::with_bucket_of<kEighRegisterBuckets, T>(p.a.rows, [&]<class, Bucket kBucket>() {
-    constexpr int kTiles = kBucket.order / kSide;
-    gpu::launch(context, registers_kernel<T, kTiles>, {p.a.count, kThreads, kSharedBytes<T, kTiles>}, p, r);
-  });
+void reduce_in_registers(Context& context, const Eigenproblem& p, const Reductions<T>& r, int top) {
+  while (top > 0) {
+    top = gpu::with_bucket_of<kEighRegisterBuckets, T, int>(top, [&]<class, RegisterBucket kBucket>() {
+      constexpr int kTiles = kBucket.order / kSide;
+      gpu::launch(context, registers_kernel<T, kTiles, kBucket.rest / kSide, kBucket.blocks>,
+                  {p.a.count, kThreads, kSharedBytes<T, kTiles>}, p, r, top);
+      return kBucket.rest;
+    });
+  }
 }
 
-template void reduce_in_registers(Context&, const Eigenproblem&, const Reductions<float>&);
-template void reduce_in_registers(Context&, const Eigenproblem&, const Reductions<double>&);
-template void reduce_in_registers(Context&, const Eigenproblem&, const Reductions<Complex<float>>&);
-template void reduce_in_registers(Context&, const Eigenproblem&, const Reductions<Complex<double>>&);
+template void reduce_in_registers(Context&, const Eigenproblem&, const Reductions<float>&, int);
+template void reduce_in_registers(Context&, const Eigenproblem&, const Reductions<double>&, int);
+template void reduce_in_registers(Context&, const Eigenproblem&, const Reductions<Complex<float>>&, int);
+template void reduce_in_registers(Context&, const Eigenproblem&, const Reductions<Complex<double>>&, int);
 
 }  // namespace shoal::impl

@@ -39,8 +39,9 @@ template <class T>
 __global__ void __launch_bounds__(kThreads) prepare_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, Staged<T> staged) {
   using R = Real<T>;
   const Index m = gpu::block_index(), n = p.a.rows;
+  const Extents<R> extents = block_extents(p.a.matrix<T>(m), p.a.rows, gpu::shared_memory<R>());
   const Survey<R> survey =
-      survey_matrix<T>(p, m, p.a.rows, n <= kLargestGradedEighOrder, staged.values + m * n, gpu::shared_memory<R>());
+      survey_matrix<T>(p, m, p.a.rows, n <= kLargestGradedEighOrder, staged.values + m * n, extents);
   const Scaling<R> scaling(larger(survey.extent / kCusolverLift<R>, kSmallestNormal<R>));
   if (gpu::thread_index() == 0) staged.scalings[m] = scaling, staged.set_aside[m] = survey.set_aside;
   for_lower_triangle(p.a.matrix<T>(m), p.a.rows, [&](int row, int col, T x) {

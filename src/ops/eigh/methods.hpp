@@ -21,6 +21,10 @@ bool cusolver_batched_fits(Context& context, const Eigenproblem& problem);
 void eigh_cusolver_batched(Context& context, const Eigenproblem& problem);
 bool cusolver_fits(Context& context, const Eigenproblem& problem);
 void eigh_cusolver(Context& context, const Eigenproblem& problem);
+bool panels_fit(Context& context, const Eigenproblem& problem);
+void eigh_panels(Context& context, const Eigenproblem& problem);
+bool spread_fits(Context& context, const Eigenproblem& problem);
+void eigh_spread(Context& context, const Eigenproblem& problem);
 void eigh_block(Context& context, const Eigenproblem& problem);
 void eigh_jacobi(Context& context, const Eigenproblem& problem);
 

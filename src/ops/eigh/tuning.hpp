@@ -51,15 +51,4 @@ inline constexpr Bucket kEighTeamBuckets[] = {
     {kZ, 64, 2},      {kS, 96},         {kD | kC, 96, 2}, {kZ, 96, 4},        {kS, 128},   {kD | kC, 128, 2},
 };
 
-// A block has one multiprocessor, and scratch for five copies of its matrix. cuSOLVER spreads a matrix over the card,
-// which is faster unless the blocks at work outnumber the matrix's mebibytes.
-inline bool cusolver_is_faster(Context& context, const Eigenproblem& p) {
-  const Index bytes = smaller(Index{p.a.rows} * p.a.rows, Index{1} << 40) * size_of(p.a.dtype);
-  return items_that_fit(context, p.a.count, 5 * bytes) <= bytes >> 20;
-}
-
-// The orders at which a block's reduction moves into registers: as many tiles as leave a thread room for two vectors in
-// its 255. A multiprocessor holds two blocks of the smaller float32 kernel.
-inline constexpr Bucket kEighRegisterBuckets[] = {{kS, 160}, {kS, 256}, {kD | kC, 192}, {kZ, 128}};
-
 }  // namespace shoal::impl

@@ -3,6 +3,7 @@
 #include "support/eigenpairs.hpp"
 #include "support/fixture.hpp"
 #include "support/graded.hpp"
+#include "support/large_eigenproblems.hpp"
 
 namespace shoal::test {
 namespace {
@@ -259,6 +260,24 @@ TEST_P(Pencil, RefusesOrFlagsSizesOutOfRange) {
 SHOAL_INSTANTIATE(Pencil, every_method("eigh_generalized"));
 
 class RaggedPencil : public Pencil {};
+
+// The matrices join a stage of the reduction at different steps, or not at all.
+TEST_P(RaggedPencil, BlocksShareMatricesOfManyOrders) {
+  if (!gpu) GTEST_SKIP() << "only a GPU has blocks";
+  const std::vector<int> sizes = emulated ? std::vector{64, 49, 0, 55} : std::vector{620, 130, 0, 289, 517, 400};
+  const Mats a = hermitian(int(sizes.size()), sizes[0]);
+  for (const char* forced : {"eigh:spread", "eigh:panels"}) {
+    check(shoal_testing_force(context.get(), forced));
+    const Solution s = solve(a, {}, {}, sizes);
+    for (std::size_t k = 0; k < sizes.size(); ++k) {
+      const int m = sizes[k];
+      SCOPED_TRACE(testing::Message() << forced << ", size " << m);
+      if (m == 0) continue;
+      EXPECT_LT(probed_ratio(block(a[k], 0, 0, m, m), block(s.w[k], 0, 0, m, 1), block(s.v[k], 0, 0, m, m), dtype),
+                kLimit);
+    }
+  }
+}
 
 // At this order LAPACK takes a few matrices, and lanes take many.
 TEST_P(RaggedPencil, ResultsDoNotDependOnTheSizesOfTheOthers) {

@@ -310,6 +310,13 @@ TEST_P(Eigh, DoublePrecisionKeepsSmallEigenvalues) {
   EXPECT_TRUE(all_nan(result.v[1]));
 }
 
+// The others have their tests in eigh_large_test.cpp.
+std::vector<Config> for_small_orders() {
+  std::vector<Config> configs = every_method("eigh");
+  std::erase_if(configs, [](const Config& c) { return c.method == "spread" || c.method == "panels"; });
+  return configs;
+}
+
 std::vector<Config> with_jacobi() {
   std::vector<Config> configs = every_method("eigh");
   std::erase_if(configs,
@@ -317,7 +324,7 @@ std::vector<Config> with_jacobi() {
   return configs;
 }
 
-SHOAL_INSTANTIATE(Eigh, every_method("eigh"));
+SHOAL_INSTANTIATE(Eigh, for_small_orders());
 SHOAL_INSTANTIATE(EighByJacobi, with_jacobi());
 
 class LargeEigh : public Eigh {};

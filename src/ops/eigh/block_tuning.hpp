@@ -1,0 +1,63 @@
+// The buckets and crossovers of eigh at orders that no team holds (H100 and H200).
+#pragma once
+
+#include <functional>
+#include <numeric>
+
+#include "core/scratch.hpp"
+#include "gpu/buckets.hpp"
+#include "gpu/together_launch.hpp"
+#include "ops/eigh/methods.hpp"
+
+namespace shoal::impl {
+
+// The number of matrices for which work is planned. A caller that works in chunks passes slices of its temporaries, and
+// the length of those is the same for its last and shorter chunk, whose matrices must get the same bits.
+inline Index planned_count(const Eigenproblem& p) {
+  const auto whole = [](const Batch& x) {
+    return std::accumulate(x.shape, x.shape + x.rank, Index{1}, std::multiplies{});
+  };
+  return larger(p.a.count, smaller(smaller(whole(p.a), whole(p.w)), whole(p.v ? p.v : p.w)));
+}
+
+// A block's registers hold as many tiles as leave a thread room for two vectors. A step mostly waits, so at the order
+// `rest` the matrix moves to a kernel of which a multiprocessor holds more blocks.
+struct RegisterBucket {
+  unsigned types;
+  int order, rest, blocks;
+};
+inline constexpr RegisterBucket kEighRegisterBuckets[] = {
+    {kS, 96, 0, 4},        {kS, 176, 96, 2},       {kS, 256, 176, 1}, {kD | kC, 64, 0, 4},
+    {kD | kC, 112, 64, 2}, {kD | kC, 192, 112, 1}, {kZ, 64, 0, 2},    {kZ, 128, 64, 1},
+};
+
+// A thread's part of a matrix that is spread over many blocks: as many rows as leave room for three vectors.
+struct SpreadBucket {
+  unsigned types;
+  int order;  // its columns
+  int rows;
+};
+inline constexpr SpreadBucket kEighSpreadBuckets[] = {{kS, 6, 28},      {kS, 8, 20}, {kD | kC, 4, 20},
+                                                      {kD | kC, 6, 12}, {kZ, 3, 12}, {kZ, 4, 8}};
+
+// From these rows for each multiprocessor on, one thread or four share the sums of a root. Below them it is 16.
+inline constexpr Index kRowsForSingleThreads = 512, kRowsForFourThreads = 128;
+
+// The reflectors that the transformation back applies at a time.
+inline int back_panel(int order) { return order > 512 ? 128 : 64; }
+
+// Where blocks cannot wait for each other, a matrix has one multiprocessor, and scratch for five copies of itself.
+// cuSOLVER spreads it over the card, which is faster unless the blocks at work outnumber the matrix's mebibytes.
+inline bool cusolver_is_faster(Context& context, const Eigenproblem& p) {
+  if (gpu::blocks_together(context) > 0) return false;
+  const Index bytes = smaller(Index{p.a.rows} * p.a.rows, Index{1} << 40) * size_of(p.a.dtype);
+  return items_that_fit(context, p.a.count, 5 * bytes) <= bytes >> 20;
+}
+
+inline bool spread_is_faster(Context& /*context*/, const Eigenproblem& p) {
+  return p.a.rows > largest_order(kEighRegisterBuckets, p.a.dtype);
+}
+
+inline bool panels_are_faster(Context& context, const Eigenproblem& p) { return spread_is_faster(context, p); }
+
+}  // namespace shoal::impl
