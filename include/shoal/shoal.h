@@ -9,6 +9,7 @@
 #include "shoal/eigh_generalized.h"
 #include "shoal/expm.h"
 #include "shoal/hermitian_functions.h"
+#include "shoal/ieee.h"
 #include "shoal/ldl.h"
 #include "shoal/lstsq.h"
 #include "shoal/lu.h"
