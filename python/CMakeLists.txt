@@ -5,11 +5,13 @@ find_package(nanobind CONFIG REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 shoal_glob(operation_bindings bindings/ops/@.cpp)
+file(GLOB patch_bindings CONFIGURE_DEPENDS bindings/patch/*.cpp)
 nanobind_add_module(_shoal NOMINSIZE NB_SUPPRESS_WARNINGS bindings/module.cpp bindings/arrays.cpp bindings/call.cpp
                     bindings/contexts.cpp bindings/entry.cpp bindings/interpreter.cpp bindings/memory.cpp
                     bindings/shortcut.cpp bindings/xla.cpp ${operation_bindings})
+target_sources(_shoal PRIVATE ${patch_bindings})
 target_include_directories(_shoal PRIVATE bindings)
-target_link_libraries(_shoal PRIVATE shoal OpenMP::OpenMP_CXX)
+target_link_libraries(_shoal PRIVATE shoal OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 
 # JAX's foreign function interface is three headers in jaxlib, which is neither imported nor linked.
 execute_process(COMMAND ${Python_EXECUTABLE} -c "import importlib.util as u; print(u.find_spec('jaxlib').origin)"

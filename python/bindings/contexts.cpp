@@ -36,8 +36,9 @@ Context take(int device) {
     const std::scoped_lock lock(idle_mutex);
     if (const auto found = idle.find(device); found != idle.end()) return std::move(idle.extract(found).mapped());
   }
-  Context context = device == kCpu ? Context::cpu() : Context::gpu(device);
-  context.set_lapack(scipy_lookup, nullptr);
+  Context context = device < 0 ? Context::cpu() : Context::gpu(device);
+  const shoal_symbol_lookup none = [](const char* /*name*/, void* /*user*/) -> void* { return nullptr; };
+  context.set_lapack(device == kCpuWithoutLapack ? none : scipy_lookup, nullptr);
   return context;
 }
 
@@ -60,7 +61,7 @@ std::string& last_path() {
 }
 
 Lease::Lease(int device, void* stream)
-    : device_(device == kCpu && settings().host_is_gpu ? 0 : device), context_(take(device_)) {
+    : device_(device < 0 && settings().host_is_gpu ? 0 : device), context_(take(device_)) {
   context_.set_stream(stream);
   context_.set_scratch_cap(settings().scratch_cap);
   context_.set_threads(settings().threads);

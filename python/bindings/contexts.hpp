@@ -10,6 +10,8 @@
 namespace shoal::python {
 
 inline constexpr int kCpu = -1;
+// For the calls of a library that has a BLAS of its own, whose threads would fight with those of SciPy's.
+inline constexpr int kCpuWithoutLapack = -2;
 
 // What every Python call is run with.
 struct Settings {

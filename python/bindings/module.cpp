@@ -12,6 +12,7 @@
 #include "contexts.hpp"
 #include "entry.hpp"
 #include "interpreter.hpp"
+#include "patch/module.hpp"
 #include "shoal/testing.h"
 #include "shortcut.hpp"
 #include "xla.hpp"
@@ -112,6 +113,7 @@ NB_MODULE(_shoal, module) {
              "allocate"_a.none());
   nb::class_<Shortcut>(module, "Shortcut").def(nb::init<nb::object>()).def("run", &Shortcut::run);
   module.attr("LARGE_BYTES_TIMES_ORDER") = kLargeBytesTimesOrder;
+  patch::add_functions(module);
   module.def("validate", validate);
   module.def("leaf_types", leaf_types, "x"_a.none());
   module.def("import_undisturbed", import_undisturbed);

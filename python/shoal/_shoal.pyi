@@ -46,6 +46,39 @@ def is_working() -> bool:
 def xla_handler() -> object | None:
     """A capsule for JAX's foreign function interface, or None in a build without it."""
 
+def gate(
+    name: str, theirs: Callable[..., Any], ours: Callable[..., Any], sides: int = -1, complete: bool = False
+) -> Callable[..., Any]:
+    """A function that calls `ours` if the rule `name` agrees, and `theirs` if not or if `ours` returns an objection.
+
+    Its first argument is a NumPy array of matrices, or a tuple that begins with one. Argument `sides` holds right-hand
+    sides, and `complete` says that the results include a complete basis.
+    """
+
+def compute_without_lapack(
+    entry: str, arrays: list[Any], core_ranks: tuple[int, ...], options: dict[str, float], /
+) -> None:
+    """`run` for the caller of another BLAS: on the CPU, and with threads only where they outweigh that one's."""
+
+def attach_to_torch(
+    path: str, gpu: bool, check_schema: Callable[[str], None], get_kernel: Callable[[str, str], Any], /
+) -> None:
+    """Registers all of Shoal's kernels, or none and raises. `path` is that of torch._C.
+
+    `get_kernel` takes an overload and a dispatch key, and keeps its result alive.
+    """
+
+def objection(name: str, gpu: bool, complex: bool, count: int, rows: int, cols: int, sides: int, /) -> str:
+    """Why the rule `name` leaves such a call to the library, or ""."""
+
+def take_report() -> list[tuple[tuple[str, str, str, str, str], int, float]]:
+    """((function, device, type, shapes, objection), calls, seconds), since it was last called."""
+
+def detach_from_torch() -> None: ...
+def overrule(serve: bool | None) -> None: ...
+def note_untimed_call(name: str, gpu: bool, dtype: str, shapes: str, objection: str, /) -> None: ...
+def set_reporting(on: bool, /) -> None: ...
+def take_counts() -> dict[str, int]: ...
 def set_scratch_cap(bytes: int, /) -> None: ...
 def get_scratch_cap() -> int: ...
 def set_threads(threads: int, /) -> None: ...

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import shoal
 from differentiable import CASES, adjoint, as_tuple, hermitian, run_nested_in_jax, run_nested_in_torch
+from patched import serving_everything
 
 SWAP = 1 - np.eye(2)
 
@@ -224,6 +225,6 @@ def test_patch_counts_every_gap_as_pytorch_does(name):
         return (v[:, 1:2] @ adjoint(v[:, 1:2]))[0, 1]
 
     a, direction = np.diag([1, 1 + 2.0**-50, 3]), np.pad(SWAP, (0, 1))
-    with shoal.patch() as patch:
+    with serving_everything() as patch:
         assert library.along(f, a, direction, "b") == pytest.approx(2**50)
-    assert patch.calls.total() == 1
+    assert patch.calls[f"torch.linalg.{name}"] == 1

@@ -1,21 +1,29 @@
 """The sample inputs of PyTorch's own tests of torch.linalg, run through Shoal by way of patch()."""
 
+import re
+
 import pytest
 import shoal
+from patched import HAS_GPU, parts, serving_everything
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("expecttest")  # which PyTorch's test package imports
-from shoal._patch.torch_linalg import _FUNCTIONS  # noqa: E402
 from torch.testing._internal.opinfo.definitions.linalg import op_db  # noqa: E402
 
-DEVICE = "cuda" if torch.cuda.is_available() and shoal._shoal.gpu_backend() in ("cuda", "hip") else "cpu"
-INFOS = {info.full_name: info for info in op_db if info.name.removeprefix("linalg.") in _FUNCTIONS}
+DEVICE = "cuda" if HAS_GPU and torch.cuda.is_available() else "cpu"
+SERVED = re.compile(
+    r"linalg\.(cholesky|cond|ldl_factor|lstsq$|s?(log)?det|eig|householder|inv|lu|matrix_(power|rank)|pinv|qr|solve|svd)"
+)
+INFOS = {info.full_name: info for info in op_db if SERVED.match(info.name)}
 
 
 def comparable(name, results):
-    """Takes out what PyTorch leaves open: the phases and the extra columns of vectors."""
+    """Takes out what PyTorch leaves open: the order of eigenvalues, and the phases and the extra columns of vectors."""
     if name == "eigh":
         return results[0], results[1] * results[0][..., None, :] @ results[1].mH
+    if name in ("eig", "eigvals"):
+        w, *v = parts(results)
+        return w.real.sort().values, w.imag.sort().values, *(x * w[..., None, :] @ x.inverse() for x in v)
     if name == "svd":
         u, s, vh = results
         return u.shape, s, vh.shape, u[..., : s.shape[-1]] * s[..., None, :] @ vh[..., : s.shape[-1], :]
@@ -25,22 +33,20 @@ def comparable(name, results):
 @pytest.mark.parametrize("dtype", [torch.float64, torch.complex128], ids=str)
 @pytest.mark.parametrize("info", INFOS.values(), ids=INFOS)
 def test_samples_give_pytorchs_results(info, dtype):
-    name, served = info.name.removeprefix("linalg."), 0
-    for sample in info.sample_inputs(DEVICE, dtype):
-        arguments, keywords = (sample.input, *sample.args), sample.kwargs
-        if info.variant_test_name == "singular":  # its samples are two factors
-            arguments = (sample.input @ sample.args[0].mT,)
-        # On a GPU, PyTorch chooses complex pivots by another size than LAPACK does.
-        on_cpu = name in ("lu", "lu_factor") and keywords.get("pivot", True)
-        expected = getattr(torch.linalg, name)(*([arguments[0].cpu()] if on_cpu else arguments), **keywords)
-        with shoal.patch() as patch:
-            results = getattr(torch.linalg, name)(*arguments, **keywords)
-        served += patch.calls.total()
+    name, samples = info.name.removeprefix("linalg."), list(info.sample_inputs(DEVICE, dtype))
+    theirs = [info.op(x.input, *x.args, **x.kwargs) for x in samples]
+    with serving_everything() as patch:
+        ours = [info.op(x.input, *x.args, **x.kwargs) for x in samples]
+    assert patch.calls
+    for sample, results, expected in zip(samples, ours, theirs, strict=True):
         assert type(results) is type(expected)
+        assert [x.stride() for x in parts(results)] == [x.stride() for x in parts(expected)]
+        # On a GPU, PyTorch chooses complex pivots by another size than LAPACK does.
+        if name in ("lu", "lu_factor", "lu_factor_ex") and sample.kwargs.get("pivot", True):
+            expected = info.op(sample.input.cpu(), **sample.kwargs)
         torch.testing.assert_close(
-            comparable(name, results), comparable(name, expected), rtol=1e-6, atol=1e-7, check_device=not on_cpu
+            comparable(name, results), comparable(name, expected), rtol=1e-6, atol=1e-7, check_device=False
         )
-    assert served > 0
 
 
 @pytest.mark.parametrize("dtype", [torch.float64, torch.complex128], ids=str)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .. import __version__, _shoal, show_config
-from . import bench, run
+from . import bench, patch, run
 from .errors import CommandError
 
 
@@ -26,6 +26,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     commands.add_parser("info", help="show what this build can use").set_defaults(command=_info)
     bench.add_arguments(commands.add_parser("bench", help="time this machine against the installed peers"))
+    patch.add_arguments(commands.add_parser("patch", help="run a Python program under shoal.patch()"))
     run.add_arguments(commands.add_parser("run", help="apply an operation to .npy files"))
     return parser
 

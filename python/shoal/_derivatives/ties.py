@@ -21,7 +21,7 @@ class Ties:
 
     def __init__(self, algebra: Algebra, values: Array, options: Options, vectors: bool, sizes: Array = None) -> None:
         self.algebra, self.values, xp = algebra, values, algebra.xp
-        share = 0 if "_exact_ties" in options else REACH * xp.finfo(values.dtype).eps
+        share = REACH * xp.finfo(values.dtype).eps
         if (vectors and (algebra.final or values.shape[-1] > _SHORT)) or sizes is not None or "unsorted" in options:
             self.reach = share * algebra.largest(values)
             others = self.pairs ^ algebra.eye(values.shape[-1], dtype=bool)

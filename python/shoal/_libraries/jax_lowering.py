@@ -15,7 +15,7 @@ from jax.extend.mlir.dialects import stablehlo
 from jax.interpreters import mlir
 
 from .. import _lapack, _shoal  # noqa: F401  (_lapack is loaded now, so that none of XLA's threads has to import it)
-from .._operation import OPERATIONS, RESULT_TYPES, Shape
+from .._operation import OPERATIONS, RESULT_TYPES, Shape, decode
 
 _TARGET = "shoal"
 _PLATFORMS = {"cuda": "CUDA", "hip": "ROCM"}
@@ -73,6 +73,8 @@ def _lower(gpu: bool, context: Any, *operands: Any, present: tuple[bool, ...], *
             attributes["mhlo.frontend_attributes"] = mlir.ir_attribute({"num_batch_dims": str(depth)})
             if getattr(jax.config, "jax_use_shardy_partitioner", True):
                 attributes["sdy.sharding_rule"] = _sharding_rule(context.avals_in, context.avals_out, batch)
+    if "_ieee" in decode(parameters["options"]):  # its twin in shoal/ieee.h
+        parameters["entry"] = f"ieee_{parameters['entry']}"
     bits = np.int64(sum(here << k for k, here in enumerate(present)))
     lowering = jax.ffi.ffi_lowering(_TARGET, extra_attributes=attributes)
     return lowering(context, *operands, present=bits, depth=np.int64(depth), gpu=gpu, **parameters)

@@ -1,0 +1,162 @@
+#include "patch/rule.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+
+namespace shoal::python::patch {
+namespace {
+
+constexpr bool kCpu = false, kGpu = true;
+
+// `python bench/patch.py` prints these rows.
+// clang-format off
+constexpr Rule kRules[] = {
+    {"jax.lax.linalg.cholesky", kCpu, {512, 512, 128, 128, 128, 128}, {512, 512, 128, 32, 512, 8}, {}},
+    {"jax.lax.linalg.eig", kCpu, {2, 2, 2, 2, 2, 8}, {2, 2, 2, 2, 8, 8}, {}},
+    {"jax.lax.linalg.eigh", kCpu, {32, 8, 2, 2, 2, 32}, {8, 8, 2, 2, 2}, {}},
+    {"jax.lax.linalg.geqrf", kCpu, {128, 32, 8, 8, 8, 8}, {32, 8, 8, 8, 8, 8}, {}},
+    {"jax.lax.linalg.householder_product", kCpu, {128, 128, 32, 8, 8, 8}, {128, 32, 8, 8, 8, 8}, {}},
+    {"jax.lax.linalg.lu", kCpu, {512, 512, 32, 32, 8, 32}, {512, 128, 32, 32, 8, 32}, {}},
+    {"jax.lax.linalg.svd", kCpu, {8, 2, 2, 8, 8}, {2, 2, 2, 8, 8}, {}},
+    {"jax.lax.linalg.triangular_solve", kCpu, {64, 64, 32, 32, 32}, {64, 64, 32, 32, 32}, {64, 64, 32, 32, 32}},
+    {"numpy.linalg.cholesky", kCpu, {1024, 256, 128, 64, 32, 16, 8}, {1024, 256, 128, 64, 32, 8, 8}, {}},
+    {"numpy.linalg.det", kCpu, {1024, 1024, 256, 64, 16, 8, 8}, {1024, 1024, 256, 64, 16, 8}, {}},
+    {"numpy.linalg.eig", kCpu, {32, 16, 8, 4, 2, 4, 4}, {16, 4, 4, 2, 4, 4, 4}, {}},
+    {"numpy.linalg.eigh", kCpu, {64, 16, 8, 4, 2, 4}, {32, 16, 8, 4, 4, 4}, {}},
+    {"numpy.linalg.eigvals", kCpu, {128, 32, 16, 4, 4, 2, 2}, {32, 8, 4, 2, 2, 4, 4}, {}},
+    {"numpy.linalg.eigvalsh", kCpu, {128, 32, 16, 8, 4, 4, 4}, {64, 32, 8, 8, 4, 4, 4}, {}},
+    {"numpy.linalg.inv", kCpu, {128, 64, 32, 16, 4, 8, 8}, {128, 64, 32, 16, 4, 8}, {}},
+    {"numpy.linalg.qr", kCpu, {256, 256, 128, 64, 16, 8, 4}, {128, 128, 64, 16, 8, 8}, {}},
+    {"numpy.linalg.slogdet", kCpu, {1024, 1024, 256, 64, 16, 8, 8}, {0, 1024, 256, 64, 16, 8}, {}},
+    {"numpy.linalg.solve", kCpu, {128, 64, 32, 16, 8, 8, 8}, {128, 64, 32, 16, 4, 8}, {256, 128, 128, 64, 16, 8}},
+    {"numpy.linalg.svd", kCpu, {16, 16, 8, 4, 4, 8}, {16, 8, 4, 4, 4}, {}},
+    {"numpy.linalg.svdvals", kCpu, {32, 32, 8, 8, 4, 4}, {16, 8, 8, 4, 4, 4}, {}},
+    {"scipy.linalg.cho_factor", kCpu, {4096, 4096}, {4096, 4096}, {}},
+    {"scipy.linalg.cho_solve", kCpu, {32, 32, 32, 32, 32}, {32, 32, 32, 32, 32}, {32, 32, 32, 16, 32, 32}},
+    {"scipy.linalg.cholesky", kCpu, {4096, 1024, 1024, 256, 256, 32}, {1024, 1024, 1024, 128, 128, 32}, {}},
+    {"scipy.linalg.det", kCpu, {4096, 1024, 1024, 128, 64}, {1024, 1024, 256, 128, 64, 64}, {}},
+    {"scipy.linalg.eig", kCpu, {8, 8, 8, 8, 8}, {8, 8, 8, 8, 4, 4}, {}},
+    {"scipy.linalg.eigh", kCpu, {8, 8, 8, 8, 8, 8}, {8, 8, 8, 8, 8, 8}, {}},
+    {"scipy.linalg.eigvals", kCpu, {8, 8, 8, 8, 8, 4}, {8, 8, 8, 8, 4, 4, 4}, {}},
+    {"scipy.linalg.eigvalsh", kCpu, {8, 8, 8, 8, 8, 8, 8}, {8, 8, 8, 8, 8, 8}, {}},
+    {"scipy.linalg.expm", kCpu, {16, 16, 16, 16, 16, 16}, {16, 16, 16, 16, 8}, {}},
+    {"scipy.linalg.inv", kCpu, {128, 128, 128, 64, 32, 64}, {128, 128, 64, 64, 32, 32}, {}},
+    {"scipy.linalg.lu_factor", kCpu, {32, 32, 32, 32, 32, 32}, {32, 32, 32, 32, 16, 32}, {}},
+    {"scipy.linalg.lu_solve", kCpu, {32, 32, 32, 64, 32}, {32, 32, 32, 32, 32, 32}, {32, 32, 32, 32, 32}},
+    {"scipy.linalg.pinv", kCpu, {128, 64, 32, 16, 16}, {64, 64, 32, 16, 16}, {}},
+    {"scipy.linalg.polar", kCpu, {16, 16, 16, 16, 8, 8}, {16, 16, 16, 8, 8}, {}},
+    {"scipy.linalg.qr", kCpu, {256, 128, 64, 32, 16, 16}, {256, 128, 64, 32, 16, 16}, {}},
+    {"scipy.linalg.schur", kCpu, {16, 16, 8, 8, 8}, {16, 8, 8, 8, 4, 4}, {}},
+    {"scipy.linalg.solve", kCpu, {256, 256, 128, 128, 256}, {128, 128, 128, 64, 64}, {256, 256, 128, 128}},
+    {"scipy.linalg.solve_triangular", kCpu, {16, 16, 16, 16, 16, 64},
+     {16, 16, 16, 16, 16, 32}, {16, 16, 16, 16, 16, 32}},
+    {"scipy.linalg.svd", kCpu, {128, 64, 32, 16, 16}, {64, 32, 16, 8, 8}, {}},
+    {"scipy.linalg.svdvals", kCpu, {256, 128, 64, 32, 16, 16}, {128, 64, 32, 16, 16, 16}, {}},
+    {"torch.bmm", kCpu, {1024, 128, 64}, {1024, 128, 32}, {0, 1024, 64}},
+    {"torch.cholesky_inverse", kCpu, {2, 2, 2, 2}, {2, 2, 2}, {}},
+    {"torch.cholesky_solve", kCpu, {2, 2, 2, 4, 256}, {2, 2, 2, 8, 128}, {2, 2, 2, 2}},
+    {"torch.geqrf", kCpu, {2, 2, 2, 4, 8, 16, 16}, {2, 2, 2, 2, 4, 4}, {}},
+    {"torch.linalg.cholesky", kCpu, {64, 64, 32, 16, 8, 4, 4}, {64, 32, 32, 8, 4, 4, 8}, {}},
+    {"torch.linalg.eig", kCpu, {2, 2, 2, 2, 2, 4, 4}, {2, 2, 2, 2, 4, 4, 4}, {}},
+    {"torch.linalg.eigh", kCpu, {2, 2, 2, 2, 4, 8}, {2, 2, 2, 2, 4, 4}, {}},
+    {"torch.linalg.eigvals", kCpu, {2, 2, 2, 2, 2, 4, 4}, {2, 2, 2, 2, 2, 4, 4}, {}},
+    {"torch.linalg.eigvalsh", kCpu, {2, 2, 2, 2, 4, 4, 4}, {2, 2, 2, 2, 4, 4, 4}, {}},
+    {"torch.linalg.householder_product", kCpu, {2, 4, 4, 8, 16, 16, 64}, {2, 4, 2, 4, 8, 8}, {}},
+    {"torch.linalg.inv", kCpu, {2, 2, 2, 2, 8, 128}, {2, 2, 2, 2, 8}, {}},
+    {"torch.linalg.ldl_factor", kCpu, {32, 32, 16, 16, 256}, {32, 32, 16, 32, 256, 32}, {}},
+    {"torch.linalg.ldl_solve", kCpu, {64}, {128, 8, 4}, {0, 16384}},
+    {"torch.linalg.lstsq", kCpu, {2, 2, 2, 16}, {2, 2, 2, 4}, {2, 2, 2, 16}},
+    {"torch.linalg.lu_factor", kCpu, {256, 1024, 128, 64, 8, 8, 16}, {128, 128, 64, 8, 8, 16}, {}},
+    {"torch.linalg.lu_solve", kCpu, {2, 0, 2, 2, 1024}, {2, 2, 2, 8}, {}},
+    {"torch.linalg.matrix_exp", kCpu, {2, 2, 2, 2, 2, 4, 8}, {2, 2, 2, 2, 4, 4, 4}, {}},
+    {"torch.linalg.qr", kCpu, {2, 2, 2, 4, 8, 16, 16}, {2, 2, 2, 4, 4, 8}, {}},
+    {"torch.linalg.solve_triangular", kCpu, {2, 2, 4, 8, 256}, {2, 2, 2, 8, 256}, {64, 64, 256}},
+    {"torch.linalg.svd", kCpu, {2, 2, 2, 4, 4, 8}, {2, 2, 2, 2, 4, 8}, {}},
+    {"torch.linalg.svdvals", kCpu, {2, 2, 2, 4, 4, 8}, {2, 2, 2, 4, 4, 4}, {}},
+    {"torch.triangular_solve", kCpu, {32, 32, 32, 64, 1024}, {32, 32, 16, 16, 256, 128}, {256, 256, 1024}},
+    {"jax.lax.linalg.cholesky", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"jax.lax.linalg.eig", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"jax.lax.linalg.eigh", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"jax.lax.linalg.geqrf", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"jax.lax.linalg.householder_product", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"jax.lax.linalg.lu", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"jax.lax.linalg.svd", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"jax.lax.linalg.triangular_solve", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.bmm", kGpu, {64, 64, 32, 32}, {64, 64, 32, 32}, {64, 64, 32, 32}},
+    {"torch.cholesky_inverse", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.cholesky_solve", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.geqrf", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.linalg.cholesky", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.linalg.eig", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.linalg.eigh", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.linalg.eigvals", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.linalg.eigvalsh", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.linalg.householder_product", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.linalg.inv", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.linalg.ldl_factor", kGpu, {64, 64, 32, 32}, {64, 64, 32, 32}, {64, 64, 32, 32}},
+    {"torch.linalg.lstsq", kGpu, {64, 64, 32, 32}, {64, 64, 32, 32}, {64, 64, 32, 32}},
+    {"torch.linalg.lu_factor", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.linalg.lu_solve", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.linalg.matrix_exp", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.linalg.qr", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.linalg.solve_triangular", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.linalg.svd", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.linalg.svdvals", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+    {"torch.mm", kGpu, {64, 64, 32, 32}, {64, 64, 32, 32}, {64, 64, 32, 32}},
+    {"torch.triangular_solve", kGpu, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}, {64, 64, 32, 32, 32, 32, 32}},
+};
+// clang-format on
+
+// A length was measured up to this multiple of the order.
+constexpr std::int64_t kMostOblong = 8;
+
+enum class Verdict { none, serve, leave };
+std::atomic<Verdict> overruled = Verdict::none;
+
+}  // namespace
+
+Work Work::of_matrices(std::int64_t count, std::int64_t rows, std::int64_t cols, std::int64_t sides) {
+  return {count, double(rows) * double(cols) * double(std::max(std::min(rows, cols), sides)), sides,
+          rows == 1 || cols == 1 || sides == 1};
+}
+
+Work Work::of_products(std::int64_t count, std::int64_t rows, std::int64_t depth, std::int64_t cols) {
+  return {count, double(rows) * double(depth) * double(cols), std::max({rows, depth, cols}),
+          std::min({rows, depth, cols}) == 1};
+}
+
+const char* Rule::objection(const Work& work, bool is_complex) const {
+  if (work.count == 0 || work.volume == 0) return "empty";
+  if (const Verdict given = overruled.load(std::memory_order_relaxed); given != Verdict::none)
+    return given == Verdict::serve ? nullptr : "overruled";
+  if (work.count == 1 && !gpu) return "one matrix";
+  const Shortest& least = work.thin ? thin : (is_complex ? complex : real);
+  std::size_t place = 0;
+  std::int64_t order = 2;
+  while (place < least.size() && double(order * order * order) < work.volume) ++place, order *= 2;
+  if (place == least.size() || least[place] == 0) return "no gain at this size";
+  if (work.longest > kMostOblong * order) return "too oblong";
+  return work.count < least[place] ? "too few matrices" : nullptr;
+}
+
+std::span<const Rule> rules() { return kRules; }
+
+const Rule* find_rule(std::string_view name, bool gpu) {
+  const auto* found = std::ranges::find_if(kRules, [&](const Rule& x) { return x.name == name && x.gpu == gpu; });
+  return found == std::end(kRules) ? nullptr : found;
+}
+
+// The threads of each pool spin for some milliseconds after their work, on the cores that the other pool then wants.
+// Only a call that saves far more than that can afford it.
+int threads_beside_another_pool(const Work& work) {
+  constexpr double kLeastEntries = 0x1p21;
+  const double order = std::cbrt(work.volume);
+  return double(work.count) * order * order < kLeastEntries ? 1 : 0;
+}
+
+void overrule(std::optional<bool> serve) {
+  overruled = !serve ? Verdict::none : (*serve ? Verdict::serve : Verdict::leave);
+}
+
+}  // namespace shoal::python::patch
