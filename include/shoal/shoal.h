@@ -18,5 +18,6 @@
 #include "shoal/qr.h"
 #include "shoal/solve_triangular.h"
 #include "shoal/svd.h"
+#include "shoal/wait.h"
 
 #endif

@@ -1,5 +1,6 @@
 import os
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -51,9 +52,11 @@ def prefix(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("language", ["c", "cpp"])
-def test_cmake_example_builds_against_an_installed_copy(language, prefix, tmp_path):
-    subprocess.check_call(["cmake", "-S", EXAMPLES / language, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}"])
+@pytest.mark.parametrize("project", ["examples/c", "examples/cpp", "examples/fortran", "tests/fortran"])
+def test_cmake_project_builds_against_an_installed_copy(project, prefix, tmp_path):
+    if project.endswith("fortran") and not shutil.which("gfortran"):
+        pytest.skip("there is no gfortran")
+    subprocess.check_call(["cmake", "-S", EXAMPLES.parent / project, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}"])
     subprocess.check_call(["cmake", "--build", tmp_path])
     subprocess.check_call(["ctest", "--test-dir", tmp_path, "--no-tests=error", "--output-on-failure"])
 
