@@ -2,13 +2,12 @@
 #include <algorithm>
 #include <complex>
 #include <cstdio>
-#include <numbers>
 #include <shoal/shoal.hpp>
 #include <vector>
 
 int main() try {
   constexpr int kFluxes = 10'000, kSites = 12;
-  const auto phase = [](int flux) { return std::numbers::pi * flux / kFluxes / kSites; };
+  const auto phase = [](int flux) { return std::acos(-1.0) * flux / kFluxes / kSites; };
 
   // Only the lower triangle is read.
   std::vector<std::complex<double>> h(kFluxes * kSites * kSites), states(h.size());
@@ -28,7 +27,7 @@ int main() try {
   for (int flux = 0; flux < kFluxes; ++flux)
     worst = std::max(worst, std::abs(energies[flux * kSites] + 2 * std::cos(phase(flux))));
   std::printf("The ground states differ from -2 cos(phase) by at most %.1e\n", worst);
-  return worst < 1e-13 && std::ranges::count(info, 0) == kFluxes ? 0 : 1;
+  return worst < 1e-13 && std::count(info.begin(), info.end(), 0) == kFluxes ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -28,6 +28,9 @@ void call(shoal::Context& context, const T* input, T* const* each, T* output, Re
   shoal::eigh(context, a, w, x, info);
   shoal::svd(context, a, b, w, x.transposed(), info);
   shoal::solve(context, a, b, x, info);
+  shoal::eig(context, a, shoal::vectors(output, 2, 3), b, info);
+  shoal::eigvals(context, shoal::matrices(values, 2, 3, 3), shoal::vectors(output, 2, 3), info);
+  shoal::expm(context, a, x, info);
   shoal::gram(context, a, w, x);
   shoal::lstsq_weighted(context, a, b, w, x, info);
   shoal::powmh(context, a, shoal::scalars(values, 2), x, info);
