@@ -22,7 +22,7 @@ include(cmake/operations.cmake)
 add_subdirectory(src)
 include(cmake/fortran.cmake)
 shoal_add_fortran_module(${PROJECT_SOURCE_DIR}/include)
-if(SHOAL_BACKEND STREQUAL "cuda")
+if(NOT SHOAL_BACKEND STREQUAL "none")
   add_subdirectory(src/dropin)
 endif()
 

@@ -15,7 +15,7 @@ ALLOWED = {
     "gpu": {"core", "math", "gpu"},
     "providers": {"core", "cpu", "gpu", "providers"},
     "ops": {"core", "math", "cpu", "gpu", "providers", "ops"},
-    "dropin": {"dropin"},
+    "dropin": {"core", "gpu", "dropin"},
 }
 
 

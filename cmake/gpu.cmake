@@ -50,10 +50,12 @@ endif()
 target_compile_definitions(shoal_gpu INTERFACE SHOAL_GPU_BACKEND="${SHOAL_BACKEND}"
                            SHOAL_HAS_GPU=$<NOT:$<STREQUAL:${SHOAL_BACKEND},none>>)
 
-# Has .cu files compiled by nvcc, by hipcc, or else by the C++ compiler.
-function(shoal_gpu_sources)
+# Has .cu files compiled by nvcc, by hipcc, or else by the C++ compiler. `result` gets hipcc's objects, which the target
+# must list among its sources.
+function(shoal_gpu_sources result)
   if(SHOAL_BACKEND STREQUAL "hip")
-    shoal_hip_sources(${ARGN})
+    shoal_hip_sources(objects ${ARGN})
+    set(${result} ${objects} PARENT_SCOPE)
   elseif(NOT SHOAL_BACKEND STREQUAL "cuda")
     set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX)
   endif()

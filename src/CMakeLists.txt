@@ -24,9 +24,9 @@ else()
   list(APPEND host_sources gpu/launch.cpp gpu/memory.cpp gpu/runtime.cpp gpu/selection.cpp gpu/together.cpp providers/cublas.cpp
        providers/cusolver.cpp providers/nvidia.cpp)
 endif()
-shoal_gpu_sources(${gpu_sources})
+shoal_gpu_sources(hip_objects ${gpu_sources})
 
-add_library(shoal SHARED ${host_sources} ${operation_sources} ${gpu_sources})
+add_library(shoal SHARED ${host_sources} ${operation_sources} ${gpu_sources} ${hip_objects})
 add_library(shoal::shoal ALIAS shoal)
 target_include_directories(shoal PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(shoal PRIVATE shoal_settings shoal_gpu OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})

@@ -1,26 +1,50 @@
-# libshoal_cusolver. It needs cuSOLVER's header to build, and uses whichever cuSOLVER the program has loaded.
+# libshoal_cusolver and libshoal_hipsolver. They need nothing of the vendor to build, and use whichever of its libraries
+# the program has loaded. The emulated back end builds both, for the tests.
 
-find_path(SHOAL_CUSOLVER_INCLUDE cusolverDn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
-if(NOT SHOAL_CUSOLVER_INCLUDE)
-  message(WARNING "The CUDA toolkit has no cusolverDn.h, so the drop-in for cuSOLVER is not built")
-  return()
+foreach(operation IN ITEMS cholesky eigh eigh_generalized ldl lu qr solve_triangular svd)
+  if(NOT operation IN_LIST SHOAL_OPERATIONS)
+    return()
+  endif()
+endforeach()
+
+add_library(shoal_dropin OBJECT entry.cpp jacobi_settings.cpp session.cpp vendor.cpp eigh.cpp lu.cpp qr.cpp svd.cpp
+            triangles.cpp steps.cu)
+target_link_libraries(shoal_dropin PUBLIC shoal shoal_settings shoal_gpu ${CMAKE_DL_LIBS})
+shoal_gpu_sources(steps_objects ${CMAKE_CURRENT_SOURCE_DIR}/steps.cu)
+
+if(SHOAL_BACKEND STREQUAL "cuda")
+  find_file(SHOAL_CUSOLVER_HEADER cusolverDn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  if(SHOAL_CUSOLVER_HEADER)
+    file(STRINGS ${SHOAL_CUSOLVER_HEADER} has_xsygvd REGEX "cusolverDnXsygvd")
+  endif()
+endif()
+if(has_xsygvd OR SHOAL_BACKEND STREQUAL "emulated")
+  target_compile_definitions(shoal_dropin INTERFACE SHOAL_HAS_XSYGVD)
 endif()
 
-shoal_glob(routines @.cpp)
-add_library(shoal_cusolver SHARED finish.cu forward.cpp jacobi_settings.cpp session.cpp ${routines})
-add_library(shoal::cusolver ALIAS shoal_cusolver)
-target_include_directories(shoal_cusolver SYSTEM PRIVATE ${SHOAL_CUSOLVER_INCLUDE})
-target_compile_options(shoal_cusolver PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra>")
-target_link_libraries(shoal_cusolver PRIVATE shoal CUDA::cudart_static ${CMAKE_DL_LIBS})
-target_link_options(shoal_cusolver PRIVATE LINKER:--no-undefined
-                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(shoal_cusolver PROPERTIES EXPORT_NAME cusolver CXX_VISIBILITY_PRESET default
-                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib INSTALL_RPATH $ORIGIN)
+function(add_dropin vendor source)
+  set(name shoal_${vendor})
+  add_library(${name} SHARED ${source} ${steps_objects})
+  add_library(shoal::${vendor} ALIAS ${name})
+  target_link_libraries(${name} PRIVATE shoal_dropin)
+  target_link_options(${name} PRIVATE LINKER:--no-undefined
+                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  set_target_properties(${name} PROPERTIES EXPORT_NAME ${vendor} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+                        INSTALL_RPATH $ORIGIN)
+  if(SHOAL_BACKEND STREQUAL "emulated")
+    return()
+  elseif(SKBUILD)
+    install(TARGETS ${name} LIBRARY DESTINATION shoal)
+  else()
+    include(GNUInstallDirs)
+    set_target_properties(${name} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+    install(TARGETS ${name} EXPORT shoal)
+  endif()
+endfunction()
 
-if(SKBUILD)
-  install(TARGETS shoal_cusolver LIBRARY DESTINATION shoal)
-else()
-  include(GNUInstallDirs)
-  set_target_properties(shoal_cusolver PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-  install(TARGETS shoal_cusolver EXPORT shoal)
+if(NOT SHOAL_BACKEND STREQUAL "hip")
+  add_dropin(cusolver nvidia.cpp)
+endif()
+if(NOT SHOAL_BACKEND STREQUAL "cuda")
+  add_dropin(hipsolver amd.cpp)
 endif()

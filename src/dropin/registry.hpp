@@ -1,4 +1,4 @@
-// What the drop-in keeps beside cuSOLVER's opaque objects.
+// What the drop-in keeps beside the vendor's opaque objects.
 #pragma once
 
 #include <mutex>
@@ -21,13 +21,15 @@ class Registry {
     const auto found = values_.find(key);
     return found != values_.end() ? &found->second : nullptr;
   }
-  Value& find_or_create(const void* key) {
+  Value& find_or_create(const void* key, const auto&... arguments) {
     const std::lock_guard lock(mutex_);
-    return values_[key];
+    return values_.try_emplace(key, arguments...).first->second;
   }
+  // The value dies after the lock is given up: a session destroys Shoal's handles, and that comes back here.
   void remove(const void* key) {
-    const std::lock_guard lock(mutex_);
-    values_.erase(key);
+    std::unique_lock lock(mutex_);
+    const auto removed = values_.extract(key);
+    lock.unlock();
   }
 
  private:

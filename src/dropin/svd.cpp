@@ -1,79 +1,104 @@
-// gesvdjBatched.
+// The singular value decompositions. gesvd returns V^H, and the others V.
 #include "shoal/svd.h"
 
-#include <optional>
+#include <cmath>
+#include <vector>
 
-#include "arguments.hpp"
-#include "finish.hpp"
-#include "forward.hpp"
-#include "jacobi_settings.hpp"
+#include "operations.hpp"
+#include "tuning.hpp"
 
 namespace shoal::dropin {
 namespace {
 
-struct SvdProblem {
-  shoal_batch a, u, s, v;
-  bool vectors;
-  shoal_svd_options options;
-
-  // Leaves conj(V) in v, by writing V^H to its transpose.
-  void compute(Session& session, int* info) const {
-    const shoal_batch vh = View<float>{v}.transposed().description;
-    check(shoal_svd(session.context(), &a, vectors ? &u : nullptr, &s, vectors ? &vh : nullptr, info, &options));
-  }
-};
-
-// Empty where the call is left to cuSOLVER.
-template <class T, class R>
-std::optional<SvdProblem> read_problem(cusolverDnHandle_t handle, cusolverEigMode_t jobz, int m, int n, const T* a,
-                                       int lda, const R* s, const T* u, int ldu, const T* v, int ldv,
-                                       gesvdjInfo_t params, int batch) {
-  const JacobiSettings* settings = settings_of(params);
-  const int k = std::min(m, n);
-  if (handle == nullptr || settings == nullptr || !is_valid(jobz) || k < 1 || lda < m || batch < 1) return {};
-  if (jobz == CUSOLVER_EIG_MODE_VECTOR && (ldu < m || ldv < n)) return {};
-  return {{packed(a, batch, m, n, lda), packed(u, batch, m, m, ldu), packed(s, batch, k, 1, k),
-           packed(v, batch, n, n, ldv), jobz == CUSOLVER_EIG_MODE_VECTOR, settings->options<shoal_svd_options>()}};
+// Shoal writes V^H to the transpose of `v`, which leaves conj(V) there.
+void decompose(Session& session, const Call& c, const shoal_batch& a, const shoal_batch& u, const shoal_batch& s,
+               const shoal_batch& v, const shoal_svd_options* options, Size failure) {
+  const shoal_batch vh = transposed(v);
+  const bool vectors = c.jobz == kVectors;
+  check(shoal_svd(session.context(), &a, vectors ? &u : nullptr, &s, vectors ? &vh : nullptr, c.info, options));
+  replace_negative_info(session.queue(), c.info, c.batch, failure);
+  if (vectors) conjugate(session.queue(), v);
 }
 
-template <class T, class R>
-cusolverStatus_t gesvdj_size(const char* name, cusolverDnHandle_t handle, cusolverEigMode_t jobz, int m, int n,
-                             const T* a, int lda, const R* s, const T* u, int ldu, const T* v, int ldv, int* lwork,
-                             gesvdjInfo_t params, int batch) {
-  const auto problem = read_problem(handle, jobz, m, n, a, lda, s, u, ldu, v, ldv, params, batch);
-  if (!problem || lwork == nullptr)
-    return decline(name, handle, jobz, m, n, a, lda, s, u, ldu, v, ldv, lwork, params, batch);
-  return Session::run(name, handle, {}, [&](Session& session) {
-    *lwork = lwork_of<T>(session.workspace_needed([&] { problem->compute(session, nullptr); }));
-  });
+void by_jacobi_conventions(Session& session, const Call& c, const shoal_svd_options* options) {
+  const Size k = c.steps();
+  decompose(session, c, c.packed(c.a, c.m, c.n, c.lda), c.packed(c.u, c.m, c.econ != 0 ? k : c.m, c.ldu),
+            c.vectors(c.w, c.real_dtype(), k), c.packed(c.v, c.n, c.econ != 0 ? k : c.n, c.ldv), options, k + 1);
 }
 
-template <class T, class R>
-cusolverStatus_t gesvdj(const char* name, cusolverDnHandle_t handle, cusolverEigMode_t jobz, int m, int n, T* a,
-                        int lda, R* s, T* u, int ldu, T* v, int ldv, T* work, int lwork, int* info, gesvdjInfo_t params,
-                        int batch) {
-  const auto problem = read_problem(handle, jobz, m, n, a, lda, s, u, ldu, v, ldv, params, batch);
-  if (!problem) return decline(name, handle, jobz, m, n, a, lda, s, u, ldu, v, ldv, work, lwork, info, params, batch);
-  return Session::run(name, handle, workspace_of(work, lwork), [&](Session& session) {
-    problem->compute(session, info);
-    check_cuda(replace_negative_info(session.stream(), info, batch, std::min(m, n) + 1));
-    if (kIsComplex<T> && problem->vectors) check_cuda(conjugate(session.stream(), problem->v));
-  });
+bool has_room_for_vectors(const Call& c) {
+  return c.lda >= c.m && (c.jobz != kVectors || (c.ldu >= c.m && c.ldv >= c.n));
+}
+
+// On one matrix the vendor sorts whatever the settings say.
+void gesvdj(Session& session, const Call& c) {
+  by_jacobi_conventions(session, c, nullptr);
+  settings_of(c.settings)->latest_was_direct = true;
+}
+
+void gesvdj_batched(Session& session, const Call& c) {
+  const auto options = settings_of(c.settings)->options<shoal_svd_options>();
+  by_jacobi_conventions(session, c, &options);
+}
+
+// A job is 'A' for all vectors, 'S' for the leading ones, 'O' for those in place of A, or 'N' for none.
+bool gesvd_takes(const Call& c) {
+  const auto separate = [](signed char job) { return job == 'A' || job == 'S'; };
+  return c.m >= c.n && c.lda >= c.m && c.info != nullptr &&
+         (separate(c.jobu) ? c.ldu >= c.m : (c.jobu == 'O' || c.jobu == 'N') && c.ldu >= 1) &&
+         (separate(c.jobvt) ? c.ldv >= c.n : c.jobvt == 'N' && c.ldv >= 1);
+}
+
+void gesvd(Session& session, const Call& c) {
+  const shoal_batch a = c.packed(c.a, c.m, c.n, c.lda), s = c.vectors(c.w, c.real_dtype(), c.n),
+                    u = c.jobu == 'O' ? a : c.packed(c.u, c.m, c.jobu == 'A' ? c.m : c.n, c.ldu),
+                    vh = c.packed(c.v, c.n, c.n, c.ldv);
+  check(shoal_svd(session.context(), &a, c.jobu != 'N' ? &u : nullptr, &s, c.jobvt != 'N' ? &vh : nullptr, c.info,
+                  nullptr));
+  replace_negative_info(session.queue(), c.info, 1, c.n);
+}
+
+// |A - U S V^H|_F for the k leading triplets, which is the norm of the other singular values.
+template <class Real>
+void report_residuals(Session& session, const Call& c, const shoal_batch& a) {
+  std::fill_n(c.host_residuals, c.batch, 0.0);
+  if (c.k == c.n) return;
+  const Buffer<Real> values(session, c.batch * c.n);
+  const Buffer<int> info(session, c.batch);
+  const shoal_batch all = c.vectors(values.get(), c.real_dtype(), c.n);
+  check(shoal_svd(session.context(), &a, nullptr, &all, nullptr, info.get(), nullptr));
+  std::vector<Real> s(c.batch * c.n);
+  copy_to_host_and_wait(session.queue(), s.data(), values.get(), s.size() * sizeof(Real));
+  for (Size matrix = 0; matrix < c.batch; ++matrix)
+    for (Size j = c.k; j < c.n; ++j)
+      c.host_residuals[matrix] = std::hypot(c.host_residuals[matrix], double{s[matrix * c.n + j]});
+}
+
+bool gesvda_takes(const Call& c) {
+  const bool apart = c.stride_a >= c.lda * c.n && c.stride_w >= c.k &&
+                     (c.jobz != kVectors || (c.stride_u >= c.ldu * c.k && c.stride_v >= c.ldv * c.k));
+  return c.k <= c.n && c.n <= c.m && has_room_for_vectors(c) && apart && c.info != nullptr;
+}
+
+void gesvda(Session& session, const Call& c) {
+  const auto every = [](long long stride, shoal_batch x) { return x.batch_strides[0] = stride, x; };
+  const shoal_batch a = every(c.stride_a, c.packed(c.a, c.m, c.n, c.lda));
+  decompose(session, c, a, every(c.stride_u, c.packed(c.u, c.m, c.k, c.ldu)),
+            every(c.stride_w, c.vectors(c.w, c.real_dtype(), c.k)), every(c.stride_v, c.packed(c.v, c.n, c.k, c.ldv)),
+            nullptr, c.n + 1);
+  if (c.host_residuals != nullptr && c.jobz == kVectors)
+    (c.real_dtype() == SHOAL_FLOAT32 ? report_residuals<float> : report_residuals<double>)(session, c, a);
 }
 
 }  // namespace
-}  // namespace shoal::dropin
 
-#define SHOAL_GESVDJ(X, T, R, stem)                                                                                    \
-  cusolverStatus_t cusolverDn##X##gesvdjBatched_bufferSize(                                                            \
-      cusolverDnHandle_t handle, cusolverEigMode_t jobz, int m, int n, const T* a, int lda, const R* s, const T* u,    \
-      int ldu, const T* v, int ldv, int* lwork, gesvdjInfo_t params, int batch) {                                      \
-    return shoal::dropin::gesvdj_size(__func__, handle, jobz, m, n, a, lda, s, u, ldu, v, ldv, lwork, params, batch);  \
-  }                                                                                                                    \
-  cusolverStatus_t cusolverDn##X##gesvdjBatched(cusolverDnHandle_t handle, cusolverEigMode_t jobz, int m, int n, T* a, \
-                                                int lda, R* s, T* u, int ldu, T* v, int ldv, T* work, int lwork,       \
-                                                int* info, gesvdjInfo_t params, int batch) {                           \
-    return shoal::dropin::gesvdj(__func__, handle, jobz, m, n, a, lda, s, u, ldu, v, ldv, work, lwork, info, params,   \
-                                 batch);                                                                               \
-  }
-SHOAL_FOR_EACH_TYPE(SHOAL_GESVDJ)
+const Operation kGesvd = {gesvd_takes, gesvd_is_faster, gesvd};
+const Operation kGesvdj = {
+    [](const Call& c) { return has_room_for_vectors(c) && c.info != nullptr && allows_direct_method(c.settings); },
+    gesvdj_is_faster, gesvdj};
+const Operation kGesvdjBatched = {
+    [](const Call& c) { return has_room_for_vectors(c) && settings_of(c.settings) != nullptr; },
+    gesvdj_batched_is_faster, gesvdj_batched};
+const Operation kGesvda = {gesvda_takes, gesvda_is_faster, gesvda};
+
+}  // namespace shoal::dropin

@@ -1,56 +1,59 @@
-// A program that knows only cuSOLVER's interface. Shoal's context serves it for copying arrays.
+// A program that knows only the vendors' interfaces. Shoal's context serves it for copying arrays.
 #pragma once
 
-#include <cuda_runtime_api.h>
-#include <gtest/gtest.h>
+#include <map>
+#include <string>
+#include <vector>
 
-#include "routines.hpp"
-#include "support/array.hpp"
-#include "support/families.hpp"
-
-#define EXPECT_SUCCESS(call) EXPECT_EQ(int(call), 0)
+#include "shoal/core.hpp"
 
 namespace shoal::test {
 
-// Whether the batched routines are the drop-in's.
-bool uses_dropin();
+// Who gets a call: the vendor's library itself, or whoever has the name in the process.
+enum class Route { vendor, dropin };
 
-// With cuSOLVER, records `values`. With the drop-in, expects them within `tolerance` of those recorded at this point.
-void expect_as_recorded(const Mat& values, double tolerance);
-void expect_as_recorded(const std::vector<int>& codes);
+// Every integer and pointer takes one register or one slot of the stack, so a call needs no declaration.
+using Word = std::int64_t;
+inline Word word(const void* pointer) { return reinterpret_cast<Word>(pointer); }
 
-// Pads the columns to `ld` with a value that must stay, and removes the padding with a check that it did.
-Mats with_leading_dimension(const Mats& matrices, int ld);
-Mats without_padding(const Mats& matrices, int rows);
+// Null if there is none.
+void* find_function(Route route, const std::string& name);
+int call_function(Route route, const std::string& name, std::vector<Word> arguments);
+// Through the drop-in. Throws unless it succeeds.
+void succeed(const std::string& name, const std::vector<Word>& arguments);
 
-// An opaque pointer to the data, for whichever parameter it is passed as.
-struct Data {
-  void* address;
-  explicit Data(const Array& array) : address(array.description.data) {}
-  template <class T>
-  operator T*() const {
-    return static_cast<T*>(address);
-  }
+class Program {
+ public:
+  explicit Program(void* stream = nullptr);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program();
+
+  // Each is created on first use, in the library and the spelling of `routine`. `kind` is "Syevj" or "Gesvdj".
+  Word handle(const std::string& routine);
+  Word settings(const std::string& routine, const std::string& kind);
+  Word params();
+  void set_tolerance(const std::string& routine, const std::string& kind, double tolerance);
+  // "cusolverDnXsyevj", say
+  static std::string settings_prefix(const std::string& routine, const std::string& kind);
+
+  // Device memory, which lasts until `release_all`.
+  void* allocate(std::size_t bytes);
+  void release_all() { used_ = 0; }
+  // In either direction, after all queued work.
+  void copy(void* to, const void* from, std::size_t bytes);
+  void wait();
+
+  std::size_t capacity = std::size_t{1} << 28;  // read by the first allocation
+
+ private:
+  Word object(const std::string& create, const std::string& destroy);
+
+  void* stream_;
+  Context context_;
+  std::map<std::string, Word> objects_;  // by the function that destroys them
+  void* memory_ = nullptr;
+  std::size_t used_ = 0;
 };
-
-class Program : public testing::Test {
- protected:
-  static constexpr int kBatch = 5;
-
-  Program();
-  ~Program() override;
-
-  // Runs `call` as a captured graph, which fails if it waits for the host or uses another stream.
-  void run_as_graph(const std::function<void()>& call);
-
-  cudaStream_t stream;
-  Context context;
-  cusolverDnHandle_t handle = nullptr;
-  syevjInfo_t syevj_params = nullptr;
-  gesvdjInfo_t gesvdj_params = nullptr;
-  cusolverDnParams_t params = nullptr;
-};
-
-using Types = testing::Types<float, double, std::complex<float>, std::complex<double>>;
 
 }  // namespace shoal::test

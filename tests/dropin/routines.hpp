@@ -1,37 +1,51 @@
-// cuSOLVER's batched routines, by element type.
+// The vendors' routines as their manuals give them, written apart from the drop-in's tables.
 #pragma once
 
-#include <cusolverDn.h>
+#include <functional>
+#include <string>
+#include <vector>
 
-#include <complex>
+#include "support/matrix.hpp"
 
 namespace shoal::test {
 
-template <class T>
-struct Routines;
+class Trial;
 
-#define SHOAL_ROUTINES(X, stem, T, R, Standard, type, real_type)                 \
-  template <>                                                                    \
-  struct Routines<Standard> {                                                    \
-    using Element = T;                                                           \
-    using Real = R;                                                              \
-    static constexpr const char* kLetter = #X;                                   \
-    static constexpr cudaDataType kType = type, kRealType = real_type;           \
-    static constexpr auto syevj_size = cusolverDn##X##stem##Batched_bufferSize;  \
-    static constexpr auto syevj = cusolverDn##X##stem##Batched;                  \
-    static constexpr auto gesvdj_size = cusolverDn##X##gesvdjBatched_bufferSize; \
-    static constexpr auto gesvdj = cusolverDn##X##gesvdjBatched;                 \
-    static constexpr auto potrf = cusolverDn##X##potrfBatched;                   \
-    static constexpr auto potrs = cusolverDn##X##potrsBatched;                   \
-    static constexpr auto single_syevj_size = cusolverDn##X##stem##_bufferSize;  \
-    static constexpr auto single_syevj = cusolverDn##X##stem;                    \
-  }
-SHOAL_ROUTINES(S, syevj, float, float, float, CUDA_R_32F, CUDA_R_32F);
-SHOAL_ROUTINES(D, syevj, double, double, double, CUDA_R_64F, CUDA_R_64F);
-SHOAL_ROUTINES(C, heevj, cuComplex, float, std::complex<float>, CUDA_C_32F, CUDA_R_32F);
-SHOAL_ROUTINES(Z, heevj, cuDoubleComplex, double, std::complex<double>, CUDA_C_64F, CUDA_R_64F);
+// What a call made of one matrix.
+struct Findings {
+  std::vector<double> ratios;  // LAPACK's test ratios
+  Mats unique;                 // the results that no choice of sign or pivot changes
+  bool keeps_other_triangle = true;
+};
+using Judge = std::function<Findings(int matrix)>;
 
-inline constexpr cublasFillMode_t kLower = CUBLAS_FILL_MODE_LOWER, kUpper = CUBLAS_FILL_MODE_UPPER;
-inline constexpr cusolverEigMode_t kVectors = CUSOLVER_EIG_MODE_VECTOR, kValuesOnly = CUSOLVER_EIG_MODE_NOVECTOR;
+// Gives a trial its arguments.
+using Setup = Judge (*)(Trial&);
+
+// Where the info of a matrix with NaN lies. Elsewhere it is 0.
+enum class OnNan { zero, one, n, n_plus_one };
+
+struct Routine {
+  // '?' stands for the letter of the type, and "sy|he" for the real and the complex stem.
+  std::string pattern;
+  Setup setup;
+  OnNan on_nan;
+  std::string parameters, query_parameters;
+
+  std::string name(shoal_dtype dtype) const;
+  bool has(const std::string& parameter) const;
+  bool is(const std::string& part) const { return pattern.find(part) != std::string::npos; }
+};
+
+const std::vector<Routine>& routines();
+const Routine& routine(const std::string& pattern);
+
+std::vector<std::string> words(const std::string& text);
+
+// In problems.cpp.
+Judge eigenproblem(Trial& t), generalized_eigenproblem(Trial& t), singular_values(Trial& t);
+Judge qr_factors(Trial& t), q_from_reflectors(Trial& t), product_with_q(Trial& t), least_squares(Trial& t);
+Judge lu_factors(Trial& t), lu_solution(Trial& t), lu_inverse(Trial& t);
+Judge cholesky_factor(Trial& t), cholesky_solution(Trial& t), ldl_factors(Trial& t), triangular_solution(Trial& t);
 
 }  // namespace shoal::test
