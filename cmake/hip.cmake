@@ -25,6 +25,7 @@ function(shoal_hip_sources result)
       OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d COMMENT "Building HIP object ${name}"
       COMMAND ${SHOAL_HIPCC} ${architectures} -std=c++20 -O3 -fPIC -fvisibility=hidden -fno-strict-aliasing
               "-D$<JOIN:$<TARGET_PROPERTY:shoal_gpu,INTERFACE_COMPILE_DEFINITIONS>,;-D>"
+              -include ${PROJECT_SOURCE_DIR}/src/gpu/hip_bounds.hpp
               -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/include -MD -MF ${object}.d -c ${source} -o ${object}
       COMMAND_EXPAND_LISTS VERBATIM)
     list(APPEND objects ${CMAKE_CURRENT_BINARY_DIR}/${object})

@@ -1,7 +1,7 @@
 # Builds for machines other than this one; docs/platforms.md says what each shows.
 # They take OPS too, and FILTER as a GoogleTest filter without a negative part.
 
-.PHONY: hip check-sanitizers check-portability check-clang check-aarch64 check-x86 check-cuda-architectures
+.PHONY: hip check-amd check-sanitizers check-portability check-clang check-aarch64 check-x86 check-cuda-architectures
 
 comma := ,
 as_root := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -18,6 +18,17 @@ hip:
 	$(call provide,command -v hipcc || test -x /opt/rocm/bin/hipcc,hipcc libamdhip64-dev rocm-device-libs)
 	$(call build,hip)
 	$(if $(filter eigh,$(or $(OPS),eigh)),cmake --build build/hip --target hip_example)
+
+# conda-forge's ROCm 6 gives the compiler and the device libraries, and Debian HIP's headers.
+ROCM ?= build/rocm
+$(ROCM)/bin/clang:
+	micromamba create --yes --quiet --prefix $(abspath $(ROCM)) --override-channels --channel conda-forge \
+	  clang=19 rocm-device-libs=6.4
+
+check-amd: $(ROCM)/bin/clang
+	$(call provide,test -f /usr/include/hip/hip_runtime.h,libamdhip64-dev)
+	$(PYTHON) .ci/amd_report.py --jobs $(JOBS) $(ROCM) \
+	  $(wildcard $(if $(strip $(OPS)),$(OPS:%=src/ops/%/*.cu),src/ops/*/*.cu src/dropin/*.cu))
 
 check-sanitizers:
 	$(call build,sanitizers)
