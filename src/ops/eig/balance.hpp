@@ -106,11 +106,11 @@ inline constexpr Number<E> kBalancingLevel = kPower<E, 50>;
 // which stops it early on nearly triangular matrices (James, Langou and Lowery, arXiv:1401.5766).
 template <class E, class R = Real<E>>
 SHOAL_INLINE void balance(const auto& crew, const Work<E> w, const Window<E>& window, Mask<E> wanted) {
-  constexpr int kMostSweeps = 200;
-  const R most = kPower<E, 72>, least = kPower<E, -72>, ceiling = kPower<E, 94>;
+  const Index most_sweeps = 64 + 4 * Index{w.n} * w.n;  // along a chain, sizes even out by diffusion
+  const R most = 1 / kUnderflow<E>, least = kUnderflow<E>, ceiling = kPower<E, 94>;
   R* factors = reinterpret_cast<R*>(w.list);
   crew.for_each(0, w.n, [&](int i) { factors[i] = R(1); });
-  for (int sweep = 0; sweep < kMostSweeps && crew.in_step(wanted); ++sweep) {
+  for (Index sweep = 0; sweep < most_sweeps && crew.in_step(wanted); ++sweep) {
     checkpoint(Index{w.n} * w.n);
     Mask<E> changed = everywhere<E>(false);
     for (int i = 0; i < w.n; ++i) {

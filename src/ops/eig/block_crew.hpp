@@ -2,11 +2,12 @@
 #pragma once
 
 #include "gpu/team.hpp"
+#include "ops/eig/tuning.hpp"
 
 namespace shoal::impl::eig {
 
 // Its reductions take the first kPartialBytes of shared memory.
-inline constexpr int kMostThreads = 512, kPartialBytes = kMostThreads / gpu::kWarp * sizeof(double);
+inline constexpr int kPartialBytes = kMostThreads / gpu::kWarp * sizeof(double);
 
 struct BlockCrew {
   SHOAL_DEVICE static void for_each(int first, int last, auto f) {

@@ -48,9 +48,9 @@ struct Turn {
   SHOAL_INLINE static Turn towards(E x, E y, const Mask<E>& wanted) {
     using R = Real<E>;
     const R boost = select(larger(largest_part(x), largest_part(y)) < R(kFaint<E>), R(kBoost<E>), R(1));
-    x = x * boost, y = y * boost;
+    x = select(wanted, x * boost, E(R(1))), y = select(wanted, y * boost, zero<E>());
     const R length = sqrt(dot_add(x, x, abs_squared(y)));
-    return {select(wanted, x / length, E(R(1))), select(wanted, y / length, zero<E>())};
+    return {x / length, y / length};
   }
 
   SHOAL_INLINE Turn then(const Turn& next) const {

@@ -1,6 +1,7 @@
 // eig and schur with a matrix in each SIMD lane.
 #include "cpu/lanes.hpp"
 #include "ops/eig/solve.hpp"
+#include "ops/eig/tuning.hpp"
 
 namespace shoal::impl::eig {
 namespace {
@@ -40,7 +41,12 @@ void solve_batch(Context& context, const Problem& p) {
 
 template <Isa>
 void in_cpu_lanes(Context& context, const Problem& p) {
-  with_type(p.a.dtype, [&]<class T>() { solve_batch<cpu::Lanes<T, 1>>(context, p); });
+  with_type(p.a.dtype, [&]<class T>() {
+    if constexpr (cpu::kIsa == Isa::avx512 && !kIsComplex<T>) {
+      if (p.a.rows <= kLargestOrderInTwoRegisters) return solve_batch<cpu::Lanes<T, 2>>(context, p);
+    }
+    solve_batch<cpu::Lanes<T, 1>>(context, p);
+  });
 }
 
 template void in_cpu_lanes<cpu::kIsa>(Context&, const Problem&);

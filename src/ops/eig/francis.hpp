@@ -44,7 +44,9 @@ SHOAL_INLINE void find_block(const auto& crew, const Rows<E> h, Active<E>& activ
 // At the first row of the active block if `inward` is 1, and at its last if -1.
 template <class E>
 SHOAL_INLINE Corner<E> corner(const Rows<E> h, const Active<E>& active, int inward) {
-  Corner<E> c = {zero<E>(), zero<E>(), zero<E>(), zero<E>(), zero<E>()};
+  // A matrix that has finished gets ones, since a GPU is slow to divide by zero or take its root.
+  const E one = Real<E>(1);
+  Corner<E> c = {one, one, one, one, one};
   const Place<E> at = inward > 0 ? active.first : active.last;
   for_places<E>(at, active.going, active.begin, active.end - 1, [&](int k, const Mask<E>& here) {
     const int top = smaller(k, k + inward);

@@ -20,8 +20,8 @@ __global__ void __launch_bounds__(kMostThreads) eig_block_kernel(const SHOAL_GRI
 
 void by_blocks(Context& context, const Problem& p) {
   with_type(p.a.dtype, [&]<class T>() {
-    const Index bytes = Work<T>::elements(p.a.rows, p.goal()) * Index{sizeof(T)};
-    const int threads = smaller(block_threads(p), kMostThreads);
+    const Index bytes = work_bytes(p);
+    const int threads = block_threads(p);
     if (const gpu::Grid grid = {p.a.count, threads, std::size_t(kPartialBytes + bytes)}; grid.fits(context))
       return gpu::launch(context, eig_block_kernel<T, true>, grid, p, nullptr);
     const Index length = items_that_fit(context, p.a.count, bytes);

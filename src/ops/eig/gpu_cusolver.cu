@@ -2,6 +2,7 @@
 #include "ops/common/chunks.hpp"
 #include "ops/eig/block_crew.hpp"
 #include "ops/eig/solve.hpp"
+#include "ops/eig/tuning.hpp"
 #include "providers/cusolver.hpp"
 
 namespace shoal::impl::eig {
@@ -67,7 +68,7 @@ void by_cusolver(Context& context, const Problem& problem) {
                           const Batch& vectors, const Batch& statuses) {
       const Staged<T> staged = {memory.elements<T>(), matrices.elements<T>(), values.elements<T>(),
                                 vectors.elements<T>(), statuses.elements()};
-      const gpu::Grid grid = {chunk.length, kMostThreads, kPartialBytes};
+      const gpu::Grid grid = {chunk.length, block_threads(problem), kPartialBytes};
       gpu::launch(context, stage_kernel<T>, grid, chunk(problem), staged);
       cusolver::geev(context, matrices, values, vectors, statuses.elements());
       gpu::launch(context, finish_kernel<T>, grid, chunk(problem), staged);

@@ -21,9 +21,6 @@ struct Problem {
   }
 };
 
-// A matrix is solved again without balancing if |A V - V diag(w)| exceeds this many n eps |A|, in Frobenius norms.
-inline constexpr int kLargestResidual = 8;
-
 bool lapack_fits(Context& context, const Problem& problem);
 void by_lapack(Context& context, const Problem& problem);
 template <Isa>

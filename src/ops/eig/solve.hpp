@@ -2,8 +2,7 @@
 #pragma once
 
 #include "ops/eig/francis.hpp"
-#include "ops/eig/prepare.hpp"
-#include "ops/eig/vectors.hpp"
+#include "ops/eig/repair.hpp"
 
 namespace shoal::impl::eig {
 
@@ -47,7 +46,7 @@ SHOAL_INLINE Outcome<E> decompose(const auto& crew, const Work<E> w, const auto&
   const int n = w.n;
   const Prepared<E> prepared = prepare(crew, w, may_balance);
   const Mask<E> converged = steps.run(crew, w, prepared.window);
-  if (w.goal == Goal::vectors) crew.for_each(0, n, [&](int j) { normalize(w, j); });
+  if (w.goal == Goal::vectors) crew.for_each(0, n, [&](int j) { normalize(w, j, is_solved_for(w, j)); });
 
   Extent<R> results;
   crew.for_each(0, n, [&](int k) {
@@ -62,45 +61,38 @@ SHOAL_INLINE Outcome<E> decompose(const auto& crew, const Work<E> w, const auto&
   return {eigh_info<R>(prepared.finite, converged, is_finite(crew.largest(results.value()))), prepared.balanced};
 }
 
-// Whether A V = V diag(values) holds within kLargestResidual, with A in H again.
-template <class E, class R = Real<E>>
-SHOAL_INLINE Mask<E> has_small_residual(const auto& crew, const Work<E> w, const auto& steps) {
-  const Scaling<R> scaling(extent_of(crew, w));
-  R squares = 0, residual = 0;
-  for_each_entry(crew, w, [&](E& x) { x = scaling.apply(x), squares = dot_add(x, x, squares); });
-  const auto product = steps.product(w);
-  crew.for_each(0, w.n, [&](int j) {
-    checkpoint(Index{w.n} * w.n);
-    const Complex<R> value = scaling.apply(w.values[j]);
-    const R weight = kIsComplex<E> ? R(1) : select(w.imaginary[j] == R(0), R(1), R(2));  // a pair's part counts in both
-    for (int i = 0; i < w.n; ++i) {
-      const Complex<R> multiple = value * vector_entry(w, i, j);
-      E expected = convert<E>(multiple);
-      if constexpr (!kIsComplex<E>) expected = select(w.imaginary[j] > R(0), -multiple.im, expected);
-      residual = mul_add(weight, abs_squared(product(i, j) - expected), residual);
-    }
-  });
-  const Number<E> bound = kLargestResidual * kEps<E> * Number<E>(w.n);
-  return crew.total(residual) <= crew.total(squares) * R(bound * bound);
+// Residuals of one vector, in units of sqrt(n) eps |A|_F: that which is repaired, and that which may remain.
+inline constexpr int kLargeResidual = 4, kLargestResidual = 12;
+
+// Checks the vectors of the matrices that are `due`, and repairs them. Returns where that was not enough.
+template <class E>
+SHOAL_INLINE Mask<E> review_vectors(const auto& crew, const Work<E> w, const auto& steps, Mask<E> due, auto load) {
+  for (bool repaired = false; crew.in_step(due); repaired = true) {
+    load();
+    const auto scaling = measure_residuals(crew, w, steps);
+    Mask<E> large = everywhere<E>(false);
+    crew.for_each(0, w.n, [&](int j) { large = large | exceeds(w, j, repaired ? kLargestResidual : kLargeResidual); });
+    due = due & crew.in_crew(large);
+    if (repaired || !crew.in_step(due)) break;
+    repair_vectors(crew, w, scaling, due, kLargeResidual);
+  }
+  return due;
 }
 
 // load() puts the matrix into H. Returns info.
 //
-// Balancing makes the residual small for D^-1 A D, and for some matrices that leaves it large for A (Watkins, Electron.
-// Trans. Numer. Anal. 23, 2006). Those go round again without it. The others that keep in step repeat their bits.
+// If balancing has spoiled an eigenvalue, no vector has a small residual, and the matrix goes round again without it.
+// The others that keep in step repeat their bits.
 template <class E, class Steps, class R = Real<E>>
 SHOAL_INLINE R solve(const auto& crew, const Work<E> w, const Steps& steps, auto load) {
   Mask<E> may_balance = everywhere<E>(w.goal != Goal::schur_form);
   for (bool again = false;; again = true) {
     load();
-    const Outcome<E> outcome = decompose(crew, w, steps, may_balance);
-    if constexpr (!Steps::kCanRepeat)
-      if (outcome.info == R(SHOAL_INFO_NO_CONVERGENCE)) return kAgain;
-    if (again || w.goal != Goal::vectors || !crew.in_step(outcome.balanced)) return outcome.info;
-    load();
-    may_balance = has_small_residual(crew, w, steps) | !outcome.balanced;
-    if (!crew.in_step(!may_balance)) return outcome.info;
-    if constexpr (!Steps::kCanRepeat) return kAgain;
+    const auto [info, balanced] = decompose(crew, w, steps, may_balance);
+    const Mask<E> due = balanced & (info == R(0)) & everywhere<E>(w.goal == Goal::vectors);
+    may_balance = !review_vectors(crew, w, steps, due, load);
+    if constexpr (!Steps::kCanRepeat) return may_balance && info != R(SHOAL_INFO_NO_CONVERGENCE) ? info : R(kAgain);
+    if (again || !crew.in_step(!may_balance)) return info;
   }
 }
 

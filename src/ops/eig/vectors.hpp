@@ -35,9 +35,9 @@ struct Vector {
   }
   SHOAL_INLINE void set(int i, const C& x, const Mask<E>& wanted) const {
     if constexpr (kIsComplex<E>) {
-      data[i * step] = x;
+      set_where(wanted, data[i * step], x);
     } else {
-      set_where(wanted, data[i * step], x.re), set_where(paired, data[i * step - apart], x.im);
+      set_where(wanted, data[i * step], x.re), set_where(wanted & paired, data[i * step - apart], x.im);
     }
   }
 };
@@ -115,19 +115,19 @@ SHOAL_INLINE void substitute(const Work<E> w, int j, const R& noise) {
 
 // Gives column j of Z unit length and the phase of math/conventions.hpp.
 template <class E, class R = Real<E>>
-SHOAL_INLINE void normalize(const Work<E> w, int j) {
+SHOAL_INLINE void normalize(const Work<E> w, int j, const Mask<E>& wanted) {
   using C = Complex<R>;
-  const Mask<E> wanted = is_solved_for(w, j);
   if (!any(wanted)) return;
   const Vector<E> x(w, j, w.z().data, w.h.stride, 1);
-  R largest = 0, squares = 0;
+  R largest = 0;
   for (int i = 0; i < w.n; ++i) largest = larger(largest, largest_part(x.get(i)));
   const R scale = reciprocal(magnitude(largest));
   largest = 0;
-  for (int i = 0; i < w.n; ++i) {
+  const R squares = crew_sum(Alone{}, 0, w.n, [&](int i) {
     const R square = abs_squared(x.get(i) * scale);
-    largest = larger(largest, square), squares += square;
-  }
+    largest = larger(largest, square);
+    return square;
+  });
   C leading = R(1);
   Place<E> at = place<E>(0);
   for (int i = w.n - 1; i >= 0; --i) {

@@ -12,7 +12,6 @@ namespace shoal::impl::eig {
 template <class E>
 struct Work {
   using R = Real<E>;
-  static constexpr int kLists = kIsComplex<E> ? 2 : 5;
 
   int n;
   Goal goal;
@@ -21,11 +20,14 @@ struct Work {
   Complex<R>* values;
   E* list;               // the balancing factors, then a reflector, then the diagonal of T
   R *below, *imaginary;  // of a real T: its subdiagonal, and the imaginary parts of its eigenvalues
+  E* sines;              // these two serve repair.hpp
+  R* residuals;
   Rows<E> h;
 
+  SHOAL_INLINE static Index lists(Goal goal) { return (kIsComplex<E> ? 2 : 5) + (goal == Goal::vectors ? 2 : 0); }
   // The rows have an odd length, so that a column spreads over the cache's sets and shared memory's banks.
   SHOAL_INLINE static Index elements(int n, Goal goal) {
-    return Index{n} * (kLists + Index{n | 1} * (goal == Goal::values ? 1 : 2));
+    return Index{n} * (lists(goal) + Index{n | 1} * (goal == Goal::values ? 1 : 2));
   }
   SHOAL_INLINE Work(int order, Goal wanted, E* memory)
       : n(order),
@@ -35,7 +37,9 @@ struct Work {
         list(reinterpret_cast<E*>(values + n)),
         below(reinterpret_cast<R*>(list + n)),
         imaginary(below + n),
-        h{memory + Index{kLists} * n - Index{first_row} * (n | 1), n | 1} {}
+        sines(memory + lists(Goal::values) * n),
+        residuals(reinterpret_cast<R*>(sines + n)),
+        h{memory + lists(goal) * n - Index{first_row} * (n | 1), n | 1} {}
 
   SHOAL_INLINE Rows<E> z() const { return {h[-n], h.stride}; }
 };

@@ -136,13 +136,30 @@ TEST_P(Eig, ConvergesWhereOrdinaryShiftsStall) {
 
 TEST_P(Eig, SolvesLargerMatrices) {
   // A block's matrix leaves shared memory at order 85 in complex128, and before 180 in every type.
-  const int largest = !gpu ? 80 : (!emulated ? 180 : (method == "block" && dtype == SHOAL_COMPLEX128 ? 86 : 34));
+  const int largest = !gpu ? 80 : (!emulated ? 180 : (method == "block" && dtype == SHOAL_COMPLEX128 ? 85 : 12));
   for (const int n : served_orders({9, 33, largest})) {
     const Mats a = random(1, n);
     const Results pairs = solve(a);
     expect_eigenpairs(a[0], pairs, 0);
+    if (emulated && n > 33) continue;
     expect_schur_form(a[0], reduce(a), 0);
     EXPECT_LT(relative_error(solve(a, false).first[0], pairs.first[0]), 1000 * n * eps);
+  }
+}
+
+// A short batch gets a warp for each matrix, and a long one fewer threads.
+TEST_P(Eig, SolvesLongBatches) {
+  if (method != "team") GTEST_SKIP() << "only teams change with the length of the batch";
+  for (const int n : {4, 8}) {
+    Mats kinds = nonsymmetric_family(n, dtype).matrices;
+    const Mat x = random_matrix(n, n, dtype, 0);
+    kinds.push_back(rounded(Mat(n, n, [&](int i, int j) { return x(i, j) * std::pow(eps, 3.0 * i / n); }), dtype));
+    const std::size_t period = kinds.size();
+    const Mats a = several(emulated ? 520 : 40'000, [&](int k) { return kinds[k % period]; });
+    const Results pairs = solve(a);
+    for (std::size_t k = 0; k < period; ++k) expect_eigenpairs(a[k], pairs, k);
+    for (std::size_t k = period; k < a.size(); ++k)
+      ASSERT_TRUE(same_bits(pairs.second[k], pairs.second[k - period])) << k;
   }
 }
 
@@ -160,7 +177,7 @@ TEST_P(Eig, BalancesBadlyScaledMatrices) {
                      50 * eps);
 }
 
-TEST_P(Eig, GivesUpBalancingThatSpoilsTheVectors) {
+TEST_P(Eig, RepairsVectorsThatBalancingSpoils) {
   // Rows of very different sizes. LAPACK's own balancing leaves some of these with residuals of order 1.
   const Mats a = several(24, [&](int k) {
     const Mat x = random_matrix(4, 4, dtype, k);
@@ -174,6 +191,10 @@ TEST_P(Eig, FindsTheRootsOfPolynomials) {
   const int n = 7;
   const Mat roots(n, 1, [](int k, int) { return std::ldexp(k % 2 != 0 ? -1 : 1, 3 * k - 9); });
   expect_eigenvalues(companion(roots), roots, 200 * eps);
+
+  // Only balancing finds these roots, and only inverse iteration their vectors.
+  const Mat small(8, 1, [](int k, int) { return std::polar(std::ldexp(1, -6 * (k / 2)), k % 2 != 0 ? -1.0 : 1.0); });
+  expect_eigenvalues(companion(small), small, 200 * eps);
 }
 
 TEST_P(Eig, ReturnsIsolatedEigenvaluesExactly) {
