@@ -67,7 +67,7 @@ build-release: $(VENV)/build.installed
 build-test: $(VENV)/build.installed
 	$(call build,test,-DSHOAL_GPU=$(TEST_GPU))
 
-build-bench: $(VENV)/build.installed $(VENV)/bench.installed
+build-bench: $(VENV)/build.installed $(VENV)/bench.installed $(VENV)/bench-peers.installed
 	$(call build,release,-DSHOAL_GPU=$(GPU) -DSHOAL_BENCH=ON) --target all shoal_bench_cpu
 
 $(VENV)/bin/python:

@@ -42,6 +42,8 @@ std::string describe_machine() {
          std::to_string(version / 100 % 10) + "." + std::to_string(version % 100);
 }
 
+void time_compact_peer(const std::string& /*operation*/, Run& /*run*/) {}
+
 double seconds_of(const Action& action) {
   static const auto start = created<cudaEvent_t>(cudaEventCreate), stop = created<cudaEvent_t>(cudaEventCreate);
   float milliseconds = 0;

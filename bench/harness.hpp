@@ -136,7 +136,7 @@ void with_type(shoal_dtype dtype, F f) {
   f.template operator()<std::complex<double>>();
 }
 
-// ---- Defined by cpu.cpp or by gpu.cpp ----
+// ---- Defined for each device ----
 
 extern const bool kOnGpu;
 Context make_context(int threads);
@@ -145,5 +145,7 @@ double seconds_of(const Action& action);
 // Of arithmetic in this real type, without tensor cores.
 double peak_flops(shoal_dtype real_type);
 double copy_bytes_per_second();
+// After an operation's own peers: MKL's compact routine, if there is one for it and this device.
+void time_compact_peer(const std::string& operation, Run& run);
 
 }  // namespace shoal::bench

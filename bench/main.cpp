@@ -87,6 +87,7 @@ bool run_all(const std::vector<std::string>& arguments) {
           Run run(context, SHOAL_FLOAT32 + position(type, "s,d,c,z"), n, batch,
                   position(settings["layout"], "row,column") == 1, peers && !tune, tune ? &tuner : nullptr);
           benchmarks()[position(name, names)].body(run);
+          if (run.with_peers) time_compact_peer(name, run);
           if (python) python->time(name, run);
           correct = run.print(name) && correct;
         }
