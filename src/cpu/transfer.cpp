@@ -47,25 +47,36 @@ void transfer_one(R* lane, int lanes, R* matrix, const Walk& walk, R imaginary_s
   }
 }
 
-// log2(width) rounds of zipping row i with row i + width / 2 transpose a square tile.
+// Transposes a square tile by rounds of zipping. Shuffles are cheapest within 16 bytes, so the first rounds transpose
+// the squares of that width, and the others move them whole.
 template <class Vec, int... I>
 SHOAL_INLINE void transpose(Vec* tile, std::integer_sequence<int, I...> /*lanes*/) {
-  constexpr int kWidth = sizeof...(I), kHalf = kWidth / 2;
-#pragma GCC unroll 4
-  for (int round = 1; round < kWidth; round *= 2) {
+  constexpr int kWidth = sizeof...(I), kSide = 16 * kWidth / sizeof(Vec), kSquares = kWidth / kSide;
+#pragma GCC unroll 2
+  for (int round = 1; round < kSide; round *= 2) {
     const Vec old[] = {tile[I]...};
 #pragma GCC unroll 8
-    for (Index i = 0; i < kHalf; ++i) {
-      tile[2 * i] = __builtin_shufflevector(old[i], old[i + kHalf], (I / 2 + I % 2 * kWidth)...);
-      tile[2 * i + 1] = __builtin_shufflevector(old[i], old[i + kHalf], (kHalf + I / 2 + I % 2 * kWidth)...);
+    for (int k = 0; k < kWidth; k += 2) {
+      const Vec &x = old[k - k % kSide / 2], &y = old[k - k % kSide / 2 + kSide / 2];
+      tile[k] = __builtin_shufflevector(x, y, (I - I % kSide + I % kSide / 2 + I % 2 * kWidth)...);
+      tile[k + 1] = __builtin_shufflevector(x, y, (I - I % kSide + (kSide + I % kSide) / 2 + I % 2 * kWidth)...);
+    }
+  }
+#pragma GCC unroll 2
+  for (int round = 1; round < kSquares; round *= 2) {
+    const Vec old[] = {tile[I]...};
+#pragma GCC unroll 8
+    for (int k = 0; k < kWidth / 2; ++k) {
+      const Vec &x = old[2 * k - k % kSide], &y = old[2 * k - k % kSide + kSide];
+      tile[k] = __builtin_shufflevector(x, y, ((2 * I - I % kSide) % (2 * kWidth))...);
+      tile[k + kWidth / 2] = __builtin_shufflevector(x, y, ((2 * I - I % kSide + kSide) % (2 * kWidth))...);
     }
   }
 }
 
-// Moves `count` consecutive numbers at `offset` of each matrix to or from the registers at lanes + places[k].
+// Moves `count` consecutive numbers at `offset` of each matrix to or from the registers at place(k).
 template <bool kLoad, bool kWhole, class R>
-SHOAL_INLINE void transfer_tile(R* lanes, const Index* places, R* const* matrices, Index offset, int count,
-                                bool conjugate, Index ahead) {
+SHOAL_INLINE void transfer_tile(auto place, R* const* matrices, Index offset, int count, bool conjugate, Index ahead) {
   using Reg = Register<R>;
   using Vec = typename Reg::Vec;
   constexpr int kWidth = Reg::kWidth;
@@ -76,58 +87,91 @@ SHOAL_INLINE void transfer_tile(R* lanes, const Index* places, R* const* matrice
   };
 #pragma GCC unroll 16
   for (int k = 0; k < kWidth; ++k) {
-    __builtin_prefetch(matrices[k] + offset + ahead, 0, 2);
     if constexpr (!kLoad) {
-      tile[k] = *reinterpret_cast<const Vec*>(lanes + places[kWhole || k < count ? k : 0]);
+      tile[k] = *reinterpret_cast<const Vec*>(place(kWhole || k < count ? k : 0));
     } else if constexpr (kWhole) {
       __builtin_memcpy(&tile[k], matrices[k] + offset, sizeof(Vec));
     } else {
       tile[k] = Reg::load_part(matrices[k] + offset, count);
     }
+    if (kLoad) __builtin_prefetch(matrices[k] + offset + ahead, 0, 2);
   }
   if (!kLoad && conjugate) flip();
   transpose(tile, std::make_integer_sequence<int, kWidth>{});
   if (kLoad && conjugate) flip();
 #pragma GCC unroll 16
   for (int k = 0; k < kWidth; ++k) {
+    R* const to = matrices[k] + offset;
+    if (!kLoad) __builtin_prefetch(to + ahead, 0, 2);
     if constexpr (kLoad) {
-      if (kWhole || k < count) *reinterpret_cast<Vec*>(lanes + places[k]) = tile[k];
+      if (kWhole || k < count) *reinterpret_cast<Vec*>(place(k)) = tile[k];
     } else if constexpr (kWhole) {
-      __builtin_memcpy(matrices[k] + offset, &tile[k], sizeof(Vec));
+      __builtin_memcpy(to, &tile[k], sizeof(Vec));
+    } else if constexpr (kIsa == Isa::avx512) {
+      Reg::store_part(to, tile[k], count);
     } else {
-      Reg::store_part(matrices[k] + offset, tile[k], count);
+      // In two pieces that may overlap. AVX2's masked store takes dozens of cycles on AMD's processors.
+      const Vec whole = tile[k];
+      const R* from = reinterpret_cast<const R*>(&whole);
+      constexpr int kHalf = kWidth / 2, kQuarter = larger(kWidth / 4, 1);
+      if (count >= kHalf) {
+        __builtin_memcpy(to, from, kHalf * sizeof(R));
+        __builtin_memcpy(to + count - kHalf, from + count - kHalf, kHalf * sizeof(R));
+      } else {
+        __builtin_memcpy(to, from, kQuarter * sizeof(R));
+        __builtin_memcpy(to + count - kQuarter, from + count - kQuarter, kQuarter * sizeof(R));
+      }
     }
   }
 }
 
 template <bool kLoad, class R>
-void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Walk& walk, bool joined, bool conjugate) {
+void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Walk walk, bool joined, bool conjugate) {
   constexpr int kWidth = Register<R>::kWidth;
   // Tiles take a little of each matrix in turn, which the hardware's prefetcher does not follow. So each one starts to
   // fetch its counterpart in the next group, if that will stay in cache.
   constexpr Index kMostAhead = (128 << 10) / sizeof(R);
   const Index apart = Index(std::uintptr_t(matrices[1]) - std::uintptr_t(matrices[0])) / Index{sizeof(R)};
-  const Index ahead = apart > 0 && apart <= kMostAhead / lanes.lanes ? apart * lanes.lanes : 0;
+  const Index ahead = apart > 0 && apart * lanes.lanes <= kMostAhead ? apart * lanes.lanes : 0;
+  const int shift = walk.parts - 1;
+  const Index second = walk.parts == 2 ? lanes.lanes : walk.lanes_step, pair = walk.lanes_step * (2 >> shift);
+  const Index wrap = walk.lanes_line - walk.length * walk.lanes_step;
   for (int line = 0; line < (joined ? 1 : walk.lines); ++line) {
     int i = walk.begin(line);
-    Index place = line * walk.lanes_line + i * walk.lanes_step,
-          offset = line * walk.memory_line + Index{i} * walk.parts;
-    Index left = (joined ? Index{walk.lines} * walk.length : walk.end(line) - i) * walk.parts;
-    for (; left > 0; left -= kWidth, offset += kWidth) {
-      const auto count = static_cast<int>(smaller<Index>(left, kWidth));
-      Index places[kWidth + 1];
-      for (int k = 0; k < count; k += walk.parts) {
-        places[k] = place, places[k + 1] = place + lanes.lanes;
-        place += walk.lanes_step;
-        if (++i == walk.length) i = 0, place += walk.lanes_line - walk.length * walk.lanes_step;
+    R* next = lanes.data + line * walk.lanes_line + i * walk.lanes_step;
+    Index offset = line * walk.memory_line + (Index{i} << shift);
+    Index left = (joined ? Index{walk.lines} * walk.length : walk.end(line) - i) << shift;
+    while (left > 0) {
+      // Most tiles lie within a line, or on lines that follow one another in the lanes too.
+      if (left >= kWidth && (wrap == 0 || i + (kWidth >> shift) <= walk.length)) {
+        for (int l = 0; l < used; l += kWidth) {
+          const auto place = [&](int k)
+                                 __attribute__((always_inline)) { return next + l + k / 2 * pair + k % 2 * second; };
+          transfer_tile<kLoad, true>(place, matrices + l, offset, kWidth, conjugate, ahead);
+        }
+        next += kWidth / 2 * pair, left -= kWidth, offset += kWidth;
+        if (wrap != 0 && (i += kWidth >> shift) == walk.length) i = 0, next += wrap;
+        continue;
       }
-      for (int l = 0; l < used; l += kWidth) {
+      const auto count = static_cast<int>(smaller<Index>(left, kWidth));
+      R* places[kWidth + 1];
+      for (int k = 0; k < count; k += walk.parts) {
+        places[k] = next, places[k + 1] = next + lanes.lanes;
+        next += walk.lanes_step;
+        if (++i == walk.length) i = 0, next += wrap;
+      }
+      if (count == 1) {
+        for (int l = 0; l < used; ++l) kLoad ? places[0][l] = matrices[l][offset] : matrices[l][offset] = places[0][l];
+      }
+      for (int l = 0; l < used && count > 1; l += kWidth) {
+        const auto place = [&](int k) __attribute__((always_inline)) { return places[k] + l; };
         if (count == kWidth) {
-          transfer_tile<kLoad, true>(lanes.data + l, places, matrices + l, offset, count, conjugate, ahead);
+          transfer_tile<kLoad, true>(place, matrices + l, offset, count, conjugate, ahead);
         } else {
-          transfer_tile<kLoad, false>(lanes.data + l, places, matrices + l, offset, count, conjugate, ahead);
+          transfer_tile<kLoad, false>(place, matrices + l, offset, count, conjugate, ahead);
         }
       }
+      left -= count, offset += count;
     }
   }
 }
@@ -137,6 +181,7 @@ void find_matrices(R** matrices, int lanes, const Batch& batch, Group group) {
   if (batch.rank == 1 && !batch.indirect) {
     const Index parts = is_complex(batch.dtype) ? 2 : 1, step = batch.strides[0] * parts;
     R* first = static_cast<R*>(batch.data) + (batch.offset(group.first) + batch.corner) * parts;
+#pragma GCC unroll 4
     for (int l = 0; l < group.count; ++l) matrices[l] = first + l * step;
   } else {
     for (int l = 0; l < group.count; ++l)
