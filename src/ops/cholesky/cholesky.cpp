@@ -17,8 +17,13 @@ void cholesky_lanes(Context& context, const CholeskyProblem& p) {
   cpu::with_isa(context, p.a.count, p.a.bytes_each() / 4, [&]<Isa kIsa>() { cholesky_cpu_lanes<kIsa>(context, p); });
 }
 
+void cholesky_row_lanes(Context& context, const CholeskyProblem& p) {
+  cpu::with_isa(context, INT32_MAX, 0, [&]<Isa kIsa>() { cholesky_cpu_row_lanes<kIsa>(context, p); });
+}
+
 constexpr Method<CholeskyProblem> kMethods[] = {
     {"lapack", on_cpu, lapack_fits, lapack_is_faster, cholesky_lapack},
+    {"row_lanes", on_cpu, any_size, row_lanes_are_faster, cholesky_row_lanes},
     {"lanes", on_cpu, any_size, always, cholesky_lanes},
 #if SHOAL_HAS_GPU
     {"thread", on_gpu, fits_a_bucket<kCholeskyThreadBuckets>, always, cholesky_thread},

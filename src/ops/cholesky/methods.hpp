@@ -21,6 +21,8 @@ bool lapack_fits(Context& context, const CholeskyProblem& problem);
 void cholesky_lapack(Context& context, const CholeskyProblem& problem);
 template <Isa>
 void cholesky_cpu_lanes(Context& context, const CholeskyProblem& problem);
+template <Isa>
+void cholesky_cpu_row_lanes(Context& context, const CholeskyProblem& problem);
 
 void cholesky_thread(Context& context, const CholeskyProblem& problem);
 void cholesky_team(Context& context, const CholeskyProblem& problem);

@@ -27,6 +27,14 @@ class CholeskyStatus {
     SHOAL_UNROLL
     for (int j = 0; j < i; ++j) pivot = dot_add(-row[j], row[j], pivot);
     minor_ = select((minor_ == R(0)) & !(pivot > R(0)), R(Number<R>(i + 1)), minor_);
+#ifdef __AVX512F__
+    if constexpr (kLanes<R> > 1) {
+      // This spares the divider. A step of Newton's method makes the roots of squares exact.
+      R inverse = inverse_root(pivot), root = pivot * inverse;
+      row[i] = E(mul_add(mul_add(-root, root, pivot), inverse * R(0.5), root));
+      return inverse;
+    }
+#endif
     const R root = sqrt(pivot);
     row[i] = E(root);
     return reciprocal(root);

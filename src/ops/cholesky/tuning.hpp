@@ -8,9 +8,14 @@ namespace shoal::impl {
 
 // ---- CPU (Zen 5) ----
 
+// LAPACK gives all its threads to each of a few large matrices.
 inline bool lapack_is_faster(Context& /*context*/, const CholeskyProblem& p) {
+  return p.a.rows > (p.a.count >= 4 ? 1024 : 512);
+}
+
+inline bool row_lanes_are_faster(Context& /*context*/, const CholeskyProblem& p) {
   const int n = p.a.rows;
-  return n > (is_complex(p.a.dtype) ? 160 : 256) || (n >= 16 && p.a.count <= 2 + n / 24);
+  return n >= 96 || (n >= 16 && p.a.count <= 2 + n / 8);
 }
 
 // To this order, a second register of real lanes fills the waits for square roots and divisions.

@@ -34,8 +34,15 @@ void lu_lanes(Context& context, const Elimination& p) {
                 [&]<Isa kIsa>() { lu_cpu_lanes<kIsa>(context, p); });
 }
 
-void lapack_then_lanes(Context& context, const Elimination& p) {
-  lu_lapack(context, p);
+bool has_pivots(Context& /*context*/, const Elimination& p) { return p.pivoting; }
+
+void lu_row_lanes(Context& context, const Elimination& p) {
+  cpu::with_isa(context, INT32_MAX, 0, [&]<Isa kIsa>() { lu_cpu_row_lanes<kIsa>(context, p); });
+}
+
+template <auto kFirst>
+void then_lanes(Context& context, const Elimination& p) {
+  kFirst(context, p);
   for (Index m = 0; m < (context.querying ? 1 : p.a.count); ++m)
     if (context.querying || p.info[m] == kDeclined) lu_cpu_lanes<Isa::scalar>(context, p.slice(m, 1));
 }
@@ -91,10 +98,11 @@ void factor_then_solve(Context& context, const Elimination& p) {
 #endif
 
 using Row = Method<Elimination>;
-constexpr Row kByLapack = {"lapack", on_cpu, lapack_fits, lapack_is_faster, lapack_then_lanes};
+constexpr Row kByLapack = {"lapack", on_cpu, lapack_fits, lapack_is_faster, then_lanes<lu_lapack>};
 constexpr Row kOnLanes = {"lanes", on_cpu, any_size, always, lu_lanes};
 
 constexpr Row kFactorMethods[] = {
+    {"row_lanes", on_cpu, has_pivots, row_lanes_are_faster, then_lanes<lu_row_lanes>},
     kByLapack,
     kOnLanes,
 #if SHOAL_HAS_GPU

@@ -16,6 +16,12 @@ inline bool lapack_is_faster(Context& /*context*/, const Elimination& p) {
   return n >= 12 && (Index{p.a.rows} * (Index{p.a.cols} + p.x.cols) > reach * reach || p.a.count <= few);
 }
 
+// They take one thread for a matrix, where LAPACK would give all its threads to each of a few large ones.
+inline bool row_lanes_are_faster(Context& context, const Elimination& p) {
+  const Index entries = Index{p.a.rows} * p.a.cols;
+  return (lapack_is_faster(context, p) || p.steps() >= 80) && entries <= (p.a.count >= 4 ? 1 << 20 : 1 << 18);
+}
+
 // ---- GPU (H200) ----
 
 // A thread keeps the matrix and the right-hand sides in its 255 registers.

@@ -146,7 +146,7 @@ TEST_P(Lu, DividesByPivotsAtBothEndsOfTheRange) {
 }
 
 TEST_P(Lu, FactorsWithoutPivoting) {
-  if (method == "lapack" || method == "cusolver") GTEST_SKIP() << "the vendors always pivot";
+  if (method == "lapack" || method == "cusolver" || method == "row_lanes") GTEST_SKIP() << "it always pivots";
   for (const int n : orders()) {
     Mats a = several(2, [&](int k) { return random_definite(n, dtype, k); });
     for (int j = 0; j < n; ++j) a[0](n - 1, j) *= 64;
