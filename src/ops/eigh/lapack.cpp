@@ -71,11 +71,18 @@ void solve(Context& context, const Eigenproblem& p) {
     for (int k = 0; k < p.w.rows; ++k) w(k, 0) = scaling.undo(d[p.first + k]) + poison;
     if (!vectors) return;
     const Matrix<T> v = p.v.matrix<T>(m);
-    for (int k = 0; k < p.w.rows; ++k) {
-      T* x = graded ? work : columns[p.first + k];
-      for (int i = 0; i < n && graded; ++i) x[origins[i]] = columns[p.first + k][i];
-      finish_vector(n, x, poison);
-      for (int i = 0; i < n; ++i) v.set(i, k, x[i]);
+    // A strip of vectors fills whole cache lines of a result that lies by rows.
+    constexpr int kStrip = 64 / sizeof(T);
+    for (int first = 0; first < p.w.rows; first += kStrip) {
+      const int end = smaller(first + kStrip, p.w.rows);
+      for (int k = first; k < end; ++k) {
+        T* x = columns[p.first + k];
+        for (int i = 0; i < n && graded; ++i) work[origins[i]] = x[i];
+        if (graded) std::copy_n(work, n, x);
+        finish_vector(n, x, poison);
+      }
+      for (int i = 0; i < n; ++i)
+        for (int k = first; k < end; ++k) v.set(i, k, columns[p.first + k][i]);
     }
   });
 }
