@@ -8,9 +8,11 @@
 
 namespace shoal::impl {
 
-// With kLeading = 1, column 0 stays in the tile and the threads hold the others.
-template <class T, class Kind, int kLeading = 0>
+// With kLeading = 1, column 0 stays in the tile and the threads hold the others. With kPivots, a column has a position
+// apart from the threads that hold it.
+template <class T, class Kind, int kLeading = 0, bool kPivots = false>
 class TeamColumns {
+ protected:
   using R = Real<T>;
   // The code grows with the number of packets, so the longest columns take two at a time.
   static constexpr int kRows = Kind::kRows, kLength = larger(kPacketLength<T>, kRows / 8), kPackets = kRows / kLength;
@@ -23,10 +25,12 @@ class TeamColumns {
       : tile_(tile), share_(tile.rank & (split() - 1)), pair_(tile.rank / split()) {
     // The shuffle tells the compiler that these are the same throughout the warp.
     if (!tile.within_warp()) warp_pairs_ = gpu::kWarp / split(), first_pair_ = gpu::shuffle(pair_, 0);
+    restore_positions();
   }
 
   // A thread's two columns are in slots 0 and 1.
   SHOAL_DEVICE int index(int slot) const { return kLeading + pair_ + slot * tile_.shape.half; }
+  SHOAL_DEVICE int position(int slot) const { return kPivots ? positions_[slot] : index(slot); }
   SHOAL_DEVICE bool holds() const { return pair_ < tile_.shape.half; }
   // One of the threads that hold a column.
   SHOAL_DEVICE bool leads() const { return holds() && share_ == 0; }
@@ -67,7 +71,7 @@ class TeamColumns {
         SHOAL_UNROLL
         for (int w = 0; w < kLength; ++w)
           packet.at[w] = change(slot, offset(q) + w - tile_.shape.padding, a_[slot][q * kLength + w]);
-        packet.store(tile_.column(index(slot)) + offset(q));
+        packet.store(tile_.column(position(slot)) + offset(q));
       }
     });
   }
@@ -132,22 +136,14 @@ class TeamColumns {
       };
       k < kLeading + tile_.shape.half ? step(Fixed<0>{}) : step(Fixed<1>{});
     });
-    tile_.sync();
-    for_slots([&](int slot) {
-      const int diagonal = index(slot) < steps ? index(slot) : tile_.rows();
-      const T normalizer = kept[slot].normalizer(), power = unscale ? powers[slot] : R(1);
-      taus[slot] = kept[slot].lapack_tau();
-      for_rows(slot, [&](int i, T& x) {
-        x = (i == diagonal ? T(kept[slot].beta) : x) * (i > diagonal ? normalizer : power);
-      });
-    });
+    finish(steps, unscale, kept, taus);
   }
 
   // Replaces the result of factor() by the columns of Q.
   SHOAL_DEVICE void form_q(int steps, const T (&taus)[2]) {
-    write([&](int slot, int i, T x) { return i > index(slot) ? x : T(R(i == index(slot) ? 1 : 0)); });
-    if (leads()) tile_.spare(index(0)) = taus[0], tile_.spare(index(1)) = taus[1];
-    set_identity(0);
+    write([&](int slot, int i, T x) { return i > position(slot) ? x : T(R(i == position(slot) ? 1 : 0)); });
+    if (leads()) tile_.spare(position(0)) = taus[0], tile_.spare(position(1)) = taus[1];
+    restore_positions(), set_identity(0);
     tile_.sync();
     for_steps<true>(0, steps, [&](auto first_packet, int k) {
       if (!warp_reaches(k)) return;
@@ -164,7 +160,22 @@ class TeamColumns {
 
   R powers[2];
 
- private:
+ protected:
+  SHOAL_DEVICE void restore_positions() { positions_[0] = index(0), positions_[1] = index(1); }
+
+  // From columns that their reflectors were `kept` from, to LAPACK's format.
+  SHOAL_DEVICE void finish(int steps, bool unscale, const ColumnReflector<T> (&kept)[2], T (&taus)[2]) {
+    tile_.sync();
+    for_slots([&](int slot) {
+      const int diagonal = position(slot) < steps ? position(slot) : tile_.rows();
+      const T normalizer = kept[slot].normalizer(), power = unscale ? powers[slot] : R(1);
+      taus[slot] = kept[slot].lapack_tau();
+      for_rows(slot, [&](int i, T& x) {
+        x = (i == diagonal ? T(kept[slot].beta) : x) * (i > diagonal ? normalizer : power);
+      });
+    });
+  }
+
   SHOAL_DEVICE int split() const { return Kind::kWhole ? 1 : tile_.shape.split; }
   // The padded row at which this thread's packet q starts.
   SHOAL_DEVICE int offset(int q) const { return (q * split() + share_) * kLength; }
@@ -271,13 +282,14 @@ class TeamColumns {
     SHOAL_UNROLL_BY(1)
     for (int step = 1; step < split(); step *= 2)
       gpu::for_constants<kSlot, 2>([&](int slot) { dots[slot] += gpu::shuffle_xor(dots[slot], step); });
-    gpu::for_constants<kSlot, 2>([&](int slot) { dots[slot] = index(slot) >= from ? -tau * dots[slot] : T(0); });
+    gpu::for_constants<kSlot, 2>([&](int slot) { dots[slot] = position(slot) >= from ? -tau * dots[slot] : T(0); });
     for_entries([&](int slot, int l, T v) { a_[slot][l] = mul_add(v, dots[slot], a_[slot][l]); });
   }
 
   const Tile<T, Kind>& tile_;
   int share_, pair_;
   int first_pair_ = 0, warp_pairs_ = gpu::kWarp;
+  int positions_[2];
   T a_[2][kRows];
 };
 

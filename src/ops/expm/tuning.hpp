@@ -6,14 +6,14 @@
 
 namespace shoal::impl {
 
-// ---- CPU (Sapphire Rapids) ----
+// ---- CPU (Xeon, AVX-512) ----
 
-// Lanes keep five matrices each, and lose once those leave the second-level cache.
+// A group of lanes takes as long as a few calls, until its five matrices leave the second-level cache.
 inline bool expm_blas_is_faster(Context& /*context*/, const Exponential& p) {
-  return p.a.rows > (is_complex(p.a.dtype) ? 24 : 32) || (p.a.rows >= 12 && p.a.count <= 4);
+  return p.a.rows > 64 || (p.a.rows >= 12 && p.a.count <= (p.a.rows > 32 && is_single(p.a.dtype) ? 10 : 4));
 }
 
-// ---- GPU (H100) ----
+// ---- GPU (H200) ----
 
 // A thread's part of the five matrices takes at most 180 registers.
 inline constexpr Bucket kExpmTeamBuckets[] = {
@@ -28,7 +28,7 @@ inline constexpr Bucket kExpmTeamBuckets[] = {
 inline constexpr int kSpreadSquarings = 17;
 
 inline bool expm_spread_is_faster(Context& context, const Exponential& p) {
-  return p.a.rows > 128 || (p.a.rows > 64 && p.a.count < context.device->multiprocessors);
+  return p.a.rows > 64 || p.a.count < context.device->multiprocessors;
 }
 
 }  // namespace shoal::impl

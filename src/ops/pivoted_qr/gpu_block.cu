@@ -44,7 +44,7 @@ __global__ void __launch_bounds__(kThreads)
   for (int k = 0; finite && k < p.steps(); ++k) {
     Candidate<R> best = {-1, 0};
     for (int j = k + own; j < n; j += kThreads) best.consider({lengths[j], j});
-    const int pivot = best.among_lanes(gpu::kWarp).among_warps(candidates).position;
+    const int pivot = best.among_lanes().among_warps(candidates).position;
     T* v = a[k];
     for (int i = own; i < m; i += kThreads) swap_where(true, v[i], a[pivot][i]);
     if (own == 0)

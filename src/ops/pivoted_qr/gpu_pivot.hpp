@@ -15,19 +15,14 @@ struct Candidate {
     if (other.length > length || (other.length == length && other.position < position)) *this = other;
   }
 
-  // The best of each group of `width` lanes, of which each `step` have the same.
-  SHOAL_DEVICE Candidate among_lanes(int width, int step = 1) const {
-    if constexpr (sizeof(R) == 4) {
-      if (width == gpu::kWarp) {
-        const unsigned own = bits_as<unsigned>(length) ^ 1U << 31, longest = gpu::warp_max(length < 0 ? 0 : own);
-        const unsigned first = gpu::warp_max(own == longest ? ~unsigned(position) : 0);
-        return {longest == 0 ? R(-1) : bits_as<R>(longest ^ 1U << 31), int(~first)};
-      }
-    }
-    Candidate best = *this;
-    for (; step < width; step *= 2)
-      best.consider({gpu::shuffle_xor(best.length, step), gpu::shuffle_xor(best.position, step)});
-    return best;
+  // The best of a warp. The bits of lengths are ordered as the lengths are, so this is a maximum for each word.
+  SHOAL_DEVICE Candidate among_lanes() const {
+    using Bits = std::conditional_t<sizeof(R) == 4, std::uint32_t, std::uint64_t>;
+    const Bits own = length < 0 ? 0 : bits_as<Bits>(length) + 1;
+    Bits longest = gpu::warp_max(unsigned(own >> (8 * sizeof(R) - 32)));
+    if constexpr (sizeof(R) == 8) longest = longest << 32 | gpu::warp_max(own >> 32 == longest ? unsigned(own) : 0);
+    const unsigned first = gpu::warp_max(own == longest ? ~unsigned(position) : 0);
+    return {longest == 0 ? R(-1) : bits_as<R>(longest - 1), int(~first)};
   }
 
   // The best of a block, from that of each warp. `partial` is as for gpu::reduce_block.
@@ -35,7 +30,7 @@ struct Candidate {
     if (gpu::lane_index() == 0) partial[gpu::warp_index()] = *this;
     gpu::sync_block();
     const bool present = gpu::lane_index() < gpu::block_size() / gpu::kWarp;
-    return (present ? partial[gpu::lane_index()] : Candidate{-1, 0}).among_lanes(gpu::kWarp);
+    return (present ? partial[gpu::lane_index()] : Candidate{-1, 0}).among_lanes();
   }
 };
 

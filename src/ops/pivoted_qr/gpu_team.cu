@@ -1,294 +1,161 @@
-// Pivoted QR with each column in the registers of one thread or a few, which take turns at runs of four rows.
-//
-// No column moves: it only learns its position. Registers have no run-time indices, so a finished run goes to the tile
-// in shared memory and the others move up, which keeps the current row in the first run. Q is built the other way
-// round.
-#include <bit>
-
-#include "math/householder.hpp"
+// Pivoted QR with the columns in the registers of a team. No column moves: it only learns its position.
+#include "gpu/householder_team.hpp"
 #include "ops/pivoted_qr/gpu_pivot.hpp"
-#include "ops/pivoted_qr/tuning.hpp"
+#include "ops/pivoted_qr/methods.hpp"
 
 namespace shoal::impl {
 namespace {
 
-constexpr int kRun = 4;
+// After the tile of a team that is a block.
+constexpr int kCandidateBytes = kMostTeamThreads / gpu::kWarp * sizeof(Candidate<double>);
 
-template <class T>
-struct Shape {
-  int sharers;  // the threads of a column: a power of two
-  int rounds;   // the runs of each thread
-  int columns, size, per_block;
-  int pitch, bytes;
-
-  Shape(const PivotedQr& p, int most_rounds)
-      : sharers(int(std::bit_ceil(unsigned(ceil_div(p.a.rows, kRun * most_rounds))))),
-        rounds(ceil_div(p.a.rows, kRun * sharers)),
-        columns(larger(p.a.cols, p.q_cols())),
-        size(columns * sharers > gpu::kWarp ? round_up(columns * sharers, gpu::kWarp)
-                                            : int(std::bit_ceil(unsigned(columns * sharers)))),
-        per_block(size > gpu::kWarp ? 1 : 2 * gpu::kWarp / size),
-        pitch(round_up(rounds * sharers * kRun, 32 / int{sizeof(T)}) + 16 / int{sizeof(T)}),
-        bytes(round_up((columns * pitch + columns + 4) * int{sizeof(T)} + columns * 4, 32) + 16 +
-              (size > gpu::kWarp ? gpu::kWarp * 16 : 0)) {}
-
-  gpu::Grid grid(Index count) const {
-    return {ceil_div(count, per_block), size * per_block, std::size_t(bytes) * per_block};
-  }
-};
-
-template <class T, int kRounds>
-class PivotingTeam {
+template <class T, class Kind>
+class PivotingColumns : public TeamColumns<T, Kind, 0, true> {
+  using Base = TeamColumns<T, Kind, 0, true>;
   using R = Real<T>;
-  using Run = gpu::Packet<T, kRun>;
+  using Base::a_, Base::positions_, Base::tile_, Base::kLength;
 
  public:
-  SHOAL_DEVICE PivotingTeam(const PivotedQr& p, const Shape<T>& shape)
-      : p_(p),
-        s_(shape),
-        rank_(gpu::thread_index() % shape.size),
-        column_(rank_ / shape.sharers),
-        first_row_(rank_ % shape.sharers * kRun),
-        span_(shape.sharers * kRun),
-        matrix_(gpu::block_index() * shape.per_block + gpu::thread_index() / shape.size),
-        tile_{reinterpret_cast<T*>(gpu::shared_memory<char>() + gpu::thread_index() / shape.size * shape.bytes),
-              shape.pitch},
-        position_(column_) {}
+  using Base::Base;
 
-  SHOAL_DEVICE void run() {
-    const bool finite = load();
-    factor();
-    const auto info = std::int32_t(qr_info<R>(finite, !any(!finish_column())));
-    const auto checked = [&](T x) { return info == 0 ? x : filled<T>(kNaN<T>); };
-    if (in_batch() && rank_ == 0) p_.info[matrix_] = info;
-    write(p_.permutation, [&](int j, int) { return info == 0 ? order()[j] : j; });
-    if (p_.tau) write(p_.tau, [&](int k, int) { return checked(taus()[k]); });
-    write(p_.r ? p_.r : p_.factors, [&](int i, int j) { return checked(p_.r && i > j ? T(0) : tile_[order()[j]][i]); });
-    if (!p_.q) return;
-    form_q();
-    write(p_.q, [&](int i, int j) { return checked(tile_[j][i]); });
+  // As TeamColumns::factor, for a matrix of n columns.
+  SHOAL_DEVICE void factor(int steps, int n, T (&taus)[2]) {
+    ColumnReflector<T> kept[2] = {{T(0), 0}, {T(0), 0}};
+    this->template for_steps<false>(0, steps, [&](auto first_packet, int k) {
+      constexpr int kFirst = first_packet.value;
+      const int diagonal = k + tile_.shape.padding - this->offset(kFirst);
+      T heads[2];
+      R tails[2];
+      measure<kFirst>(diagonal, heads, tails);
+      Candidate<R> own = {-1, 0};
+      Base::for_slots([&](int slot) {
+        const R squares = tails[slot] + abs_squared(heads[slot]);
+        const bool normal = squares >= kSmallestNormal<R> && is_finite(squares);
+        const R length = normal ? fast_sqrt(squares) * this->powers[slot] : R(0);
+        if (this->holds() && positions_[slot] >= k && positions_[slot] < n) own.consider({length, positions_[slot]});
+      });
+      const int pivot = best_of_team(own).position;
+      const bool second = positions_[1] == pivot, owner = this->holds() && (second || positions_[0] == pivot);
+      for (int& at : positions_) at = at == pivot ? k : (at == k ? pivot : at);
+      if (owner) {
+        const ColumnReflector<T> reflector(second ? heads[1] : heads[0], second ? tails[1] : tails[0]);
+        if (this->share_ == 0) tile_.spare(k) = conj(reflector.tau);
+        Base::for_slots([&](int slot) {
+          if (second == (slot == 1)) kept[slot] = reflector, publish<kFirst>(a_[slot], k, diagonal, reflector.head);
+        });
+      }
+      tile_.sync();
+      this->template reflect<kFirst, 0>(k, k + 1);
+    });
+    this->finish(steps, true, kept, taus);
   }
 
  private:
-  // What the pivot's threads tell the others.
-  struct Pivot {
-    R tail;
-    int column;
-  };
-
-  SHOAL_DEVICE bool in_batch() const { return matrix_ < p_.a.count; }
-  SHOAL_DEVICE bool has_column() const { return column_ < p_.a.cols; }
-  SHOAL_DEVICE Pivot* pivots() const { return reinterpret_cast<Pivot*>(tile_[s_.columns]); }
-  SHOAL_DEVICE T* taus() const { return tile_[s_.columns] + 4; }
-  SHOAL_DEVICE int* order() const { return reinterpret_cast<int*>(taus() + s_.columns); }
-  SHOAL_DEVICE Candidate<R>* candidates() const {
-    return reinterpret_cast<Candidate<R>*>(gpu::shared_memory<char>() + s_.bytes) - gpu::kWarp;
-  }
-
-  SHOAL_DEVICE void sync() const { s_.size > gpu::kWarp ? gpu::sync_block() : gpu::sync_warp(); }
-  // In this team. Synchronizes.
-  SHOAL_DEVICE bool any(bool x) const {
-    if (s_.size > gpu::kWarp) return gpu::block_any(x);
-    gpu::sync_warp();
-    return gpu::ballot(x) >> (gpu::lane_index() - rank_) << (gpu::kWarp - s_.size) != 0;
-  }
-  template <class X, class Op = gpu::Plus>
-  SHOAL_DEVICE X over_column(X x, Op op = {}) const {
-    for (int step = 1; step < s_.sharers; step *= 2) x = op(x, gpu::shuffle_xor(x, step));
-    return x;
-  }
-  // Calls f(r) for first <= r < last, with r a constant after unrolling.
-  SHOAL_DEVICE static void for_rounds(int first, int last, auto f) {
-    SHOAL_UNROLL
-    for (int r = first; r < kRounds; ++r) {
-      if (r >= last) break;
-      f(r);
-    }
-  }
-  SHOAL_DEVICE static void for_run(auto f) {
-    SHOAL_UNROLL
-    for (int l = 0; l < kRun; ++l) f(l);
-  }
-
-  // Calls f(row, col) over a matrix of that shape, with the threads along its memory.
-  SHOAL_DEVICE void for_entries(const Batch& shape, auto f) const {
-    const bool by_rows = shape.row_major();
-    const int length = by_rows ? shape.cols : shape.rows, lines = by_rows ? shape.rows : shape.cols;
-    const int down = s_.size / length, along = s_.size % length;
-    SHOAL_UNROLL_BY(4)
-    for (int at = rank_, line = rank_ / length, i = rank_ % length; at < length * lines; at += s_.size) {
-      f(by_rows ? line : i, by_rows ? i : line);
-      line += down, i += along;
-      if (i >= length) i -= length, ++line;
-    }
-  }
-  SHOAL_DEVICE void write(const Batch& to, auto value) const {
-    if (!in_batch()) return;
-    const auto x = to.matrix<decltype(value(0, 0))>(matrix_);
-    for_entries(to, [&](int i, int j) { x.set(i, j, value(i, j)); });
-  }
-
-  // Scales each column. Returns whether the matrix is finite; one that is not becomes zero.
-  SHOAL_DEVICE bool load() {
-    const Matrix<T> a = p_.a.matrix<T>(smaller(matrix_, p_.a.count - 1));
-    for_entries(p_.a, [&](int i, int j) { tile_[j][i] = a.get(i, j); });
-    sync();
-    Extent<R> extent;
-    for_rounds(0, s_.rounds, [&](int r) {
-      x_[r] = Run::load(tile_[has_column() ? column_ : 0] + first_row_ + r * span_);
-      for_run([&](int l) { extent.add(x_[r].at[l] = first_row_ + r * span_ + l < p_.a.rows ? x_[r].at[l] : T(0)); });
-    });
-    const R largest = over_column(extent.value(), gpu::Larger{});
-    const bool finite = !any(!is_finite(largest));
-    power_ = column_power(finite ? largest : R(1));
-    const R inverse = reciprocal(power_);
-    for_rounds(0, s_.rounds,
-               [&](int r) { for_run([&](int l) { x_[r].at[l] = finite ? x_[r].at[l] * inverse : T(0); }); });
-    return finite;
-  }
-
-  // x += factor (v^H x) v, for the `live` runs of v from `from` on, of which the first is given.
-  SHOAL_DEVICE void reflect(const Run& first, const T* from, int live, T factor) {
-    T sums[2] = {};
-    const auto run = [&](int r) { return r == 0 ? first : Run::load(from + r * span_); };
-    for_rounds(0, live, [&](int r) {
-      const Run v = run(r);
-      for_run([&](int l) { sums[l % 2] = mul_add(conj(v.at[l]), x_[r].at[l], sums[l % 2]); });
-    });
-    factor = factor * over_column(sums[0] + sums[1]);
-    for_rounds(0, live, [&](int r) {
-      const Run v = run(r);
-      for_run([&](int l) { x_[r].at[l] = mul_add(factor, v.at[l], x_[r].at[l]); });
-    });
-  }
-  // The first run of a vector that is 0 above entry k of the run, and `head` there.
-  SHOAL_DEVICE static Run leading_run(const T* from, int k, T head) {
-    Run v = Run::load(from);
-    for_run([&](int l) { v.at[l] = l > k ? v.at[l] : (l == k ? head : T(0)); });
-    return v;
-  }
-
-  SHOAL_DEVICE void factor() {
-    int live = s_.rounds, row = first_row_;  // of the first run
-    for (int k = 0, next_round = span_; k < p_.steps(); ++k) {
-      const bool waiting = has_column() && position_ >= k;
-      if (k == next_round) {
-        if (waiting) x_[0].store(tile_[column_] + row);
-        for_rounds(1, live, [&](int r) { x_[r - 1] = x_[r]; });
-        --live, row += span_, next_round += span_;
-      }
-      R tails[2] = {}, top = 0;
-      for_run([&](int l) {
-        const R square = abs_squared(x_[0].at[l]);
-        tails[l % 2] += l > k - row ? square : R(0), top = l == k - row ? square : top;
-      });
-      for_rounds(1, live, [&](int r) {
-        for_run([&](int l) { tails[l % 2] = dot_add(x_[r].at[l], x_[r].at[l], tails[l % 2]); });
-      });
-      const R tail = over_column(tails[0] + tails[1]), squares = tail + over_column(top);
-      const R length = squares >= kSmallestNormal<R> ? fast_sqrt(squares) * power_ : R(0);
-      Candidate<R> best =
-          Candidate<R>{waiting ? length : R(-1), position_}.among_lanes(smaller(s_.size, gpu::kWarp), s_.sharers);
-      s_.size > gpu::kWarp ? void(best = best.among_warps(candidates())) : gpu::sync_warp();
-
-      const bool chosen = waiting && position_ == best.position;
-      position_ = chosen ? k : (position_ == k ? best.position : position_);
-      if (chosen) {
-        for_rounds(0, live, [&](int r) { x_[r].store(tile_[column_] + row + r * span_); });
-        if (first_row_ == 0) *pivots() = {tail, column_};
-        tail_ = tail;
-      }
-      sync();
-      const Pivot pivot = *pivots();
-      const T* v = tile_[pivot.column];
-      const ColumnReflector<T> reflector(v[k], pivot.tail);
-      reflect(leading_run(v + row, k - row, reflector.head), v + row, live, -conj(reflector.tau));
-    }
-    if (has_column() && position_ >= p_.steps())
-      for_rounds(0, live, [&](int r) { x_[r].store(tile_[column_] + row + r * span_); });
-    sync();
-  }
-
-  // Brings this column of the tile to LAPACK's format. Returns whether nothing overflowed.
-  SHOAL_DEVICE bool finish_column() {
-    const bool pivoted = has_column() && position_ < p_.steps();
-    const ColumnReflector<T> reflector(pivoted ? tile_[column_][position_] : T(0), tail_);
-    const T normalizer = reflector.normalizer();
-    sync();
-    if (!has_column()) return true;
-    const int diagonal = pivoted ? position_ : s_.pitch;
-    Extent<R> extent;
-    SHOAL_UNROLL_BY(1)
-    for (int r = 0, row = first_row_; r < s_.rounds; ++r, row += span_) {
-      Run x = Run::load(tile_[column_] + row);
-      for_run([&](int l) {
-        const T entry = row + l == diagonal ? T(reflector.beta) : x.at[l];
-        extent.add(x.at[l] = row + l > diagonal ? entry * normalizer : entry * power_);
-      });
-      x.store(tile_[column_] + row);
-    }
-    if (first_row_ == 0) order()[position_] = column_;
-    if (first_row_ == 0 && pivoted) taus()[position_] = reflector.lapack_tau();
-    return is_finite(extent.value());
-  }
-
-  // Leaves the columns of Q in the tile. The reflectors from k on touch no row before k, so the runs enter one by one.
-  SHOAL_DEVICE void form_q() {
-    for (int round = s_.rounds - 1, live = 1; round >= 0; --round, ++live) {
-      const int row = first_row_ + round * span_;
+  // Each column's entry on the diagonal, which is `diagonal` entries into packet kFirst, and the squares below it.
+  template <int kFirst>
+  SHOAL_DEVICE void measure(int diagonal, T (&heads)[2], R (&tails)[2]) const {
+    Base::for_slots([&](int slot) {
+      R sums[2] = {};
+      heads[slot] = T(0);
       SHOAL_UNROLL
-      for (int r = kRounds - 1; r > 0; --r)
-        if (r < live) x_[r] = x_[r - 1];
-      for_run([&](int l) { x_[0].at[l] = R(row + l == column_); });
-      for (int k = smaller(p_.steps(), (round + 1) * span_) - 1; k >= round * span_; --k) {
-        // H_k leaves the columns before k alone, and so a whole warp of them.
-        if (s_.size > gpu::kWarp && (rank_ | (gpu::kWarp - 1)) < k * s_.sharers) continue;
-        const T* v = tile_[order()[k]] + row;
-        reflect(leading_run(v, k - row, T(1)), v, live, -taus()[k]);
+      for (int l = kFirst * kLength, w = 0; l < Base::kRows; ++l, ++w) {
+        const T x = a_[slot][l];
+        if (w < kLength && w == diagonal) heads[slot] = x;
+        if (w >= kLength || w > diagonal) sums[l % 2] = dot_add(x, x, sums[l % 2]);
       }
+      tails[slot] = sums[0] + sums[1];
+    });
+    SHOAL_UNROLL_BY(1)
+    for (int step = 1; step < this->split(); step *= 2) {
+      Base::for_slots([&](int slot) {
+        heads[slot] += gpu::shuffle_xor(heads[slot], step), tails[slot] += gpu::shuffle_xor(tails[slot], step);
+      });
     }
-    sync();
-    if (column_ < p_.q.cols)
-      for_rounds(0, s_.rounds, [&](int r) { x_[r].store(tile_[column_] + first_row_ + r * span_); });
-    sync();
   }
 
-  const PivotedQr& p_;
-  const Shape<T>& s_;
-  const int rank_, column_, first_row_, span_;
-  const Index matrix_;
-  const Rows<T> tile_;  // by the columns' first places
-  int position_;
-  R power_ = 1, tail_ = 0;
-  Run x_[kRounds] = {};
+  // Synchronizes.
+  SHOAL_DEVICE Candidate<R> best_of_team(Candidate<R> best) const {
+    if (!tile_.within_warp()) {
+      auto* partial = reinterpret_cast<Candidate<R>*>(gpu::shared_memory<T>() + tile_.shape.tile_length);
+      return best.among_lanes().among_warps(partial);
+    }
+    // Around the team, which need not be a power of two; meeting a candidate twice does no harm.
+    SHOAL_UNROLL_BY(1)
+    for (int step = this->split(); step < tile_.size; step *= 2) {
+      const int lane = gpu::lane_index() + (tile_.rank + step < tile_.size ? step : step - tile_.size);
+      best.consider({gpu::shuffle(best.length, lane), gpu::shuffle(best.position, lane)});
+    }
+    gpu::sync_warp();
+    return best;
+  }
+
+  // Writes the reflector's vector to column k of the tile.
+  template <int kFirst>
+  SHOAL_DEVICE void publish(const T* x, int k, int diagonal, T head) const {
+    SHOAL_UNROLL
+    for (int q = kFirst; q < Base::kPackets; ++q) {
+      typename Base::Packet packet;
+      SHOAL_UNROLL
+      for (int w = 0; w < kLength; ++w)
+        packet.at[w] = q > kFirst || w > diagonal ? x[q * kLength + w] : (w == diagonal ? head : T(0));
+      packet.store(tile_.column(k) + this->offset(q));
+    }
+  }
 };
 
-template <class T, int kRounds>
-__global__ void __launch_bounds__(kMostPivotingThreads)
-    pivoted_team_kernel(const SHOAL_GRID_CONSTANT PivotedQr p, const SHOAL_GRID_CONSTANT Shape<T> shape) {
-  PivotingTeam<T, kRounds>(p, shape).run();
+template <class T, class Kind>
+__global__ void __launch_bounds__(Kind::kMostThreads, Kind::kLeastBlocks)
+    pivoted_team_kernel(const SHOAL_GRID_CONSTANT PivotedQr p, const SHOAL_GRID_CONSTANT TeamShape<T> shape) {
+  const Tile<T, Kind> tile(shape, p.a.count);
+  PivotingColumns<T, Kind> columns(tile);
+  T taus[2];
+  columns.clear_tile(p.a.cols);
+  tile.load(p.a, {0, p.a.cols});
+  const bool finite = !tile.any(!columns.read_scaled());
+  columns.factor(p.steps(), p.a.cols, taus);
+  const auto info = std::int32_t(qr_info<Real<T>>(finite, !tile.any(!columns.unscaled_in_range())));
+  if (info != 0) columns.spoil(), taus[0] = taus[1] = filled<T>(kNaN<T>);
+  if (tile.in_batch && columns.leads()) {
+    if (tile.rank == 0) p.info[tile.matrix] = info;
+    columns.for_slots([&](int slot) {
+      const int origin = columns.index(slot), at = columns.position(slot);
+      if (origin < p.a.cols) p.permutation.matrix<std::int32_t>(tile.matrix)(info == 0 ? at : origin, 0) = origin;
+      if (p.tau && at < p.steps()) p.tau.matrix<T>(tile.matrix).set(at, 0, taus[slot]);
+    });
+  }
+  const bool clears = p.r && info == 0;
+  columns.write([&](int slot, int i, T x) { return clears && i > columns.position(slot) ? T(0) : x; });
+  tile.store(p.r ? p.r : p.factors, {0, p.a.cols});
+  if (!p.q) return;
+  columns.form_q(p.steps(), taus);
+  columns.write();
+  tile.store(p.q, {0, p.q.cols});
 }
 
-// Returns f(kernel, shape).
-template <class Result, class F>
-Result with_kernel(const PivotedQr& p, F f) {
-  return gpu::with_bucket<kPivotedTeamRows, Result>(p.a.dtype, p.a.rows, [&]<class T, Bucket kBucket>() {
-    return f(pivoted_team_kernel<T, kBucket.order / kRun>, Shape<T>(p, kBucket.order / kRun));
-  });
+template <class T>
+gpu::Grid grid_of(const TeamShape<T>& shape, Index count) {
+  gpu::Grid grid = shape.grid(count);
+  grid.shared_bytes += kCandidateBytes;
+  return grid;
 }
 
 }  // namespace
 
 bool pivoted_team_fits(Context& context, const PivotedQr& p) {
-  return p.a.rows <= gpu::kWarp * largest_order(kPivotedTeamRows, p.a.dtype) && p.a.cols <= kMostPivotingThreads &&
-         with_kernel<bool>(p, [&](auto /*kernel*/, const auto& shape) {
-           return shape.size <= kMostPivotingThreads && shape.grid(1).fits(context);
-         });
+  return with_type(p.a.dtype, [&]<class T>() {
+    const int columns = larger(p.a.cols, p.q_cols());
+    return columns <= TeamShape<T>::most_columns(context, p.a.rows) &&
+           grid_of(TeamShape<T>(p.a.rows, columns), 1).fits(context);
+  });
 }
 
 void pivoted_team(Context& context, const PivotedQr& p) {
-  with_kernel<void>(
-      p, [&](auto kernel, const auto& shape) { gpu::launch(context, kernel, shape.grid(p.a.count), p, shape); });
+  with_type(p.a.dtype, [&]<class T>() {
+    const TeamShape<T> shape(p.a.rows, larger(p.a.cols, p.q_cols()));
+    shape.with_kind([&]<class Kind>(Kind) {
+      gpu::launch(context, pivoted_team_kernel<T, Kind>, grid_of(shape, p.a.count), p, shape);
+    });
+  });
 }
 
 }  // namespace shoal::impl

@@ -7,20 +7,16 @@
 
 namespace shoal::impl {
 
-// ---- CPU (Sapphire Rapids) ----
+// ---- CPU (Xeon, AVX-512) ----
 
 // Every step passes over all that is left, so the lanes lose once a group leaves the second-level cache.
 inline bool pivoted_lapack_is_faster(Context& context, const PivotedQr& p) {
   return Index{p.a.rows} * p.a.cols > (is_complex(p.a.dtype) ? 1 << 14 : 1 << 15) || qr_prefers_lapack(context, p.a);
 }
 
-// ---- GPU (H100) ----
+// ---- GPU (H200) ----
 
 inline constexpr Bucket kPivotedThreadBuckets[] = {{kEveryType, 3}, {kEveryType, 4}};
-
-// The rows of a column that one thread holds, in at most 64 registers.
-inline constexpr Bucket kPivotedTeamRows[] = {{kS | kD | kC, 8}, {kEveryType, 16}, {kS | kD | kC, 32}, {kS, 64}};
-inline constexpr int kMostPivotingThreads = 512;
 
 // ---- Both ----
 
