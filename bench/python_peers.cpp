@@ -27,16 +27,15 @@ PythonPeers::PythonPeers(const std::string& interpreter) {
 }
 
 void PythonPeers::time(const std::string& operation, Run& run) const {
-  char name[64];
-  double number = 0;
+  char name[64], number[64];
   const auto reply = [&] {
     std::fflush(requests_.get());
-    if (std::fscanf(replies_.get(), "%63s %lf", name, &number) != 2) throw std::runtime_error("peers.py has stopped");
+    if (std::fscanf(replies_.get(), "%63s %63s", name, number) != 2) throw std::runtime_error("peers.py has stopped");
+    return std::stod(number);
   };
   if (run.operands().empty()) return;
   std::fprintf(requests_.get(), "%s %" PRId64 "\n", operation.c_str(), run.batch);
-  reply();
-  const auto wanted = std::size_t(number);
+  const auto wanted = std::size_t(reply());
   if (wanted == 0) return;
   const Index distinct = std::min(run.batch, std::max<Index>((1 << 18) / run.n / run.n, 4));
   for (std::size_t k = 0; k < wanted; ++k) {
@@ -48,8 +47,8 @@ void PythonPeers::time(const std::string& operation, Run& run) const {
                  int{d.col_stride != 1});
     std::fwrite(host.data(), 1, host.size(), requests_.get());
   }
-  reply();
-  run.add_peer(name, number);
+  const double seconds = reply();
+  run.add_peer(name, seconds);
 }
 
 }  // namespace shoal::bench

@@ -150,7 +150,8 @@ void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Wal
           transfer_tile<kLoad, true>(place, matrices + l, offset, kWidth, conjugate, ahead);
         }
         next += kWidth / 2 * pair, left -= kWidth, offset += kWidth;
-        if (wrap != 0 && (i += kWidth >> shift) == walk.length) i = 0, next += wrap;
+        i += kWidth >> shift;
+        if (i == walk.length) i = 0, next += wrap;
         continue;
       }
       const auto count = static_cast<int>(smaller<Index>(left, kWidth));
