@@ -13,9 +13,11 @@ Index team_stride(const Problem& p, int size) {
   return size == gpu::kWarp ? round_up(elements, 4) : round_up(elements - size, 2 * size) + size;
 }
 
-template <class T>
+// With a constant size of 1 the smallest matrices take up to a third less time. Larger teams gain nothing by one.
+template <class T, bool kSingle>
 __global__ void __launch_bounds__(gpu::kWarp)
     eig_team_kernel(const SHOAL_GRID_CONSTANT Problem p, int size, int stride) {
+  if constexpr (kSingle) size = 1;
   const WarpCrew crew(size);
   const Index m = gpu::block_index() * (gpu::kWarp / size) + crew.index_in_warp();
   T* memory = gpu::shared_memory<T>() + crew.index_in_warp() * stride;
@@ -37,7 +39,8 @@ bool team_fits(Context& context, const Problem& p) {
 void by_teams(Context& context, const Problem& p) {
   const int size = team_size(context, p);
   with_type(p.a.dtype, [&]<class T>() {
-    gpu::launch(context, eig_team_kernel<T>, team_grid<T>(p, size), p, size, int(team_stride<T>(p, size)));
+    gpu::launch(context, size == 1 ? eig_team_kernel<T, true> : eig_team_kernel<T, false>, team_grid<T>(p, size), p,
+                size, int(team_stride<T>(p, size)));
   });
 }
 

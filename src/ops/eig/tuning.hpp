@@ -44,11 +44,11 @@ inline int block_threads(const Problem& p) {
   return smaller(round_up(p.goal() == Goal::values ? n : n + n / 3, 32), kMostThreads);
 }
 
-// Once its matrix has left shared memory, a block takes as long as several calls of cuSOLVER.
+// Once its matrix has left shared memory, a block takes as long as (n / 180)^2 calls of cuSOLVER.
 inline bool cusolver_is_faster(Context& context, const Problem& p) {
   const Index n = p.a.rows, bytes = work_bytes(p);
   const Index at_once = items_that_fit(context, smaller<Index>(p.a.count, context.device->multiprocessors), bytes);
-  return bytes > Index(context.device->shared_bytes) && at_once <= n / 64 + (n / 256) * (n / 256);
+  return bytes > Index(context.device->shared_bytes) && at_once <= larger<Index>((n / 16) * (n / 16) / 128, 1);
 }
 
 }  // namespace shoal::impl::eig
