@@ -25,12 +25,13 @@ from shoal import _shoal
 
 GAIN = 1.15  # at the shortest batch that is served
 LEAST_GAIN = 1.02  # at every longer one
+PRODUCT_SECONDS = 1e-5  # every program has products, and on a GPU one must save this much more
 ORDERS = [2**k for k in range(1, 13)]
 MOST_BYTES = {False: 8 << 20, True: 256 << 20}  # of one operand, by whether it is on a GPU
 
 
 class Function(NamedTuple):
-    kind: str  # square, definite, tall, system, product or folded
+    kind: str  # square, definite, tall, system, fit, product or folded
     call: Callable[..., Any]  # takes the library's module and the operands
     prepare: Callable[..., Any] | None = None  # the same, and gives the operands of `call`
 
@@ -53,10 +54,11 @@ FUNCTIONS = {
     **named("numpy.linalg.", "tall", "qr svdvals"),
     **named("numpy.linalg.", "system", "solve"),
     "numpy.linalg.svd": Function("tall", lambda la, a: la.svd(a, False)),
-    **named("scipy.linalg.", "definite", "cho_factor cholesky eigh eigvalsh inv"),
-    **named("scipy.linalg.", "square", "det eig eigvals expm lu_factor schur"),
-    **named("scipy.linalg.", "tall", "pinv polar qr svd svdvals"),
+    **named("scipy.linalg.", "definite", "cho_factor cholesky eigh eigvalsh inv pinvh"),
+    **named("scipy.linalg.", "square", "det eig eigvals expm qr schur svd"),
+    **named("scipy.linalg.", "tall", "lu_factor pinv polar svdvals"),
     **named("scipy.linalg.", "system", "solve solve_triangular"),
+    **named("scipy.linalg.", "fit", "lstsq"),
     "scipy.linalg.cho_solve": Function("system", lambda la, a, b: la.cho_solve((a, True), b)),
     "scipy.linalg.lu_solve": Function("system", lambda la, *x: la.lu_solve(*x), lambda la, a, b: (la.lu_factor(a), b)),
     **named("torch.linalg.", "definite", "eigh eigvalsh"),
@@ -74,8 +76,8 @@ FUNCTIONS = {
     "torch.linalg.ldl_solve": Function(
         "system", lambda la, *x: la.ldl_solve(*x), lambda la, a, b: (*la.ldl_factor(a), b)
     ),
-    "torch.linalg.lstsq": Function("system", lambda la, a, b: la.lstsq(a, b)),
-    "torch.linalg.lu_factor": Function("square", lambda la, a: la.lu_factor_ex(a)),
+    "torch.linalg.lstsq": Function("fit", lambda la, a, b: la.lstsq(a, b)),
+    "torch.linalg.lu_factor": Function("tall", lambda la, a: la.lu_factor_ex(a)),
     "torch.linalg.lu_solve": Function("system", lambda la, *x: la.lu_solve(*x), lambda la, a, b: (*la.lu_factor(a), b)),
     "torch.linalg.solve_triangular": Function("system", lambda la, a, b: la.solve_triangular(a, b, upper=False)),
     "torch.linalg.svd": Function("tall", lambda la, a: la.svd(a, False)),
@@ -83,7 +85,7 @@ FUNCTIONS = {
         "tall", lambda la, *x: la.householder_product(*x), lambda _, a: a.geqrf()
     ),
     **named("jax.lax.linalg.", "definite", "cholesky eigh"),
-    **named("jax.lax.linalg.", "square", "lu"),
+    **named("jax.lax.linalg.", "tall", "lu"),
     "jax.lax.linalg.eig": Function("square", lambda la, a: la.eig(a, compute_left_eigenvectors=False)),
     "jax.lax.linalg.geqrf": Function("tall", lambda _, a: importlib.import_module("jax._src.lax.linalg").geqrf(a)),
     "jax.lax.linalg.householder_product": Function(
@@ -107,14 +109,20 @@ def samples(kind: str, order: int) -> list[Sample]:
         some += [Sample("f4", half, long, half, 1), Sample("f4", long, half, half), Sample("f4", high, high, high, 1)]
         thin = [Sample("f8", side, side, 1), Sample("f4", side, side, 1, 1), Sample("f4", side, 1, side)]
         return some + thin * (order <= 16) + [Sample("f4", 1, min(8 * order, order**3), 1)] * (order <= 4)
-    if kind == "system":
+    narrow = max(order // 8, 2)
+    tall = [(t, order**3 // narrow**2, narrow) for t in ("f4", "f8", "c16") if order >= 8]
+    oblong = [("f4", long, half), *tall]
+    if kind in ("system", "fit"):
         thin = [Sample("f4", high, high, 1), Sample("f8", low, low, 1), Sample("c16", high, high, 1)]
-        return [*(Sample(t, n, n, n) for t, n in squares), Sample("f4", half, half, long), *thin]
-    return [Sample(t, n, n) for t, n in squares] + [Sample("f4", long, half)] * (kind == "tall")
+        fits = [Sample(*x, k) for x in oblong for k in (1, 2) if kind == "fit"]
+        return [*(Sample(t, n, n, n) for t, n in squares), Sample("f4", half, half, long), *thin, *fits]
+    return [Sample(t, n, n) for t, n in squares] + [Sample(*x) for x in oblong if kind == "tall"]
 
 
 def form(sample: Sample) -> str:
     """The part of a rule that it belongs to."""
+    if sample.n > 1 and sample.m > 12 * sample.n:
+        return "tall"
     thin = 1 in (sample.m, sample.n, sample.k)
     return "thin" if thin else "complex" if sample.dtype[0] == "c" else "real"
 
@@ -131,10 +139,9 @@ def seconds(name: str, sample: Sample, count: int, gpu: bool) -> list[float]:
     """The best times of the library and of Shoal. They take turns, so that a busy machine slows both alike."""
     function, library = FUNCTIONS[name], importlib.import_module(name.partition(".")[0])
     module, (dtype, m, n, k, turned) = importlib.import_module(name.rpartition(".")[0]), sample
-    given = [
-        matrices(dtype, m, n, function.kind in ("definite", "system")),
-        *[matrices(dtype, n, k or 1, False)] * (k > 0),
-    ]
+    given = [matrices(dtype, m, n, function.kind in ("definite", "system"))]
+    if k > 0:
+        given.append(matrices(dtype, m if function.kind == "fit" else n, k, False))
     repeats, wait = np.arange(count), lambda _: None
     if name.startswith("torch"):
         given = [library.from_numpy(x).to("cuda" if gpu else "cpu") for x in given]
@@ -178,7 +185,7 @@ def seconds(name: str, sample: Sample, count: int, gpu: bool) -> list[float]:
 def measure(name: str, gpu: bool, orders: list[int]) -> Iterator[list[Any]]:
     for order in orders:
         gains = False
-        for sample in list(dict.fromkeys(samples(FUNCTIONS[name].kind, order)))[: 3 if order > 256 else None]:
+        for sample in dict.fromkeys(samples(FUNCTIONS[name].kind, order)):
             count, size = 1 if gpu else 2, np.dtype(sample.dtype).itemsize * sample.n * max(sample.m, sample.k)
             while count * size <= MOST_BYTES[gpu]:
                 try:
@@ -188,13 +195,10 @@ def measure(name: str, gpu: bool, orders: list[int]) -> Iterator[list[Any]]:
                 yield [name, int(gpu), order, *sample, count, f"{theirs:.3g}", f"{ours:.3g}"]
                 if count >= 4 and theirs > (5e-4 if theirs > (1.5 if gpu else GAIN) * ours else 0.01 if gpu else 4e-3):
                     break
-                count *= (
-                    2
-                    if count < 256 and not gpu and not name.startswith("jax")
-                    else 16
-                    if theirs < 4e-5 and count < 1024 and gpu
-                    else 4
-                )
+                if gpu:
+                    count *= 16 if theirs < 6e-5 and count < 1024 else 4  # while the launch is all of the time
+                else:
+                    count *= 2 if count < 256 and not name.startswith("jax") else 4
             gains |= theirs > GAIN * ours
         if not gains:
             return
@@ -214,15 +218,17 @@ def rule(files: list[Path]) -> Iterator[str]:
     for file in files:
         for name, gpu, order, dtype, *lengths, count, theirs, ours in csv.reader(file.read_text().splitlines()):
             sample = Sample(dtype, *map(int, lengths))
-            series[int(gpu), name][form(sample), int(order), file, sample][int(count)] = float(theirs) / float(ours)
+            ratio = float(theirs) / (float(ours) + PRODUCT_SECONDS * int(gpu) * name.endswith("mm"))
+            series[int(gpu), name][form(sample), int(order), file, sample][int(count)] = ratio
     for (gpu, name), lines in sorted(series.items()):
         parts = []
-        for part in ("real", "complex", "thin"):
+        for part in ("real", "complex", "thin", "tall"):
             found = [[shortest_batch(x) for key, x in lines.items() if key[:2] == (part, order)] for order in ORDERS]
             least = ", ".join(str(0 if not x or None in x else max(x)) for x in found)
             parts.append("{" + re.sub(r"(^0)?(, 0)+$", "", least) + "}")
-        line = f'    {{"{name}", {"kGpu" if gpu else "kCpu"}, {", ".join(parts)}}},'
-        yield line if len(line) <= 120 else line.replace("}, {", "},\n     {", 1)
+        start = f'    {{"{name}", {"kGpu" if gpu else "kCpu"}, '
+        line = start + ", ".join(parts) + "},"
+        yield line if len(line) <= 120 else start + ",\n     ".join([parts[0], parts[1], ", ".join(parts[2:])]) + "},"
 
 
 def main(argv: list[str] | None = None) -> None:

@@ -46,7 +46,9 @@ rows, and `matmul_long` sums 7n - 1 terms.
 def run(program: Path, runs: list[list[str]], rows: Path) -> None:
     with rows.open("w") as file:
         for arguments in runs:
-            with subprocess.Popen([program, f"python={sys.executable}", *arguments], stdout=subprocess.PIPE, text=True) as process:
+            with subprocess.Popen(
+                [program, f"python={sys.executable}", *arguments], stdout=subprocess.PIPE, text=True
+            ) as process:
                 assert process.stdout is not None
                 for line in process.stdout:
                     print(*line.split(",")[:10], sep="\t", flush=True)

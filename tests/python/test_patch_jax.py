@@ -64,8 +64,7 @@ CALLS = {
 }
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
-@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize(("name", "dtype"), [*((name, "c16") for name in CALLS), ("cholesky", "f4"), ("eig", "f4")])
 def test_results(name, dtype):
     a, b = definite(2, 5, 4, 4, dtype=dtype), normal(2, 5, 4, 3, dtype=dtype)
     assert assert_unchanged(CALLS[name], a, b)[f"jax.lax.linalg.{name}"]

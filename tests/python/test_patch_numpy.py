@@ -16,6 +16,14 @@ from scipy.linalg import eigh as imported_by_name
 SCIPY_TAKES_BATCHES = attempt(lambda: sl.eigh(np.ones((2, 1, 1))))[1] is None
 
 
+def layout(x):
+    return (
+        x.dtype,
+        x.shape,
+        [stride for stride, length in zip(x.strides, x.shape, strict=True) if length > 1 and x.size],
+    )
+
+
 def assert_unchanged(f, invariant=parts):
     """The same exception, warnings, types, strides and, through `invariant`, values. Returns the patch's calls."""
     expected, *their_complaints = attempt(f)
@@ -27,8 +35,7 @@ def assert_unchanged(f, invariant=parts):
     assert type(result) is type(expected)
     if expected is not None:
         for x, y in zip(parts(result), parts(expected), strict=True):
-            assert (type(x), x.dtype, x.shape) == (type(y), y.dtype, y.shape)
-            assert all(s == t for s, t, length in zip(x.strides, y.strides, x.shape, strict=True) if length > 1)
+            assert type(x) is type(y) and layout(np.asarray(x)) == layout(np.asarray(y))
         for x, y in zip(invariant(result), invariant(expected), strict=True):
             assert_close(x, y)
     return patch.calls
@@ -110,6 +117,12 @@ SCIPY = {
     "pinv": (lambda a, b: sl.pinv(b, rtol=0.2), parts),
     "qr pivoted": (lambda a, b: sl.qr(b, pivoting=True), parts),
     "expm": (lambda a, b: sl.expm(np.triu(a, -1)), parts),
+    "pinvh": (lambda a, b: sl.pinvh(np.triu(a), lower=False), parts),
+    "lstsq": (lambda a, b: sl.lstsq(b, a), parts),
+    "lstsq vector": (lambda a, b: sl.lstsq(b, np.arange(4, dtype=b.dtype)), parts),
+    "lstsq square": (lambda a, b: sl.lstsq(a, b), parts),
+    "solve definite": (lambda a, b: sl.solve(np.triu(a, 1) + 5 * np.eye(4, dtype="f4"), b, assume_a="pos"), parts),
+    "solve symmetric": (lambda a, b: sl.solve(np.tril(a), b, lower=True, assume_a="sym"), parts),
     "polar": (lambda a, b: sl.polar(b), parts),
 }
 CALLS = {f"numpy {name}": x for name, x in NUMPY.items()}

@@ -104,7 +104,7 @@ PyObject* enter(PyObject* self, PyObject* const* arguments, Py_ssize_t count, Py
   return result.release().ptr();
 }
 
-PyMethodDef entrance = {"gate", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(enter)),
+PyMethodDef entrance = {"gate", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(enter)),
                         METH_FASTCALL | METH_KEYWORDS, nullptr};
 
 }  // namespace

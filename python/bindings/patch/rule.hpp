@@ -15,6 +15,7 @@ struct Work {
   double volume = 0;
   std::int64_t longest = 0;  // of the lengths that were measured only in proportion to the others
   bool thin = false;         // one of the lengths is 1, and the libraries have other code for vectors
+  bool tall = false;         // or wide, by far
 
   // `sides` is the number of right-hand sides, or the order of a complete basis.
   static Work of_matrices(std::int64_t count, std::int64_t rows, std::int64_t cols, std::int64_t sides);
@@ -28,7 +29,7 @@ using Shortest = std::array<int, 12>;
 struct Rule {
   const char* name;
   bool gpu;
-  Shortest real, complex, thin;
+  Shortest real, complex, thin, tall;
 
   // Why the library should keep this call, or null if Shoal should take it.
   const char* objection(const Work& work, bool is_complex) const;

@@ -72,7 +72,12 @@ const char* Visit::serve(const Gate& gate, const Rule& rule, Arguments arguments
 } catch (const Objection& objection) {
   return objection.reason;
 } catch (const Error& error) {
-  return error.status() == SHOAL_OUT_OF_MEMORY ? "no memory" : "its arguments";
+  switch (error.status()) {
+    case SHOAL_OUT_OF_MEMORY: return "no memory";
+    case SHOAL_UNSUPPORTED:
+    case SHOAL_DEVICE_ERROR: return "this build cannot use the GPU";
+    default: return "its arguments";
+  }
 } catch (const std::invalid_argument&) {
   return "not in this build";
 }

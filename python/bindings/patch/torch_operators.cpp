@@ -80,8 +80,10 @@ Work of_folded_products(Arguments x) {
 void cholesky(Job& job) {
   job.fill_empty_outs();
   const Array a = job.read(job.tensor(0));
+  // cuSOLVER goes on at NaN, except in the lower triangle of a single matrix.
+  const bool accept_nan = job.on_gpu() && (job.flag(1) || job.tensor(0).size() > a.rows() * a.cols());
   job.compute("ieee_cholesky", {a, job.write({a.rows(), a.cols()}, a.dtype)}, Info::result,
-              {{"upper", double(job.flag(1))}, {"_accept_nan", double(job.on_gpu())}});
+              {{"upper", double(job.flag(1))}, {"_accept_nan", double(accept_nan)}});
   if (job.flag(2)) job.object_to_failures();
 }
 
@@ -249,7 +251,8 @@ void svd(Job& job) {
 template <bool kVectors>
 void eig(Job& job) {
   const Array a = job.read(job.tensor(0)), w = job.write({a.rows()}, complex_type(a.dtype));
-  job.compute("eig", {a, w, kVectors ? job.write({a.rows(), a.rows()}, w.dtype) : Array()}, Info::own);
+  const Layout layout = job.on_gpu() ? Layout::row_major : Layout::column_major;
+  job.compute("eig", {a, w, kVectors ? job.write({a.rows(), a.rows()}, w.dtype, layout) : Array()}, Info::own);
   job.object_to_failures();
 }
 

@@ -66,7 +66,7 @@ class _State:
         self._lock = threading.RLock()
         self._patches: list[Patch] = []
         self._attached: dict[str, Hooks] = {}
-        self._left_alone: set[str] = set()
+        self._warned: set[str] = set()
         self._loading: set[str] = set()
         self._watcher = Watcher(_LIBRARIES, self._attach)
 
@@ -108,7 +108,7 @@ class _State:
     def _attach(self) -> None:
         """To the libraries that have been imported."""
         for module, (name, own) in _LIBRARIES.items():
-            if module in self._left_alone | self._loading or not self._watcher.is_complete(module):
+            if module in self._attached or module in self._loading or not self._watcher.is_complete(module):
                 continue
             self._loading.add(module)  # its hooks may import another library, which leads here again
             try:
@@ -118,8 +118,9 @@ class _State:
                         hooks.attach()
                         self._attached[module] = hooks
             except (ImportError, AttributeError, RuntimeError) as error:
-                self._left_alone.add(module)
-                warnings.warn(f"patch: this version of {name} is left alone: {error}", RuntimeWarning, stacklevel=4)
+                if module not in self._warned:
+                    self._warned.add(module)
+                    warnings.warn(f"patch: this version of {name} is left alone: {error}", RuntimeWarning, stacklevel=4)
             finally:
                 self._loading.discard(module)
 

@@ -99,6 +99,8 @@ def _objection(name: str, gpu: bool, context: Any, parameters: dict[str, Any]) -
     a, *others = context.avals_in
     if context.module_context.lowering_parameters.for_export:
         return "it is exported, and would need Shoal to run"
+    if gpu and not _shoal.gpu_count():
+        return "this build cannot use the GPU"
     if not all(isinstance(length, int) for t in context.avals_in for length in t.shape):
         return "symbolic shapes"
     if a.dtype not in FLOATING:

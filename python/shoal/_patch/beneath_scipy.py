@@ -8,6 +8,7 @@ import functools
 import importlib
 import inspect
 from collections.abc import Callable
+from math import prod
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -82,19 +83,31 @@ def _sample(arguments: dict[str, Any]) -> dict[str, Any]:
     return sample
 
 
+def _like(x: Array, model: Array) -> Array:
+    """x with the type and the strides of `model`, which holds two of its matrices."""
+    depth = x.ndim - model.ndim + 1
+    if x.dtype.kind == model.dtype.kind == "i" or x.size == 0:
+        x = x.astype(model.dtype, copy=False)
+    if depth < 1 or x.shape[depth:] != model.shape[1:] or x.real.dtype != model.real.dtype:
+        raise Objection(UNUSUAL)
+    if x.dtype != model.dtype and not x.imag.any():  # eigenvectors are real if all of them can be
+        x = x.real
+    if x.dtype != model.dtype or x.size == 0 or model.strides[0] < max(model.strides) or min(model.strides) <= 0:
+        return laid_out(x, [*range(depth), *(depth - 1 + axis for axis in axes_in_memory(model) if axis)])
+    strides = (*(model.strides[0] * prod(x.shape[k + 1 : depth]) for k in range(depth)), *model.strides[1:])
+    if x.strides == strides:
+        return x
+    result = np.ndarray(x.shape, x.dtype, np.empty(len(x) * strides[0], np.uint8), strides=strides)
+    result[...] = x
+    return result
+
+
 def _as_scipy_returns(results: Results, model: Any) -> Any:
-    """With the container and the order in memory of `model`, which differ between SciPy's versions and functions."""
+    """With the container and the layouts of `model`, which differ between SciPy's versions and functions."""
     models = model if isinstance(model, tuple | list) else [model]
     if len(models) != len(results) or not all(isinstance(y, np.ndarray) and y.ndim for y in models):
         raise Objection(UNUSUAL)
-    shaped = []
-    for x, y in zip(results, models, strict=True):
-        depth = x.ndim - y.ndim + 1
-        if depth < 1 or x.shape[depth:] != y.shape[1:] or x.real.dtype != y.real.dtype:
-            raise Objection(UNUSUAL)
-        if x.dtype != y.dtype and not x.imag.any():  # eigenvectors are real if all of them can be
-            x = x.real
-        shaped.append(laid_out(x, [*range(depth), *(depth - 1 + axis for axis in axes_in_memory(y) if axis)]))
+    shaped = list(map(_like, results, models))
     return type(model)(shaped) if models is model else shaped[0]
 
 
@@ -107,7 +120,7 @@ class _Function:
         self._signature = inspect.signature(public)
         self._ours = FUNCTIONS[name]
         self._known = {*inspect.signature(self._ours).parameters, *_PERMISSIONS}
-        sides, complete = 1 if "solve" in name else -1, name in ("qr", "svd")
+        sides, complete = 1 if "solve" in name or name == "lstsq" else -1, name in ("qr", "svd")
         self._gate = _shoal.gate(f"scipy.linalg.{name}", self._theirs, self._serve, sides, complete)
         self._code = _calling_the_gate(public)
 

@@ -13,6 +13,7 @@ from .._functions.cholesky import CHOLESKY, CHOLESKY_SOLVE
 from .._functions.eig import COMPLEX_SCHUR, EIG, SCHUR
 from .._functions.eigh import EIGH, EIGH_GENERALIZED
 from .._functions.expm import EXPM
+from .._functions.lstsq import LSTSQ
 from .._functions.lu import DET, INV, LU_FACTOR, LU_SOLVE, SOLVE
 from .._functions.qr import PIVOTED_QR, QR
 from .._functions.solve_triangular import SOLVE_TRIANGULAR
@@ -53,9 +54,25 @@ def _transposition(trans: Any) -> Options:
     return _TRANSPOSITIONS[trans]
 
 
-def _well_conditioned_inverse(a: Array, assume_a: Any) -> Array:
+def _cutoff(a: Array, rtol: Any) -> float:
+    _expect(rtol is None or (isinstance(rtol, float) and 0 < rtol < 1))
+    return float(rtol or max(a.shape[-2:]) * np.finfo(a.dtype).eps)
+
+
+def _whole(a: Array, assume_a: Any, lower: bool) -> Array:
+    """The matrices that SciPy takes `a` for."""
+    if assume_a in (None, "gen", "general"):
+        return a
+    _expect(assume_a in ("sym", "symmetric", "her", "hermitian", "pos", "positive definite"))
+    if assume_a.startswith("pos"):
+        cholesky(a, lower)
+    below, symmetric = np.tri(a.shape[-1], dtype=bool), assume_a.startswith("sym")
+    _expect(a.shape[-2] == a.shape[-1] and (symmetric or not a.diagonal(0, -2, -1).imag.any()))
+    return np.where(below if lower else below.T, a, a.mT if symmetric else a.conj().mT)
+
+
+def _well_conditioned_inverse(a: Array) -> Array:
     """SciPy warns if its estimate of ‖a‖ ‖a⁻¹‖, which is never too high, exceeds 1 / eps."""
-    _expect(assume_a in (None, "gen", "general"))
     (inverse,) = _run(INV, (a,))
     limit = 0.5 / np.finfo(a.dtype).eps
     with np.errstate(all="ignore"):
@@ -101,8 +118,8 @@ def lu_solve(lu_and_piv: tuple[Array, Array], b: Array, trans: Any = 0) -> Resul
 
 
 @_served
-def solve(a: Array, b: Array, assume_a: Any = None) -> Results:
-    _well_conditioned_inverse(a, assume_a)
+def solve(a: Array, b: Array, lower: bool = False, assume_a: Any = None) -> Results:
+    _well_conditioned_inverse(a := _whole(a, assume_a, lower))
     return _solve(SOLVE, (a,), b)
 
 
@@ -114,7 +131,20 @@ def solve_triangular(a: Array, b: Array, trans: Any = 0, lower: bool = False, un
 
 @_served
 def inv(a: Array, assume_a: Any = None) -> Results:
-    return [_well_conditioned_inverse(a, assume_a)]
+    _expect(assume_a in (None, "gen", "general"))
+    return [_well_conditioned_inverse(a)]
+
+
+@_served
+def lstsq(a: Array, b: Array) -> Results:
+    """Of a matrix that is nearly singular, rounding decides the rank and so the shape of the residuals."""
+    m, n = a.shape[-2:]
+    x, residuals, rank, s = _run(LSTSQ, (a, b[:, None] if b.ndim == 1 else b))
+    if (rank < min(m, n)).any() or not np.isfinite(residuals).all():
+        raise Objection("a matrix is ill-conditioned")
+    if b.ndim == 1:
+        x = x[..., 0]
+    return [x, residuals[..., :0] if m <= n else residuals[..., 0] if b.ndim == 1 else residuals, rank, s]
 
 
 @_served
@@ -166,8 +196,12 @@ def svdvals(a: Array) -> Results:
 
 @_served
 def pinv(a: Array, rtol: float | None = None) -> Results:
-    _expect(rtol is None or (isinstance(rtol, float) and 0 < rtol < 1))
-    return _run(PINV, (a, None), rcond=float(rtol or max(a.shape[-2:]) * np.finfo(a.dtype).eps))
+    return _run(PINV, (a, None), rcond=_cutoff(a, rtol))
+
+
+@_served
+def pinvh(a: Array, rtol: float | None = None, lower: bool = True) -> Results:
+    return _run(PINV, (a if lower else a.conj().mT, None), hermitian=1, rcond=_cutoff(a, rtol))
 
 
 @_served
