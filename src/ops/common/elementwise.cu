@@ -2,6 +2,10 @@
 #include "ops/common/elementwise.hpp"
 #include "ops/common/for_each.hpp"
 
+#if SHOAL_HAS_GPU
+#include "ops/common/gpu_turn.hpp"
+#endif
+
 namespace shoal::impl {
 namespace {
 
@@ -97,6 +101,11 @@ struct Invalidate {
 
 void copy(Context& context, const Batch& from, const Batch& to, Part part, bool clear_rest) {
   if (!to) return;
+#if SHOAL_HAS_GPU
+  if (context.on_gpu() && from.dtype == to.dtype && from.row_major() != to.row_major() &&
+      smaller(to.rows, to.cols) >= 64)
+    return copy_turned(context, from, to, part, clear_rest);
+#endif
   with_type(from.dtype, [&]<class From>() {
     with_type(to.dtype, [&]<class To>() { for_each_element(context, to, Copy<From, To>{from, to, part, clear_rest}); });
   });

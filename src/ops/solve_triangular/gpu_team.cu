@@ -1,6 +1,7 @@
 // solve_triangular for any size, with a team of W threads for each strip of W right-hand sides. Teams never meet.
 #include "ops/common/elementwise.hpp"
 #include "ops/common/gpu_tile_solver.hpp"
+#include "ops/common/triangular_fault.hpp"
 #include "ops/solve_triangular/tuning.hpp"
 
 namespace shoal::impl {
@@ -8,7 +9,7 @@ namespace {
 
 constexpr int kWarpsPerBlock = 2;
 
-// The views come reversed if s.upper, so A is always lower triangular. With several strips, only failures are written
+// A is lower triangular. With several strips, only failures are written
 // to info, and X is left to the host to invalidate.
 template <class T, int W>
 __global__ void __launch_bounds__(kWarpsPerBlock* gpu::kWarp, sizeof(T) == 4 ? 8 : (sizeof(T) == 8 ? 6 : 4))
@@ -22,7 +23,7 @@ __global__ void __launch_bounds__(kWarpsPerBlock* gpu::kWarp, sizeof(T) == 4 ? 8
   const Matrix<T> b = starting_at(s.b.matrix<T>(m), 0, col), x = starting_at(s.x.matrix<T>(m), 0, col);
 
   TileSolver<T, W> solver;
-  int distance = 0;  // how far the first zero pivot lies from the end of the diagonal, counted from 1
+  TriangularFault fault(n);
   SHOAL_UNROLL_BY(1)
   for (int row = 0; row < (solver.kSums ? n : 1); row += W) {
     const int rows = smaller(n - row, W);
@@ -32,15 +33,15 @@ __global__ void __launch_bounds__(kWarpsPerBlock* gpu::kWarp, sizeof(T) == 4 ? 8
     T column[W];
     solver.gather(column, starting_at(b, row, 0), {rows, cols}, false, row > 0 ? 1 : 0);
     if (solver.substitute(column, starting_at(lt, row, row), rows, s.unit_diagonal))
-      distance = larger(distance, s.upper ? row + rank + 1 : n - row - rank);
+      fault.zero_at(s.stored(row + rank));
     solver.tile.store(starting_at(x, row, 0), {rows, cols});
   }
 
   if (s.info == nullptr) return;
-  // Faults in the order in which they count: of B, zeros from the last to the first, of A.
-  const int own = !solver.l_finite ? n + 2 : (distance > 0 ? distance + 1 : int{!solver.b_finite});
-  const int fault = gpu::reduce_lanes<W>(own, gpu::Larger{});
-  const int info = fault == 0 ? 0 : (fault == 1 || fault == n + 2 ? SHOAL_INFO_NOT_FINITE : n + 2 - fault);
+  if (!solver.b_finite) fault.of_b();
+  if (!solver.l_finite) fault.of_a();
+  fault.rank = gpu::reduce_lanes<W>(fault.rank, gpu::Larger{});
+  const int info = fault.info();
   if (cols > 0 && rank == 0 && (strips == 1 || info != 0)) s.info[m] = info;
   gpu::sync_warp();
   if (info != 0 && strips == 1) fill_with_nan(x, n, cols, Part::all, rank, W);
@@ -49,8 +50,7 @@ __global__ void __launch_bounds__(kWarpsPerBlock* gpu::kWarp, sizeof(T) == 4 ? 8
 }  // namespace
 
 void solve_triangular_team(Context& context, const TriangularSystem& system) {
-  TriangularSystem s = system;
-  if (s.upper) s.a = s.a.reversed(), s.b = s.b.reversed(), s.x = s.x.reversed();
+  const TriangularSystem s = system.as_lower();
   gpu::with_bucket<kTriangularTeamBuckets>(s.a.dtype, s.a.rows, [&]<class T, Bucket kBucket>() {
     constexpr int W = kBucket.order;
     const int strips = ceil_div(s.b.cols, W), teams = warps_that_fit<T, W>(context, kWarpsPerBlock) * gpu::kWarp / W;

@@ -12,6 +12,18 @@ struct TriangularSystem {
   bool side_by_side = false;  // it is made of systems that share their matrix
 
   Part triangle() const { return upper ? Part::upper : Part::lower; }
+  TriangularSystem slice(Index first, Index length) const {
+    TriangularSystem part = *this;
+    part.a = a.slice(first, length), part.b = b.slice(first, length), part.x = x.slice(first, length);
+    if (info != nullptr) part.info += first;
+    return part;
+  }
+
+  // For kernels that know only the lower triangle: the views reversed if `upper`, and where their row k is stored.
+  TriangularSystem as_lower() const {
+    return upper ? TriangularSystem{a.reversed(), b.reversed(), x.reversed(), info, true, unit_diagonal} : *this;
+  }
+  SHOAL_INLINE int stored(int k) const { return upper ? a.rows - 1 - k : k; }
 };
 
 // A fault of A goes before one of B.
@@ -37,6 +49,12 @@ template <Isa>
 void solve_triangular_cpu_lanes(Context& context, const TriangularSystem& system);
 
 void solve_triangular_thread(Context& context, const TriangularSystem& system);
+bool chain_fits(Context& context, const TriangularSystem& system);
+void solve_triangular_chain(Context& context, const TriangularSystem& system);
+bool vectors_fit(Context& context, const TriangularSystem& system);
+void solve_triangular_vectors(Context& context, const TriangularSystem& system);
+bool wavefront_fits(Context& context, const TriangularSystem& system);
+void solve_triangular_wavefront(Context& context, const TriangularSystem& system);
 void solve_triangular_team(Context& context, const TriangularSystem& system);
 
 }  // namespace shoal::impl

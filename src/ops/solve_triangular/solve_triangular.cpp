@@ -66,6 +66,9 @@ constexpr Method<TriangularSystem> kMethods[] = {
     {"lanes", on_cpu, any_size, always, solve_in_lanes},
 #if SHOAL_HAS_GPU
     {"thread", on_gpu, fits_a_thread, always, solve_triangular_thread},
+    {"chain", on_gpu, chain_fits, chain_is_faster, solve_triangular_chain},
+    {"vectors", on_gpu, vectors_fit, vectors_are_faster, solve_triangular_vectors},
+    {"wavefront", on_gpu, wavefront_fits, wavefront_is_faster, solve_triangular_wavefront},
     {"halves", on_gpu, has_halves, halves_are_faster, solve_by_halves},
     {"team", on_gpu, any_size, always, solve_triangular_team},
 #endif
@@ -77,6 +80,13 @@ const MethodTable kTable("solve_triangular", kMethods);
 bool gains_from_sharing(const Context& context, const Batch& a, const Batch& b) {
   return sharing_pays(context, a, b.cols);
 }
+
+#if SHOAL_HAS_GPU
+bool solves_by_vectors(const Context& context, const Batch& a, const Batch& b) {
+  return vectors_pay(a, b.cols) && (a.rows <= kLargestFusedSolve || !chain_pays(context, a, b.cols)) &&
+         !sharing_pays(context, a, b.cols);
+}
+#endif
 
 void solve_system(Context& context, const TriangularSystem& system) { kTable.run(context, system); }
 

@@ -13,5 +13,7 @@ void solve_triangular(Context& context, const Batch& a, const Batch& b, const Ba
 
 // Whether solve_triangular will take the systems that share a matrix of `a` together, and so be much faster.
 bool gains_from_sharing(const Context& context, const Batch& a, const Batch& b);
+// Whether, on a GPU, it will take one right-hand side after another, so that a kernel which fuses such solves pays.
+bool solves_by_vectors(const Context& context, const Batch& a, const Batch& b);
 
 }  // namespace shoal::impl

@@ -24,10 +24,29 @@ inline constexpr Bucket kTriangularThreadBuckets[] = {{kEveryType, 4}};
 // The width of a tile. The widest serves any order.
 inline constexpr Bucket kTriangularTeamBuckets[] = {{kEveryType, 8}, {kEveryType, 16}, {kEveryType, 32}};
 
+// While the multiprocessors hold all of its warps.
+inline bool chain_pays(const Context& context, const Batch& a, int sides) {
+  return a.rows > 384 && sides <= 8 &&
+         a.count * sides * ceil_div(a.rows, 32) <= Index{8} * context.device->multiprocessors;
+}
+inline bool chain_is_faster(Context& context, const TriangularSystem& s) { return chain_pays(context, s.a, s.b.cols); }
+
+// Up to this order, one launch for both triangles of a factorization beats a chain for each.
+inline constexpr int kLargestFusedSolve = 512;
+
+inline bool vectors_pay(const Batch& a, int sides) { return sides <= (a.rows <= 32 ? 3 : 2); }
+inline bool vectors_are_faster(Context& /*context*/, const TriangularSystem& s) { return vectors_pay(s.a, s.b.cols); }
+
+// A team goes through the whole triangle alone, which is slow unless there are enough teams to fill the GPU.
+inline bool wavefront_is_faster(Context& context, const TriangularSystem& s) {
+  return s.a.rows > 64 &&
+         s.a.count * ceil_div(s.b.cols, 32) < Index{s.a.rows > 128 ? 8 : 2} * context.device->multiprocessors;
+}
+
 // Halving stops at this order.
 inline constexpr int kLargestTriangularLeaf = 128;
 
-// A team goes through the whole triangle alone, which is slow unless there are enough teams to fill the GPU.
+// The same, where a block's shared memory does not hold the tiles of a wavefront.
 inline bool halves_are_faster(Context& context, const TriangularSystem& s) {
   return s.a.count * ceil_div(s.b.cols, 32) < Index{4} * context.device->multiprocessors;
 }

@@ -58,8 +58,19 @@ class SolveTriangular : public Fixture {
 };
 
 TEST_P(SolveTriangular, SolvesBothSidesOfEveryBucket) {
-  std::vector<Dimensions> shapes =
-      served({{2, 4}, {4, 5}, {8, 8}, {9, 17}, {16, 16}, {32, 32}, {33, 33}, {64, 1}, {65, 7}, {100, 35}, {260, 1}});
+  std::vector<Dimensions> shapes = served({{2, 4},
+                                           {4, 5},
+                                           {8, 8},
+                                           {9, 17},
+                                           {16, 16},
+                                           {32, 32},
+                                           {33, 33},
+                                           {64, 1},
+                                           {65, 7},
+                                           {100, 35},
+                                           {130, 66},
+                                           {260, 1}});
+  if (gpu && !emulated) std::ranges::copy(served({{600, 200}, {1100, 1}}), std::back_inserter(shapes));
   std::ranges::copy(at_bounds(131, [](int n) { return Dimensions(n, 2); }), std::back_inserter(shapes));
   std::ranges::copy(at_bounds(6, [](int sides) { return Dimensions(3, sides); }), std::back_inserter(shapes));
   for (const auto& [n, k] : shapes) {
