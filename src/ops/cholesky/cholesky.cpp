@@ -27,14 +27,40 @@ constexpr Method<CholeskyProblem> kMethods[] = {
     {"lanes", on_cpu, any_size, always, cholesky_lanes},
 #if SHOAL_HAS_GPU
     {"thread", on_gpu, fits_a_bucket<kCholeskyThreadBuckets>, always, cholesky_thread},
+    {"cyclic", on_gpu, cyclic_fits, cyclic_is_faster, cholesky_cyclic},
     {"team", on_gpu, fits_a_bucket<kCholeskyTeamBuckets>, always, cholesky_team},
-    {"cyclic", on_gpu, fits_a_bucket<kCholeskyCyclicBuckets>, cyclic_is_faster, cholesky_cyclic},
     {"cusolver", on_gpu, cusolver_fits, cusolver_is_faster, cholesky_cusolver},
-    {"halves", on_gpu, any_size, halves_are_faster, cholesky_by_halves},
+    {"wavefront", on_gpu, wavefront_fits, wavefront_is_faster, cholesky_wavefront},
     {"block", on_gpu, any_size, always, cholesky_block},
 #endif
 };
 const MethodTable kTable("cholesky", kMethods);
+
+void solve_twice(Context& context, const CholeskySystem& s) {
+  // On the CPU the second solve should find its operands in cache.
+  const Index bytes = s.l.bytes_each() + s.b.bytes_each();
+  const Index most = context.on_gpu() ? s.b.count : (Index{8} << 20) / larger<Index>(bytes, 1);
+  in_chunks(s.b.count, larger<Index>(most, 1024), [&](Chunk part) {
+    solve_triangular(context, part(s.l), part(s.b), part(s.x), part(s.info), Part::lower);
+    solve_triangular(context, part(s.l).adjoint(), part(s.x), part(s.x), nullptr, Part::upper);
+  });
+}
+
+#if SHOAL_HAS_GPU
+bool thread_fits(Context& /*context*/, const CholeskySystem& s) {
+  return s.b.cols == 1 && s.l.rows <= largest_order(kCholeskySolveThreadBuckets, s.l.dtype);
+}
+bool vectors_are_faster(Context& context, const CholeskySystem& s) { return solves_by_vectors(context, s.l, s.b); }
+#endif
+
+constexpr Method<CholeskySystem> kSolveMethods[] = {
+#if SHOAL_HAS_GPU
+    {"thread", on_gpu, thread_fits, always, cholesky_solve_thread},
+    {"vectors", on_gpu, vectors_fit, vectors_are_faster, cholesky_solve_vectors},
+#endif
+    {"composite", anywhere, any_size, always, solve_twice},
+};
+const MethodTable kSolveTable("cholesky_solve", kSolveMethods);
 
 // U^H is the L of the same matrix.
 Batch as_lower(const Batch& a, std::int32_t upper) { return upper != 0 ? a.adjoint() : a; }
@@ -47,13 +73,8 @@ void cholesky(Context& context, const Batch& a, const Batch& factor, std::int32_
 }
 
 void cholesky_solve(Context& context, const Batch& factor, const Batch& b, const Batch& x, std::int32_t* info) {
-  // On the CPU the second solve should find its operands in cache.
-  const Index bytes = factor.bytes_each() + b.bytes_each();
-  const Index most = context.on_gpu() ? b.count : (Index{8} << 20) / larger<Index>(bytes, 1);
-  in_chunks(b.count, larger<Index>(most, 1024), [&](Chunk part) {
-    solve_triangular(context, part(factor), part(b), part(x), part(info), Part::lower);
-    solve_triangular(context, part(factor).adjoint(), part(x), part(x), nullptr, Part::upper);
-  });
+  if (b.count == 0 || b.rows == 0 || b.cols == 0) return solve_triangular(context, factor, b, x, info, Part::lower);
+  kSolveTable.run(context, {factor, b, x, info});
 }
 
 void cholesky_inverse(Context& context, const Batch& factor, const Batch& inverse, std::int32_t* info) {

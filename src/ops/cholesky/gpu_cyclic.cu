@@ -2,6 +2,7 @@
 #include "gpu/cyclic.hpp"
 #include "math/scaling.hpp"
 #include "ops/cholesky/tuning.hpp"
+#include "ops/common/gpu_team_image.hpp"
 #include "ops/common/one_matrix.hpp"
 
 namespace shoal::impl {
@@ -15,27 +16,30 @@ class CyclicCholesky {
 
  public:
   using Team = gpu::Team<kSide * kSide>;
+  using Image = gpu::TeamImage<T, kSide * kSide, kSide * kTiles, true>;
   struct Shared {
     gpu::CyclicVector<T, kSide, kTiles> columns[2];
     gpu::CyclicVector<R, kSide, kTiles> pivots;
+    T image[Image::kElements];
   };
   static constexpr int kTeamBytes = Team::template stride<T>(sizeof(Shared));
   static constexpr int kBlocks =
       gpu::blocks_with_registers(Team::kBlockSize, (kTiles + 3) * kTiles / 2 * sizeof(T) / 4 + 36 + 2 * sizeof(T));
 
-  // Neighbouring threads are neighbours in a row if `by_rows`.
-  SHOAL_DEVICE CyclicCholesky(int n, bool by_rows)
+  SHOAL_DEVICE explicit CyclicCholesky(int n)
       : s_(*reinterpret_cast<Shared*>(gpu::shared_memory<char>() + Team::index_in_block() * kTeamBytes)),
+        image_(s_.image, kTeamBytes),
         n_(n),
         skipped_(kTiles - ceil_div(n, kSide)),
-        i_(by_rows ? Team::rank() / kSide : Team::rank() % kSide),
-        j_(by_rows ? Team::rank() % kSide : Team::rank() / kSide) {}
+        i_(Team::rank() / kSide),
+        j_(Team::rank() % kSide) {}
 
   // Returns whether this thread's entries are finite.
   SHOAL_DEVICE bool load(const Matrix<T>& from) {
-    for_lower(from, [](T& x, const T* entry, int /*a*/, int /*b*/) { x = entry != nullptr ? *entry : T(0); });
+    image_.load(from, n_, n_);
     Extent<R> extent;
-    for_lower(from, [&](T& x, const T* /*entry*/, int a, int b) {
+    for_lower([&](T& x, bool present, const T* entry, int a, int b) {
+      x = present ? gpu::Packet<T, 1>::load(entry).at[0] : T(0);
       extent.add(x = a == b && i_ == j_ ? T(real(x)) : from.oriented(x));
     });
     return extent.probe == 0;
@@ -62,7 +66,7 @@ class CyclicCholesky {
     return minor;
   }
 
-  SHOAL_DEVICE void store(const Matrix<T>& to, bool keep_upper) {
+  SHOAL_DEVICE void store(const Matrix<T>& to, Part part) {
     R inverses[kTiles];
     s_.pivots.read(j_, inverses);
     SHOAL_UNROLL
@@ -72,15 +76,10 @@ class CyclicCholesky {
       inverses[b] = reciprocal(root);
       if (i_ == j_) a_[b][b] = root;
     }
-    for_lower(to, [&](T& x, T* entry, int a, int b) {
-      if (entry != nullptr) *entry = to.oriented(a == b && i_ == j_ ? x : x * inverses[b]);
+    for_lower([&](T& x, bool present, T* entry, int a, int b) {
+      if (present) gpu::Packet<T, 1>{to.oriented(a == b && i_ == j_ ? x : x * inverses[b])}.store(entry);
     });
-    if (keep_upper) return;
-    SHOAL_UNROLL_BY(1)
-    for (int row = i_; row < n_; row += kSide) {
-      SHOAL_UNROLL_BY(4)
-      for (int col = row - i_ + j_ + (j_ > i_ ? 0 : kSide); col < n_; col += kSide) to(row, col) = T(0);
-    }
+    image_.store(to, n_, n_, part);
   }
 
  private:
@@ -90,18 +89,17 @@ class CyclicCholesky {
     return inverse_root(pivot * boost * boost) * boost;
   }
 
-  // Calls f(register, address or null, a, b) for this thread's places in the lower tiles.
+  // Calls f(register, whether the matrix has it, its address in the image, a, b) for this thread's places in the lower
+  // tiles.
   template <class F>
-  SHOAL_DEVICE void for_lower(const Matrix<T>& x, F f) {
+  SHOAL_DEVICE void for_lower(F f) {
     const int shift = skipped_ * kSide;
-    T* corner = &x(i_ - shift, j_ - shift);
     SHOAL_UNROLL
     for (int a = 0; a < kTiles; ++a) {
-      T* row = corner + a * kSide * x.row_stride;
+      T* row = &image_(a * kSide + i_ - shift, j_ - shift);
       const int first = a < kTiles - 1 || a * kSide + i_ - shift < n_ ? skipped_ : kTiles;
       SHOAL_UNROLL
-      for (int b = 0; b <= a; ++b)
-        f(a_[a][b], b >= first && (b < a || j_ <= i_) ? row + b * kSide * x.col_stride : nullptr, a, b);
+      for (int b = 0; b <= a; ++b) f(a_[a][b], b >= first && (b < a || j_ <= i_), row + b * kSide, a, b);
     }
   }
 
@@ -123,6 +121,7 @@ class CyclicCholesky {
   }
 
   Shared& s_;
+  Image image_;
   int n_, skipped_, i_, j_;
   T a_[kTiles][kTiles];
 };
@@ -132,26 +131,37 @@ __global__ void __launch_bounds__(Method::Team::kBlockSize, Method::kBlocks)
     cholesky_cyclic_kernel(const SHOAL_GRID_CONSTANT CholeskyProblem p) {
   using Team = typename Method::Team;
   constexpr int kSize = Team::kBlockSize / Team::kPerBlock;
-  // A spare team repeats the last matrix, and has read it before a team of its warp can overwrite it.
+  // A spare team repeats the last matrix, and has read it before it can be overwritten.
   const Index m = smaller(Team::matrix(), p.a.count - 1);
-  if (!gpu::warp_any(m == Team::matrix())) return;
-  Method method(p.a.rows, p.factor.row_major());
+  Method method(p.a.rows);
   const bool finite = !gpu::own_team_any<kSize>(!method.load(p.a.matrix<T>(m)));
   const int minor = method.factor(), info = finite ? minor : SHOAL_INFO_NOT_FINITE;
+  Matrix<T> factor = p.factor.matrix<T>(m);
+  if (m != Team::matrix()) factor.data = nullptr;
+  method.store(factor, p.written());
   if (m != Team::matrix()) return;
   if (Team::rank() == 0) p.info[m] = info;
-  const Matrix<T> factor = p.factor.matrix<T>(m);
-  if (info != 0) return fill_with_nan(factor, p.a.rows, p.a.rows, p.written(), Team::rank(), kSize);
-  method.store(factor, p.keep_upper);
+  if (info != 0) fill_with_nan(factor, p.a.rows, p.a.rows, p.written(), Team::rank(), kSize);
+}
+
+// Returns f(kernel, grid) for the matrix's bucket.
+template <class Result, class F>
+Result with_kernel(const Batch& a, F f) {
+  return gpu::with_bucket<kCholeskyCyclicBuckets, Result>(a.dtype, a.rows, [&]<class T, Bucket kBucket>() {
+    using Method = CyclicCholesky<T, kBucket.threads, kBucket.order / kBucket.threads>;
+    return f(cholesky_cyclic_kernel<T, Method>, Method::Team::grid(a.count, Method::kTeamBytes));
+  });
 }
 
 }  // namespace
 
+bool cyclic_fits(Context& context, const CholeskyProblem& p) {
+  return fits_a_bucket<kCholeskyCyclicBuckets>(context, p) &&
+         with_kernel<bool>(p.a, [&](auto /*kernel*/, gpu::Grid grid) { return grid.fits(context); });
+}
+
 void cholesky_cyclic(Context& context, const CholeskyProblem& p) {
-  gpu::with_bucket<kCholeskyCyclicBuckets>(p.a.dtype, p.a.rows, [&]<class T, Bucket kBucket>() {
-    using Method = CyclicCholesky<T, kBucket.threads, kBucket.order / kBucket.threads>;
-    gpu::launch(context, cholesky_cyclic_kernel<T, Method>, Method::Team::grid(p.a.count, Method::kTeamBytes), p);
-  });
+  with_kernel<void>(p.a, [&](auto kernel, gpu::Grid grid) { gpu::launch(context, kernel, grid, p); });
 }
 
 }  // namespace shoal::impl

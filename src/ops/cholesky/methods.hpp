@@ -26,11 +26,21 @@ void cholesky_cpu_row_lanes(Context& context, const CholeskyProblem& problem);
 
 void cholesky_thread(Context& context, const CholeskyProblem& problem);
 void cholesky_team(Context& context, const CholeskyProblem& problem);
+bool cyclic_fits(Context& context, const CholeskyProblem& problem);
 void cholesky_cyclic(Context& context, const CholeskyProblem& problem);
 void cholesky_block(Context& context, const CholeskyProblem& problem);
-// For too few matrices to fill a GPU with a block each.
-void cholesky_by_halves(Context& context, const CholeskyProblem& problem);
+bool wavefront_fits(Context& context, const CholeskyProblem& problem);
+void cholesky_wavefront(Context& context, const CholeskyProblem& problem);
 bool cusolver_fits(Context& context, const CholeskyProblem& problem);
 void cholesky_cusolver(Context& context, const CholeskyProblem& problem);
+
+struct CholeskySystem {
+  Batch l, b, x;
+  std::int32_t* info;
+};
+
+void cholesky_solve_thread(Context& context, const CholeskySystem& system);
+bool vectors_fit(Context& context, const CholeskySystem& system);
+void cholesky_solve_vectors(Context& context, const CholeskySystem& system);
 
 }  // namespace shoal::impl

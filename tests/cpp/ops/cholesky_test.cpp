@@ -155,7 +155,57 @@ TEST_P(Cholesky, CountsAFailedMinorFromTheStartOfALargeMatrix) {
   EXPECT_TRUE(failed.info[0] == n - 2 && all_nan(failed.matrices[0]));
 }
 
+TEST_P(Cholesky, GivesTheSameBitsWhenBlocksWaitForOneAnother) {
+  if (method != "wavefront" || emulated) GTEST_SKIP() << "no block waits";
+  const Mats one = definite(1, 400);
+  const Results alone = factor(one), crowded = factor(Mats(40, one[0]));
+  expect_factored(one, alone);
+  for (const Mat& l : crowded.matrices) EXPECT_TRUE(same_bits(l, alone.matrices[0]));
+}
+
 SHOAL_INSTANTIATE(Cholesky, every_method("cholesky"));
+
+class CholeskySolve : public Cholesky {
+ protected:
+  shoal_status dry_run(int n, int sides) override {
+    const shoal_batch a = described(dtype, n, n), b = described(dtype, n, sides);
+    return shoal_cholesky_solve(context.get(), &a, &b, &b, nullptr, nullptr);
+  }
+
+  // In place.
+  Results solve(const Mats& factors, const Mats& b, bool is_upper, Layout layout) {
+    const Array l(context, dtype, factors, layout), x(context, dtype, b, layout);
+    const Info info(context, int(b.size()));
+    const shoal_cholesky_solve_options options = {sizeof options, is_upper};
+    check(shoal_cholesky_solve(context.get(), l, x, x, info, &options));
+    EXPECT_TRUE(x.gaps_untouched());
+    return {x.get(), info.get()};
+  }
+};
+
+TEST_P(CholeskySolve, SolvesBothSidesOfEveryBucketAndFailsEachSystemAlone) {
+  std::vector<Dimensions> shapes = served({{3, 1}, {7, 2}, {33, 1}, {100, 2}});
+  std::ranges::copy(at_bounds(32, [](int n) { return Dimensions(n, 1); }), std::back_inserter(shapes));
+  int turn = 0;
+  for (const auto& [n, sides] : shapes) {
+    SCOPED_TRACE(testing::Message() << n << " x " << sides);
+    const bool is_upper = turn % 2 == 1;
+    const Layout layout = kLayouts[turn++ % 5];
+    const Mats a = definite(n < 10 ? 35 : 4, n);
+    Mats l = factor(a, {.upper = is_upper}).matrices;
+    Mats b = several(int(a.size()), [&, n = n, sides = sides](int k) { return random_matrix(n, sides, dtype, k); });
+    for (Mat& each : l) each = with_unread_triangle(each, is_upper);
+    const Results clean = solve(l, b, is_upper, layout);
+    for (std::size_t k = 0; k < a.size(); ++k) EXPECT_LT(solve_ratio(a[k], clean.matrices[k], b[k], dtype), kLimit);
+    (is_upper ? l[0](0, n - 1) : l[0](n - 1, 0)) = INFINITY, l[1](n - 1, n - 1) = 0, b[1](0, 0) = b[2](0, 0) = NAN;
+    const Results spoiled = solve(l, b, is_upper, layout);
+    EXPECT_EQ(std::vector(spoiled.info.begin(), spoiled.info.begin() + 4), (std::vector{-1, n, -1, 0}));
+    for (const int k : {0, 1, 2}) EXPECT_TRUE(all_nan(spoiled.matrices[k]));
+    EXPECT_TRUE(same_bits(spoiled.matrices[3], clean.matrices[3]));
+  }
+}
+
+SHOAL_INSTANTIATE(CholeskySolve, every_method("cholesky_solve"));
 
 TEST(CholeskyInCpp, FactorsSolvesAndInverts) {
   Context context = Context::cpu();
