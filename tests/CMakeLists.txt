@@ -12,8 +12,12 @@ target_compile_options(shoal_test_support PUBLIC -Wall -Wextra -Wno-missing-fiel
 
 # One program for each file. Their own code only arranges the checks, so it is not worth optimizing.
 if(SHOAL_OPS)
-  list(TRANSFORM SHOAL_OPS REPLACE ".+" "cpp/ops/\\0_test.cpp;cpp/ops/\\0_large_test.cpp" OUTPUT_VARIABLE patterns)
+  list(TRANSFORM SHOAL_OPS REPLACE ".+" "cpp/ops/\\0_*test.cpp" OUTPUT_VARIABLE patterns)
   file(GLOB test_sources CONFIGURE_DEPENDS ${patterns})
+  list(REMOVE_DUPLICATES test_sources)
+  if(NOT eigh_generalized IN_LIST SHOAL_OPS)  # an operation, and no part of eigh
+    list(FILTER test_sources EXCLUDE REGEX "/eigh_generalized_[^/]*$")
+  endif()
 else()
   file(GLOB test_sources CONFIGURE_DEPENDS cpp/ops/*_test.cpp cpp/*_test.cpp cpp/${SHOAL_BACKEND}/*_test.cpp)
 endif()

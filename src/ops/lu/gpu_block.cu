@@ -9,7 +9,7 @@ namespace shoal::impl {
 namespace {
 
 template <class T, int kOwned, int kWidth>
-using Panel = RowTeam<T, kMostLuBlockRows / kOwned, kOwned, kWidth>;
+using Panel = RowTeam<T, kMostLuBlockRows / kOwned, kOwned, kWidth, false>;
 
 // A panel of 64 registers leaves room for twice as many threads as one of 128.
 template <class Rows>

@@ -87,6 +87,17 @@ bool thread_fits(Context& context, const Elimination& p) {
   return fits_a_bucket<kLuThreadBuckets>(context, p) && p.x.cols <= most_lu_thread_columns(larger(p.a.rows, p.a.cols));
 }
 
+bool team_fits(Context& context, const Elimination& p) {
+  return fits_a_bucket<kLuTeamBuckets>(context, p) &&
+         with_type(p.a.dtype, [&]<class T>() { return LuTeams<T>::launch(context, p, true); });
+}
+
+void lu_team(Context& context, const Elimination& p) {
+  with_type(p.a.dtype, [&]<class T>() { LuTeams<T>::launch(context, p, false); });
+}
+
+bool vectors_are_faster(Context& context, const Elimination& p) { return solves_by_vectors(context, p.a, p.x); }
+
 bool block_fits(Context& /*context*/, const Elimination& p) {
   return p.a.rows <= kMostLuBlockRows && p.a.cols <= kMostLuBlockColumns;
 }
@@ -108,8 +119,9 @@ constexpr Row kFactorMethods[] = {
 #if SHOAL_HAS_GPU
     {"thread", on_gpu, thread_fits, thread_factors_faster, lu_thread},
     {"team", on_gpu, team_fits, always, lu_team},
+    {"warp", on_gpu, fits_a_bucket<kLuWarpBuckets>, warp_is_faster, lu_warp},
     {"cusolver", on_gpu, cusolver_fits, cusolver_is_faster, lu_cusolver},
-    {"block", on_gpu, block_fits, always, lu_block},
+    {"block", on_gpu, block_fits, block_factors_faster, lu_block},
     {"panels", on_gpu, any_size, always, lu_panels},
 #endif
 };
@@ -131,6 +143,7 @@ constexpr Row kSubstitutionMethods[] = {
     kOnLanes,
 #if SHOAL_HAS_GPU
     {"thread", on_gpu, thread_fits, always, lu_thread},
+    {"vectors", on_gpu, vectors_fit, vectors_are_faster, lu_solve_vectors},
     {"composite", on_gpu, any_size, always, substitute_in_steps},
 #endif
 };

@@ -46,16 +46,22 @@ template <Isa>
 void lu_cpu_row_lanes(Context& context, const Elimination& problem);
 
 void lu_thread(Context& context, const Elimination& problem);
+bool vectors_fit(Context& context, const Elimination& problem);
+void lu_solve_vectors(Context& context, const Elimination& problem);
 
 // The kernels below do not take given factors.
-bool team_fits(Context& context, const Elimination& problem);
-void lu_team(Context& context, const Elimination& problem);
+template <class T>
+struct LuTeams {
+  // Returns whether the card's shared memory is enough.
+  static bool launch(Context& context, const Elimination& problem, bool only_ask);
+};
 
 // A block has a thread for each row, and walks along the columns.
 inline constexpr int kMostLuBlockRows = 512, kMostLuBlockColumns = 1024;
 void lu_block(Context& context, const Elimination& problem);
 
-// These two factor, and do not solve.
+// These factor, and do not solve.
+void lu_warp(Context& context, const Elimination& problem);
 void lu_panels(Context& context, const Elimination& problem);
 bool cusolver_fits(Context& context, const Elimination& problem);
 void lu_cusolver(Context& context, const Elimination& problem);

@@ -5,31 +5,37 @@
 // always the first, and one rolled loop serves several steps.
 #pragma once
 
+#include <bit>
+
 #include "core/batch.hpp"
-#include "gpu/team.hpp"
+#include "gpu/search.hpp"
 #include "ops/lu/pivot.hpp"
 
 namespace shoal::impl {
 
-// kThreads threads (at most that many, if they are a block) hold kOwned rows each, of kWidth columns.
-template <class T, int kThreads, int kOwned, int kWidth>
+// kThreads threads (at most that many, if they are a block) hold kOwned rows each, of kWidth columns. If the panel is
+// the whole matrix, the work matrix is a square of that order, padding included.
+template <class T, int kThreads, int kOwned, int kWidth, bool kWholeMatrix>
 class RowTeam {
  public:
   using Element = T;
   using Team = gpu::Team<kThreads>;
   using Line = gpu::Packet<T, 16 / sizeof(T)>;
   static constexpr int kPerThread = kOwned, kColumns = kWidth, kRows = kThreads * kOwned;
-  // If the panel is the whole matrix, the work matrix has its shape, padding included. The pitch is odd, so that it can
-  // be read along either axis without bank conflicts.
-  static constexpr bool kWhole = kWidth == kRows;
-  static constexpr int kWholePitch = kRows | 1;
+  static constexpr bool kWhole = kWholeMatrix, kSolvesByColumns = kWhole && kWidth <= 32;
+  // It is odd, so that the work matrix can be read along either axis without bank conflicts.
+  static constexpr int kWholePitch = kWidth | 1;
 
   struct Shared {
     union {
       Line pivot_rows[2][kWidth * sizeof(T) / 16];
-      Line unknowns[kRows];
+      Line unknowns[2];
+      PivotDivisor<T> divisors[kSolvesByColumns ? kWidth : 1];
     };
-    unsigned keys[round_up(Team::kWarps, 4)];
+    union {
+      gpu::Candidate<Real<T>> candidates[Team::kWarps];
+      unsigned keys[Team::kWarps];
+    };
     std::int16_t pivots[kRows], order[kRows];
   };
 
@@ -48,17 +54,16 @@ class RowTeam {
   SHOAL_DEVICE static int size() { return kWhole ? kThreads : gpu::block_size(); }
   SHOAL_DEVICE static int row(int r) { return r * size() + Team::rank(); }
   SHOAL_DEVICE T& work(int i, int j) const { return work_[j * (kWhole ? kWholePitch : pitch_) + i]; }
-  // Zero for a row past the matrix.
-  SHOAL_DEVICE T own_entry(int r, int j) const { return kWhole || row(r) < rows ? work(row(r), j) : T(0); }
+  // Whether the work matrix has the row.
+  SHOAL_DEVICE bool holds(int r) const {
+    return kWhole ? (r + 1) * kThreads <= kWidth || row(r) < kWidth : row(r) < rows;
+  }
+  SHOAL_DEVICE T own_entry(int r, int j) const { return holds(r) ? work(row(r), j) : T(0); }
 
   // Synchronizes.
   SHOAL_DEVICE unsigned largest(unsigned x) const {
-    x = kThreads < gpu::kWarp ? gpu::reduce_lanes<smaller(kThreads, gpu::kWarp)>(x, gpu::Larger{}) : gpu::warp_max(x);
-    if (kThreads > gpu::kWarp && gpu::lane_index() == 0) shared.keys[gpu::warp_index()] = x;
     Team::sync();
-    if constexpr (kThreads <= gpu::kWarp) return x;
-    if constexpr (kWhole && Team::kWarps == 2) return larger(shared.keys[0], shared.keys[1]);
-    return gpu::warp_max(gpu::lane_index() < size() / gpu::kWarp ? shared.keys[gpu::lane_index()] : 0);
+    return gpu::largest_in_team<kThreads>(x, shared.keys, size() / gpu::kWarp);
   }
 
   // Eliminates in columns first ... last - 1, which the registers hold, and leaves them in the work matrix.
@@ -67,7 +72,8 @@ class RowTeam {
     int k = first;
     gpu::for_constants<kWidth, 0, -kPhase>([&](auto live) {
       SHOAL_UNROLL_BY(1)
-      for (; last - k > live - kPhase; ++k) step<decltype(live)::value>(k, pivoting ? rows : smaller(k + 1, rows));
+      for (; last - k > larger(live - kPhase, 0); ++k)
+        step<decltype(live)::value>(k, pivoting ? rows : smaller(k + 1, rows));
     });
   }
 
@@ -149,10 +155,27 @@ class RowTeam {
     return static_cast<unsigned>(bits_as<Word>(x) >> (8 * sizeof(R) - 32));
   }
 
-  // Publishes the pivot row among the places k ... limit - 1, and returns its place. One 32-bit key holds the leading
-  // bits of a candidate and its place. In the rare case that the dropped bits hide a larger candidate, the search
-  // repeats among the larger ones.
+  // Publishes the pivot row among the places k ... limit - 1, and returns its place.
   template <int kLive>
+    requires(kThreads > gpu::kWarp)
+  SHOAL_DEVICE int find_pivot(int k, int limit, T& pivot) const {
+    gpu::Candidate<R> own[kOwned];
+    SHOAL_UNROLL
+    for (int r = 0; r < kOwned; ++r)
+      own[r] =
+          gpu::Candidate<R>{pivot_size(a[r][0]), unsigned(kRows - place[r])}.only_if(place[r] >= k && place[r] < limit);
+    const auto best = gpu::largest_in_team<kThreads>(own, shared.candidates, size() / gpu::kWarp);
+    const int winner = best.tag == 0 ? k : kRows - int(best.tag);
+    publish<kLive>(shared.pivot_rows[0], winner);
+    Team::sync();
+    pivot = shared.pivot_rows[0][0].at[0];
+    return winner;
+  }
+
+  // Within a warp, one 32-bit key holds the leading bits of a candidate and its place. In the rare case that the
+  // dropped bits hide a larger candidate, the search repeats among the larger ones.
+  template <int kLive>
+    requires(kThreads <= gpu::kWarp)
   SHOAL_DEVICE int find_pivot(int k, int limit, T& pivot) const {
     bool contends[kOwned], again = false;
     SHOAL_UNROLL
@@ -186,7 +209,7 @@ class RowTeam {
       place[r] = place[r] == winner ? k : (place[r] == k ? winner : place[r]);
       const T multiplier = divide(a[r][0]);
       factors[r] = place[r] > k ? -multiplier : T(0);
-      if (kWhole || row(r) < rows) work(row(r), k) = place[r] > k ? multiplier : a[r][0];
+      if (holds(r)) work(row(r), k) = place[r] > k ? multiplier : a[r][0];
     }
     update<kLive, 1>(shared.pivot_rows[0], factors);
   }

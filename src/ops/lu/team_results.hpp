@@ -1,8 +1,7 @@
 // What a RowTeam does once the factors are in its work matrix: report, and then store them or solve with them.
 #pragma once
 
-#include "ops/lu/methods.hpp"
-#include "ops/lu/team_elimination.hpp"
+#include "ops/lu/team_columns.hpp"
 
 namespace shoal::impl {
 
@@ -67,7 +66,8 @@ SHOAL_DEVICE std::int32_t team_lu_info(const Rows& team, const Elimination& p, I
 // Whether a team can reach the batch's elements at constant offsets, which saves a fifth of its instructions.
 template <class Rows>
 SHOAL_DEVICE bool fills_bucket(const Batch& batch) {
-  return batch.rows == Rows::kRows && batch.cols == Rows::kRows && batch.compact() && !batch.conjugated;
+  return Rows::kRows == Rows::kColumns && batch.rows == Rows::kRows && batch.cols == Rows::kRows && batch.compact() &&
+         !batch.conjugated;
 }
 
 template <bool kByRows, class Rows, class T>
@@ -137,7 +137,7 @@ SHOAL_DEVICE void team_sweep(const Rows& team, T (&y)[kOwned][kSides], const Piv
   using Unknown = gpu::Packet<T, kSides>;
   const int n = team.rows;
   team.for_columns(kUpper ? n - 1 : 0, n - 1, kUpper ? -1 : 1, [&](int k, const T(&column)[kOwned]) {
-    T* published = team.shared.unknowns[k].at;
+    T* published = team.shared.unknowns[k & 1].at;
     SHOAL_UNROLL
     for (int r = 0; r < kOwned; ++r) {
       Unknown own;
@@ -179,15 +179,15 @@ SHOAL_DEVICE void team_solve(const Rows& team, const Elimination& p, Index m, Re
     T y[kOwned][kSides] = {};
     for_entries(
         [&](int r, int c, int j) { y[r][c] = (p.b ? b.get(team.row(r), j) : T(Real<T>(team.row(r) == j))) * before; });
-    team_sweep<false>(team, y, divide);
-    team_sweep<true>(team, y, divide);
+    team_sweep<false>(team, y, divide), Rows::Team::sync();
+    team_sweep<true>(team, y, divide), Rows::Team::sync();
     for_entries([&](int r, int c, int j) { x.set(team.place[r], j, divide[r](y[r][c]) * after); });
   }
 }
 
 // m may lie past the end of the batch.
 template <int kAcross, class Rows, class T = typename Rows::Element>
-SHOAL_DEVICE void team_lu_results(const Rows& team, const Elimination& p, Index m, Screened a) {
+SHOAL_DEVICE void team_lu_results(Rows& team, const Elimination& p, Index m, Screened a) {
   using R = Real<T>;
   bool huge_sides = false;
   const std::int32_t info = team_lu_info(team, p, m, a.finite, huge_sides);
@@ -196,7 +196,12 @@ SHOAL_DEVICE void team_lu_results(const Rows& team, const Elimination& p, Index 
   huge_sides = Rows::Team::any(huge_sides) && team.largest(huge_sides) != 0;
   const R before = a.shrunk || huge_sides ? kShrink<T> : 1;
   const R after = info != 0 ? kNaN<R> : (huge_sides && !a.shrunk ? 1 / kShrink<T> : 1);
-  p.x.cols == 1 ? team_solve<1>(team, p, m, before, after) : team_solve<16 / sizeof(T)>(team, p, m, before, after);
+  if (p.x.cols == 1) return team_solve<1>(team, p, m, before, after);
+  if constexpr (Rows::kSolvesByColumns) {
+    ColumnSolver<Rows>(team).solve(p, m, before, after);
+  } else {
+    team_solve<16 / sizeof(T)>(team, p, m, before, after);
+  }
 }
 
 }  // namespace shoal::impl

@@ -1,6 +1,8 @@
 // The buckets and crossovers of lu_factor, solve and lu_solve.
 #pragma once
 
+#include <array>
+
 #include "gpu/buckets.hpp"
 #include "ops/lu/methods.hpp"
 #include "ops/solve_triangular/solve_triangular.hpp"
@@ -33,25 +35,57 @@ inline bool thread_factors_faster(Context& /*context*/, const Elimination& p) {
   return larger(p.a.rows, p.a.cols) <= largest_order(kLuThreadBuckets, p.a.dtype) - 2;
 }
 
-// A thread's rows take at most 144 registers; within that, these shapes are the fastest.
+// A thread's rows take at most 192 registers; within that, these shapes are the fastest.
 inline constexpr Bucket kLuTeamBuckets[] = {
-    {kS | kD | kC, 8, 4}, {kZ, 8, 8},           {kS | kD | kC, 12, 4}, {kS | kD | kC, 16, 8}, {kZ, 16, 16},
-    {kS | kD, 24, 8},     {kEveryType, 32, 32}, {kS, 48, 16},          {kS, 64, 32},          {kD | kC, 64, 64},
+    {kS | kD | kC, 8, 4},  {kZ, 8, 8},        {kS | kD | kC, 12, 4}, {kS | kD | kC, 16, 8}, {kZ, 16, 16},
+    {kS | kD | kC, 20, 8}, {kZ, 20, 32},      {kS | kD, 24, 8},      {kC | kZ, 24, 32},     {kEveryType, 32, 32},
+    {kS, 36, 16},          {kD | kC, 36, 32}, {kZ, 36, 64},          {kS, 48, 16},          {kD | kC | kZ, 48, 64},
+    {kS, 64, 32},          {kD | kC, 64, 64},
 };
+
+struct LuPanelBucket {
+  unsigned types;
+  int order, width;
+};
+// A panel of up to `order` rows takes about 128 registers in each thread of a warp,
+inline constexpr LuPanelBucket kLuWarpBuckets[] = {
+    {kS, 96, 32},      {kS, 128, 32},      {kS, 160, 24},     {kS, 192, 16}, {kS, 256, 16},
+    {kD | kC, 96, 16}, {kD | kC, 128, 16}, {kD | kC, 160, 8}, {kZ, 64, 16},  {kZ, 96, 8},
+};
+// or 64 in each thread of a block.
+inline constexpr LuPanelBucket kLuPanelBuckets[] = {
+    {kS | kD | kC, 512, 32}, {kS, 1024, 32},     {kS, 2048, 16}, {kS, 4096, 8}, {kD | kC, 1024, 16},
+    {kD | kC, 2048, 8},      {kD | kC, 4096, 4}, {kZ, 512, 16},  {kZ, 1024, 8}, {kZ, 2048, 4},
+};
+
+// The most warps that a multiprocessor holds.
+inline constexpr int kLuWarpsEach = 16;
+
+inline bool warp_is_faster(Context& context, const Elimination& p) {
+  return p.a.count >= context.device->multiprocessors;
+}
+
+// Panels spread a matrix over the card, at the cost of many launches.
+inline bool block_factors_faster(Context& /*context*/, const Elimination& p) {
+  return p.a.rows <= (p.a.count < 32 ? 128 : 256);
+}
 
 // The team and block kernels solve for four columns at a time, so triangular solves overtake them on many.
 inline bool has_few_sides(Context& /*context*/, const Elimination& p) {
   return p.x.cols <= 8 || (p.a.rows <= 32 && p.x.cols <= 32);
 }
 
-// It spreads one matrix over the card, where our kernels give each matrix one block.
+// Its panels take several multiprocessors, where ours take one.
 inline bool cusolver_is_faster(Context& /*context*/, const Elimination& p) {
-  const int n = p.steps();
-  return n >= 256 && p.a.count <= (n < 512 ? 1 : smaller(2 + n / 2048, 4));
+  if (p.a.rows > largest_order(kLuPanelBuckets, p.a.dtype)) return p.steps() >= 256 && p.a.count <= 4;
+  return p.a.count == 1 && p.steps() > std::array{2048, 1024, 384, 96}[p.a.dtype - SHOAL_FLOAT32];
 }
 
+// For up to two right-hand sides, a solve with given factors costs little beside the fastest way to factor.
 inline bool block_solves_faster(Context& context, const Elimination& p) {
-  return has_few_sides(context, p) && !(cusolver_is_faster(context, p) && cusolver_fits(context, p));
+  if (!has_few_sides(context, p) || (cusolver_is_faster(context, p) && cusolver_fits(context, p))) return false;
+  const bool by_warps = fits_a_bucket<kLuWarpBuckets>(context, p) && warp_is_faster(context, p);
+  return p.x.cols > 2 || (!by_warps && block_factors_faster(context, p));
 }
 
 // ---- Both ----

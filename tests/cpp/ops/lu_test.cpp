@@ -1,95 +1,8 @@
-#include "shoal/lu.hpp"
-
-#include "support/fixture.hpp"
-#include "support/lu_factors.hpp"
+// lu_factor by every method, and what is built on it.
+#include "support/lu_fixture.hpp"
 
 namespace shoal::test {
 namespace {
-
-struct Factors {
-  Mats lu, pivots;
-  std::vector<int> info;
-};
-struct Solutions {
-  Mats x;
-  std::vector<int> info;
-};
-
-Mat unmoved(int steps) {
-  return {steps, 1, [](int k, int) { return k + 1; }};
-}
-
-// Partial pivoting by |re| + |im| bounds a multiplier by 1, or by sqrt(2) if it is complex.
-bool multipliers_are_bounded(const Mat& lu, shoal_dtype dtype) {
-  for (int i = 0; i < lu.rows(); ++i)
-    for (int j = 0; j < std::min(i, lu.cols()); ++j)
-      if (!(std::abs(lu(i, j)) <= (is_complex(dtype) ? 1.4143 : 1))) return false;
-  return true;
-}
-
-class Lu : public Fixture {
- protected:
-  Factors factor(const Mats& a, const LuOptions& options = {}, Layout layout = Layout::row_major) {
-    const int count = int(a.size()), rows = a[0].rows(), cols = a[0].cols();
-    const Array input(context, dtype, a, layout), lu(context, dtype, count, rows, cols, layout),
-        pivots(context, SHOAL_INT32, count, std::min(rows, cols), 1, layout);
-    const Bytes before = input.bytes();
-    const Info info(context, count);
-    const shoal_lu_options c = options.to_c();
-    check(shoal_lu_factor(context.get(), input, lu, pivots, info, &c));
-    EXPECT_EQ(input.bytes(), before);
-    EXPECT_TRUE(lu.gaps_untouched() && pivots.gaps_untouched());
-    return {lu.get(), pivots.get(), info.get()};
-  }
-
-  // call(b, x, info) solves.
-  template <class Call>
-  Solutions solutions(const Mats& b, Layout layout, Call call) {
-    const Array sides(context, dtype, b, layout), x(context, dtype, int(b.size()), b[0].rows(), b[0].cols(), layout);
-    const Info info(context, int(b.size()));
-    check(call(sides, x, info));
-    EXPECT_TRUE(x.gaps_untouched());
-    return {x.get(), info.get()};
-  }
-  Solutions solve(const Mats& a, const Mats& b, Layout layout = Layout::row_major) {
-    const Array input(context, dtype, a, layout);
-    return solutions(b, layout, [&](auto&... rest) { return shoal_solve(context.get(), input, rest..., nullptr); });
-  }
-  Solutions solve(const Factors& f, const Mats& b, const LuSolveOptions& options = {},
-                  Layout layout = Layout::row_major) {
-    const Array lu(context, dtype, f.lu, layout), pivots(context, SHOAL_INT32, f.pivots, layout);
-    const shoal_lu_solve_options c = options.to_c();
-    return solutions(b, layout, [&](auto&... rest) { return shoal_lu_solve(context.get(), lu, pivots, rest..., &c); });
-  }
-
-  void expect_factors(const Mats& a, const Factors& f) {
-    for (std::size_t k = 0; k < a.size(); ++k) {
-      SCOPED_TRACE(testing::Message() << "matrix " << k << " of " << a[k].rows() << " x " << a[k].cols());
-      EXPECT_LT(lu_residual(a[k], f.lu[k], f.pivots[k], dtype), kLimit);
-      EXPECT_TRUE(multipliers_are_bounded(f.lu[k], dtype));
-      int first_zero = 0;
-      for (int i = f.pivots[k].rows(); i > 0; --i) first_zero = f.lu[k](i - 1, i - 1) == 0.0 ? i : first_zero;
-      EXPECT_EQ(f.info[k], first_zero);
-    }
-  }
-  void expect_solved(const Mats& a, const Mats& b, const Solutions& s) {
-    for (std::size_t k = 0; k < b.size(); ++k) {
-      SCOPED_TRACE(testing::Message() << "system " << k << " of " << b[k].rows() << " x " << b[k].cols());
-      EXPECT_EQ(s.info[k], 0);
-      EXPECT_LT(solution_residual(a[k % a.size()], b[k], s.x[k], dtype), kLimit);
-    }
-  }
-
-  shoal_status dry_run(int rows, int cols) override {
-    const shoal_batch a = described(dtype, rows, cols), pivots = described(SHOAL_INT32, std::min(rows, cols));
-    return shoal_lu_factor(context.get(), &a, &a, &pivots, nullptr, nullptr);
-  }
-  std::vector<int> orders(std::initializer_list<int> sizes = {3, 6, 15, 37}) { return served_orders(sizes); }
-
-  Mats random(int count, int rows, int cols, int seed = 0) const {
-    return several(count, [&](int k) { return random_matrix(rows, cols, dtype, seed + k); });
-  }
-};
 
 TEST_P(Lu, FactorsLapacksFamilies) {
   for (const auto& [rows, cols] : served({{1, 1}, {3, 3}, {4, 2}, {2, 5}, {8, 8}, {19, 7}, {10, 34}, {26, 26}})) {
@@ -99,14 +12,14 @@ TEST_P(Lu, FactorsLapacksFamilies) {
 }
 
 TEST_P(Lu, FactorsBothSidesOfEveryBound) {
-  for (const int n : orders_at_bounds(97)) {
+  for (const int n : orders_at_bounds(gpu && !emulated ? 260 : 97)) {
     const Mats a = random(2, n, n);
     expect_factors(a, factor(a));
   }
 }
 
 TEST_P(Lu, FactorsLongAndLargeMatrices) {
-  if (method == "thread" || method == "team") GTEST_SKIP() << "registers hold none of them";
+  if (method == "thread" || method == "team" || method == "warp") GTEST_SKIP() << "registers hold none of them";
   const int large = gpu && !emulated ? 530 : 20;
   for (const auto& [rows, cols] : {Dimensions{512, 35}, {513, large}, {3, 200}, {3, 1024}, {19, 1025}}) {
     Mats a = random(3, rows, cols);
@@ -117,6 +30,17 @@ TEST_P(Lu, FactorsLongAndLargeMatrices) {
     EXPECT_EQ(f.info, (std::vector{0, 2, -1}));
     EXPECT_TRUE(all_nan(f.lu[2]) && same_bits(f.pivots[2], unmoved(std::min(rows, cols))));
   }
+}
+
+TEST_P(Lu, FactorsPanelsOfEveryHeight) {
+  if (method != "panels") GTEST_SKIP() << "the heights are those of its kernels";
+  for (const int rows : {512, 1024, 1025, 2049, 4096, 4097}) {
+    if (emulated && dtype != SHOAL_FLOAT64) break;
+    const Mats a = random(1, rows, emulated ? 5 : 70);
+    expect_factors(a, factor(a, {}, rows % 2 == 0 ? Layout::row_major : Layout::column_major));
+  }
+  const Mats a = random(2, 70, 70);
+  expect_factors(a, factor(a, {}, Layout::column_major));
 }
 
 TEST_P(Lu, ChoosesTheFirstOfTheLargestCandidates) {
@@ -274,90 +198,6 @@ TEST_P(Lu, DeterminantsSurviveAnEliminationOutOfRange) {
 }
 
 SHOAL_INSTANTIATE(Lu, every_method("lu_factor"));
-
-// Its shapes are an order and a number of right-hand sides.
-class Solve : public Lu {
- protected:
-  shoal_status dry_run(int n, int sides) override {
-    const shoal_batch a = described(dtype, n, n), b = described(dtype, n, sides);
-    return shoal_solve(context.get(), &a, &b, &b, nullptr, nullptr);
-  }
-  std::vector<Dimensions> bounds() {
-    std::vector<Dimensions> shapes = at_bounds(70, [](int n) { return Dimensions(n, 1); });
-    for (const int n : {4, 5})
-      std::ranges::copy(at_bounds(9, [&](int sides) { return Dimensions(n, sides); }), std::back_inserter(shapes));
-    return shapes;
-  }
-};
-
-TEST_P(Solve, SolvesBothSidesOfEveryBound) {
-  for (const auto& [n, sides] : bounds()) {
-    const Mats a = random(2, n, n), b = random(2, n, sides, 5);
-    expect_solved(a, b, solve(a, b));
-  }
-}
-
-// An inverse X can leave X A - I small and A X - I hundreds of times too large, as getri's does here.
-TEST_P(Solve, InvertsIllConditionedMatricesFromTheRight) {
-  for (const int n : orders()) {
-    const Mats a = {rounded(Mat(n, n, [](int i, int j) { return std::exp(-(i - j) * (i - j) / 9.0); }), dtype)};
-    const Array inverse(context, dtype, a);
-    const Info info(context, 1);
-    ASSERT_OK(shoal_inv(context.get(), inverse, inverse, info, nullptr));
-    expect_solved(a, {identity(n)}, {inverse.get(), info.get()});
-  }
-}
-
-TEST_P(Solve, SolvesSystemsWhoseEliminationOverflows) {
-  const double big = std::ldexp(1, std::ilogb(largest_number(dtype)));
-  for (const int n : orders()) {
-    // The second pivot is 3 big, and so is the second entry of L^-1 b.
-    const Mat a(n, n, [](int i, int j) { return i < 2 && j < 2 ? (i > j ? -1.5 : 1.5) : (i == j ? 1.5 : 0); });
-    for (const int sides : {1, 34}) {
-      // Separate triangular solves overflow on a huge B as BLAS does.
-      const double size_of_b = sides == 1 && method != "composite" ? big : 1;
-      const Mat b(n, sides, [](int, int) { return 1.5; }), x(n, sides, [](int i, int) { return i != 0; });
-      const Solutions each = solve({a, a * big, a}, {b, b * big, b * size_of_b}),
-                      shared = solve({a * big}, Mats(3, b * big)),
-                      by_columns = solve({a * big}, {b * big}, Layout::column_major);
-      for (const Mat& result : {each.x[0], each.x[1], each.x[2] * (1 / size_of_b), shared.x[2], by_columns.x[0]})
-        EXPECT_LT(ratio(result - x, 1, n, dtype), kLimit) << n << " x " << sides;
-    }
-  }
-}
-
-SHOAL_INSTANTIATE(Solve, every_method("solve"));
-
-class LuSolve : public Solve {
-  shoal_status dry_run(int n, int sides) override {
-    const shoal_batch a = described(dtype, n, n), pivots = described(SHOAL_INT32, n), b = described(dtype, n, sides);
-    return shoal_lu_solve(context.get(), &a, &pivots, &b, &b, nullptr, nullptr);
-  }
-};
-
-TEST_P(LuSolve, SolvesBothSidesOfEveryBound) {
-  for (const auto& [n, sides] : bounds()) {
-    const Mats a = random(2, n, n), b = random(2, n, sides, 5);
-    expect_solved(a, b, solve(factor(a), b));
-  }
-}
-
-TEST_P(LuSolve, SharesFactorsAndFailsEachSystemAlone) {
-  for (const int n : {3, 13}) {
-    const Mats a = random(1, n, n);
-    Mats b = random(40, n, 1, 5);
-    const Factors f = factor(a);
-    expect_solved({adjoint(a[0])}, b, solve(f, b, {.adjoint = true}));
-    const Solutions clean = solve(f, b);
-    expect_solved(a, b, clean);
-    b[7](1) = INFINITY;
-    const Solutions spoiled = solve(f, b);
-    EXPECT_TRUE(spoiled.info[7] == -1 && all_nan(spoiled.x[7]));
-    EXPECT_TRUE(spoiled.info[8] == 0 && same_bits(spoiled.x[8], clean.x[8]));
-  }
-}
-
-SHOAL_INSTANTIATE(LuSolve, every_method("lu_solve"));
 
 class BuiltOnLu : public Lu {};
 

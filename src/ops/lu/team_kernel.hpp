@@ -1,18 +1,23 @@
 // LU with the whole matrix in the registers of a team, between one read and one write and without scratch memory.
+// Each type has a file that compiles its kernels.
+#pragma once
+
+#include "gpu/cyclic.hpp"
 #include "ops/lu/team_results.hpp"
 #include "ops/lu/tuning.hpp"
 
 namespace shoal::impl {
-namespace {
 
 template <class Rows, class T = typename Rows::Element>
 constexpr int kTeamBytes =
     Rows::Team::template stride<T>(int(sizeof(typename Rows::Shared) + sizeof(T) * Rows::kWholePitch * Rows::kColumns));
 
-// Where the compiler would take a few registers more than a step of occupancy allows, it is held to that step: 96
-// registers for one row of 64, and 168 at order 48. Elsewhere 0 leaves it free.
-template <class Rows>
-constexpr int kLeastBlocks = Rows::kPerThread == 1 && sizeof(Rows::a) == 256 ? 10 : (Rows::kRows == 48 ? 6 : 0);
+// Left free, the compiler would give up a step of occupancy to load the factors of a solve early.
+template <class Rows, class T = typename Rows::Element>
+constexpr int kLeastBlocks = gpu::blocks_with_registers(
+    Rows::Team::kBlockSize,
+    larger<int>(sizeof(Rows::a) / 4 + (kIsComplex<T> ? 40 : 24) + 8 * (Rows::kPerThread > 1 && sizeof(Rows::a) < 400),
+                64));
 
 // Reads along memory; row-major input then turns around in the work matrix.
 template <class Rows, class T = typename Rows::Element>
@@ -44,20 +49,25 @@ SHOAL_DEVICE Screened load_rows(Rows& team, const Elimination& p, Index m) {
   const Real<T> limit = entry_limit<T>(p);
   bool below = true;
   for_entries([&](T& x, int /*r*/, int /*j*/) { below &= is_below(x, limit); });
+  const auto for_held = [&](auto f) {
+    for_entries([&](T& x, int r, int j) {
+      if (team.holds(r)) f(x, r, j);
+    });
+  };
   if (by_rows) {
-    for_entries([&](T& x, int r, int j) { team.work(j, team.row(r)) = x; });
+    for_held([&](T& x, int r, int j) { team.work(j, team.row(r)) = x; });
     Rows::Team::sync();
   }
   // A huge matrix is shrunk in the work matrix too, which costs the others no registers.
   bool in_work = by_rows;
   const Screened screened = screen(team, p, below, [&](auto f) {
-    if (!in_work) for_entries([&](T& x, int r, int j) { team.work(team.row(r), j) = x; });
+    if (!in_work) for_held([&](T& x, int r, int j) { team.work(team.row(r), j) = x; });
     in_work = true;
     SHOAL_UNROLL_BY(1)
     for (int k = 0; k < Rows::kPerThread * Rows::kColumns; ++k)
-      f(team.work(team.row(k / Rows::kColumns), k % Rows::kColumns));
+      if (team.holds(k / Rows::kColumns)) f(team.work(team.row(k / Rows::kColumns), k % Rows::kColumns));
   });
-  if (in_work) for_entries([&](T& x, int r, int j) { x = team.work(team.row(r), j); });
+  if (in_work) for_held([&](T& x, int r, int j) { x = team.work(team.row(r), j); });
   return screened;
 }
 
@@ -75,24 +85,14 @@ __global__ void __launch_bounds__(Rows::Team::kBlockSize, kLeastBlocks<Rows>)
   team_lu_results<Team::kBlockSize / Team::kPerBlock>(team, p, Team::matrix(), screened);
 }
 
-// Returns f(kernel, grid) for the matrix's bucket.
-template <class Result, class F>
-Result with_kernel(const Batch& a, F f) {
-  return gpu::with_bucket<kLuTeamBuckets, Result>(a.dtype, larger(a.rows, a.cols), [&]<class T, Bucket kBucket>() {
-    using Rows = RowTeam<T, kBucket.threads, kBucket.order / kBucket.threads, kBucket.order>;
-    return f(lu_team_kernel<Rows>, Rows::Team::grid(a.count, kTeamBytes<Rows>));
+template <class T>
+bool LuTeams<T>::launch(Context& context, const Elimination& p, bool only_ask) {
+  return gpu::with_bucket_of<kLuTeamBuckets, T, bool>(larger(p.a.rows, p.a.cols), [&]<class, Bucket kBucket>() {
+    using Rows = RowTeam<T, kBucket.threads, ceil_div(kBucket.order, kBucket.threads), kBucket.order, true>;
+    const gpu::Grid grid = Rows::Team::grid(p.a.count, kTeamBytes<Rows>);
+    if (!only_ask) gpu::launch(context, lu_team_kernel<Rows>, grid, p);
+    return grid.fits(context);
   });
-}
-
-}  // namespace
-
-bool team_fits(Context& context, const Elimination& p) {
-  return fits_a_bucket<kLuTeamBuckets>(context, p) &&
-         with_kernel<bool>(p.a, [&](auto /*kernel*/, gpu::Grid grid) { return grid.fits(context); });
-}
-
-void lu_team(Context& context, const Elimination& p) {
-  with_kernel<void>(p.a, [&](auto kernel, gpu::Grid grid) { gpu::launch(context, kernel, grid, p); });
 }
 
 }  // namespace shoal::impl
