@@ -219,11 +219,6 @@ __global__ void __launch_bounds__(kMostThreads<kShared>)
 
 Index work_bytes(const LdlProblem& p) { return work_elements(p.format.n) * size_of(p.a.dtype); }
 
-LdlProblem in_kernels_order(LdlProblem p) {
-  p.a = p.format.view(p.a), p.ld = p.format.view(p.ld);
-  return p;
-}
-
 }  // namespace
 
 bool team_fits(Context& context, const LdlProblem& p) {
@@ -237,7 +232,7 @@ void ldl_team(Context& context, const LdlProblem& p) {
   const auto warps = int(smaller<Index>(ceil_div<Index>(24, resident), ceil_div(p.format.n, 8)));
   const gpu::Grid grid = {p.a.count, smaller(warps * gpu::kWarp, kMostThreads<true>), std::size_t(work_bytes(p))};
   with_type(p.a.dtype,
-            [&]<class T>() { gpu::launch(context, ldl_block_kernel<T, true>, grid, in_kernels_order(p), nullptr); });
+            [&]<class T>() { gpu::launch(context, ldl_block_kernel<T, true>, grid, p.in_kernels_order(), nullptr); });
 }
 
 void ldl_block(Context& context, const LdlProblem& p) {
@@ -245,7 +240,7 @@ void ldl_block(Context& context, const LdlProblem& p) {
   const Scratch scratch(context, most * work_bytes(p));
   in_chunks(p.a.count, most, [&](Chunk part) {
     with_type(p.a.dtype, [&]<class T>() {
-      gpu::launch(context, ldl_block_kernel<T, false>, {part.length, kMostThreads<false>}, in_kernels_order(part(p)),
+      gpu::launch(context, ldl_block_kernel<T, false>, {part.length, kMostThreads<false>}, part(p).in_kernels_order(),
                   scratch.get<T>());
     });
   });

@@ -24,6 +24,7 @@ constexpr Method<LdlProblem> kMethods[] = {
     {"lanes", on_cpu, any_size, always, ldl_lanes},
 #if SHOAL_HAS_GPU
     {"thread", on_gpu, fits_a_bucket<kLdlThreadBuckets>, always, ldl_thread},
+    {"rows", on_gpu, fits_a_bucket<kLdlRowBuckets>, rows_are_faster, ldl_rows},
     {"team", on_gpu, team_fits, always, ldl_team},
     {"cusolver", on_gpu, cusolver_fits, cusolver_is_faster, ldl_cusolver},
     {"block", on_gpu, any_size, always, ldl_block},

@@ -21,6 +21,7 @@ struct LdlProblem {
             format,
             only_flagged};
   }
+  LdlProblem in_kernels_order() const { return {format.view(a), format.view(ld), pivots, info, format, only_flagged}; }
 };
 
 bool lapack_fits(Context& context, const LdlProblem& problem);
@@ -29,6 +30,7 @@ template <Isa>
 void ldl_cpu_lanes(Context& context, const LdlProblem& problem);
 
 void ldl_thread(Context& context, const LdlProblem& problem);
+void ldl_rows(Context& context, const LdlProblem& problem);
 // A team keeps the triangle in shared memory; for larger matrices a block keeps it in scratch memory.
 bool team_fits(Context& context, const LdlProblem& problem);
 void ldl_team(Context& context, const LdlProblem& problem);

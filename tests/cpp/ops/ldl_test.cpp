@@ -80,7 +80,7 @@ class Ldl : public Fixture {
 
 TEST_P(Ldl, FactorsAndSolvesBothSidesOfEveryBucket) {
   int variant = 0;
-  std::vector<int> orders = orders_at_bounds(method == "team" && !emulated ? 400 : 70);
+  std::vector<int> orders = orders_at_bounds(method != "block" && method != "cusolver" && gpu && !emulated ? 400 : 70);
   std::ranges::copy(served_orders({2, 3, 16, 17, 33}), std::back_inserter(orders));
   for (const int n : orders) {
     SCOPED_TRACE(n);
@@ -111,6 +111,27 @@ TEST_P(Ldl, FactorsLapacksFamilies) {
       SCOPED_TRACE(family.names[k]);
       EXPECT_GE(factors.info[k], 0);
       expect_valid(family.matrices[k], factors, k, options);
+    }
+  }
+}
+
+TEST_P(Ldl, ChoosesThePivotsThatTheCpuChooses) {
+  if (!gpu || method == "cusolver") GTEST_SKIP() << "Python's tests compare those with LAPACK's";
+  for (const int n : served_orders({4, 14, 37})) {
+    for (const LdlOptions options : {kVariants[0], kVariants[1]}) {
+      // The second has equal candidates in its first step.
+      const Mats a = {indefinite(1, n, options)[0], Mat(n, n, [&](int i, int j) {
+                        const int edge = options.upper ? n - 1 : 0;
+                        return i == j ? (i == edge ? 0 : 64) : double(i == edge || j == edge);
+                      })};
+      Context cpu = Context::cpu();
+      const Array both(cpu, dtype, a), pivots(cpu, SHOAL_INT32, 2, n);
+      const shoal_ldl_options c = options.to_c();
+      ASSERT_OK(shoal_ldl_factor(cpu.get(), both, both, pivots, Info(cpu, 2), &c));
+      const Factors factors = factor(a, options);
+      const int first = options.upper ? n - 1 : 0;
+      EXPECT_TRUE(same_bits(factors.pivots[0], pivots.get()[0])) << n;
+      EXPECT_EQ(factors.pivots[1](first), pivots.get()[1](first)) << n;
     }
   }
 }
