@@ -28,7 +28,7 @@ TEST_P(EveryRow, RunsAndAgreesWithTheCpusOwnChoice) {
   Context context = GetParam().gpu ? Context::gpu() : Context::cpu(), cpu = Context::cpu();
   check(shoal_testing_force(context.get(), GetParam().name.c_str()));
   for (const Shape shape : {Shape{4, 3}, Shape{4, 3, 1}, Shape{12, 10}, Shape{70, 7}, Shape{70, 66}, Shape{300, 5},
-                            Shape{135, 130}, Shape{4100, 2}}) {
+                            Shape{135, 130}, Shape{4100, 2}, Shape{70, 140}}) {
     for (const Operation& operation : all_operations()) {
       // The methods for a shared operand need one.
       const auto shared = [&](std::vector<shoal_batch> arguments) {

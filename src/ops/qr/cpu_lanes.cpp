@@ -13,6 +13,21 @@ __attribute__((noinline, flatten)) void multiply_group(int m, int n, int steps, 
   multiply_columns(m, n, steps, v, tau, c, product);
 }
 
+// For a real 3 x 3 matrix, loops of unknown length would cost as much as the arithmetic.
+template <class E, class R = Real<E>>
+__attribute__((flatten)) R factor_three(Rows<E> a, Rows<E> q) {
+  constexpr Fixed<3> n;
+  E tau[n];
+  R powers[n];
+  const Mask<R> finite = scale_columns(n, n, a, powers);
+  factor_columns(n, n, n, a, tau);
+  const R info = qr_info<R>(finite, unscale_columns(n, n, a, powers, true));
+  spoil(n * a.stride, a[0], info), spoil(n, tau, info);
+  multiply_columns(n, n, n, a, tau, q, ProductOfQ::form_q);
+  for (int j = 0; j < n; ++j) clear_below_diagonal(n, j, a[j], info);
+  return info;
+}
+
 template <class E>
 void factor_group(const QrProblem& p, cpu::Group group, E* work) {
   using R = Real<E>;
@@ -21,6 +36,12 @@ void factor_group(const QrProblem& p, cpu::Group group, E* work) {
   R* powers = reinterpret_cast<R*>(work);
   const Rows<E> a = {tau + n, stride}, q = {a[n], stride};
   cpu::load(a, p.a.transposed(), group);
+  if constexpr (!kIsComplex<E>) {
+    if (m == 3 && n == 3 && p.q) {
+      cpu::store_info(p.info, factor_three(a, q), group);
+      return cpu::store(p.q.transposed(), q, group), cpu::store(p.r.transposed(), a, group);
+    }
+  }
   const Mask<R> finite = cpu::scale_long_columns(m, n, a, powers);
   cpu::factor_long_columns(m, n, steps, a, tau);
   const R info = qr_info<R>(finite, unscale_columns(m, n, a, powers, true));

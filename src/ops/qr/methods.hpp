@@ -57,7 +57,8 @@ void check_reflectors(Context& context, const Batch& factors, const Batch& tau, 
 // ---- GPU kernels ----
 
 void qr_thread(Context& context, const QrProblem& problem);
-void qr_cyclic(Context& context, const QrProblem& problem);
+template <class T>
+void qr_cyclic_of(Context& context, const QrProblem& problem);
 
 // The most columns as long as those of `x` that a team holds, which may be 0.
 int team_columns(const Context& context, const Batch& x);
@@ -71,6 +72,9 @@ void reflect_team(Context& context, const Reflection& problem, int width);
 inline constexpr int kQrBlockColumns = 16;
 void qr_block(Context& context, const Batch& panel, const Batch& tau);
 void reflect_block(Context& context, const Reflection& problem);
+
+void factor_by_strips(Context& context, const Batch& factors, const Batch& tau);
+void reflect_by_strips(Context& context, const Reflection& problem);
 
 void factor_by_panels(Context& context, const Batch& factors, const Batch& tau);
 void reflect_by_panels(Context& context, const Reflection& problem);

@@ -42,10 +42,26 @@ bool team_fits(Context& c, const Reflection& p) {
 }
 bool panels_fit(Context& c, const Reflection& p) { return team_columns(c, p.result) >= kLeastTeamPanel; }
 
+bool strips_fit(Context& /*context*/, const QrProblem& p) {
+  return p.a.rows <= largest_order(kQrStripBuckets, p.a.dtype);
+}
+bool strips_fit(Context& c, const Reflection& p) { return strips_fit(c, QrProblem{p.result}); }
 bool cusolver_fits(Context& c, const QrProblem& p) { return cusolver_takes(c, p.a, p.steps()); }
 bool cusolver_fits(Context& c, const Reflection& p) { return cusolver_takes(c, p.result, p.steps()); }
+
+bool prefers_strips(Context& /*context*/, const QrProblem& p) { return strips_are_faster(p.a); }
+bool prefers_strips(Context& c, const Reflection& p) {
+  if (blocked_product_is_faster(p) && cusolver_fits(c, p)) return false;
+  return strips_reflect_faster(c, p) || !panels_fit(c, p);
+}
 bool prefers_cusolver(Context& c, const QrProblem& p) { return cusolver_is_faster(c, p.a, p.steps()); }
-bool prefers_cusolver(Context& c, const Reflection& p) { return cusolver_is_faster(c, p.result, p.steps()); }
+bool prefers_cusolver(Context& c, const Reflection& p) {
+  return blocked_product_is_faster(p) || cusolver_is_faster(c, p.result, p.steps());
+}
+
+void qr_cyclic(Context& context, const QrProblem& p) {
+  with_type(p.a.dtype, [&]<class T>() { qr_cyclic_of<T>(context, p); });
+}
 
 void reflect_in_one_team(Context& context, const Reflection& p) { reflect_team(context, p, p.result.cols); }
 
@@ -67,6 +83,7 @@ constexpr Method<QrProblem> kFactorMethods[] = {
     {"thread", on_gpu, fits_a_bucket<kQrThreadBuckets>, always, qr_thread},
     {"cyclic", on_gpu, fits_a_bucket<kQrCyclicBuckets>, cyclic_factors_faster, qr_cyclic},
     {"team", on_gpu, team_fits, always, qr_team},
+    {"strips", on_gpu, strips_fit, prefers_strips, checked<factor_by_strips>},
     {"cusolver", on_gpu, cusolver_fits, prefers_cusolver, checked<factor_by_cusolver>},
     {"panels", on_gpu, any_size, always, checked<factor_by_panels>},
 #endif
@@ -79,6 +96,7 @@ constexpr Method<Reflection> kReflectMethods[] = {
     {"lanes", on_cpu, any_size, always, reflect_lanes},
 #if SHOAL_HAS_GPU
     {"team", on_gpu, team_fits, always, reflect_in_one_team},
+    {"strips", on_gpu, strips_fit, prefers_strips, checked<reflect_by_strips>},
     {"cusolver", on_gpu, cusolver_fits, prefers_cusolver, checked<reflect_by_cusolver>},
     {"panels", on_gpu, panels_fit, always, checked<reflect_by_panels>},
     {"block", on_gpu, any_size, always, checked<reflect_block>},

@@ -27,20 +27,48 @@ inline constexpr int kSharedReflectorGroups = 32;
 
 inline constexpr Bucket kQrThreadBuckets[] = {{kEveryType, 3}, {kEveryType, 4}};
 
-// A thread's entries take at most 144 registers.
+// A thread's entries take at most 196 registers. Between a bucket and the `least` of the next, a team of columns is
+// faster.
 struct QrCyclicBucket {
   unsigned types;
-  int order, down, across;  // the last two count threads
+  int order, least, down, across;  // the last two count threads
 };
 inline constexpr QrCyclicBucket kQrCyclicBuckets[] = {
-    {kS, 96, 8, 8}, {kS, 128, 8, 16}, {kS, 192, 16, 16},  //
-    {kD, 48, 4, 8}, {kD, 64, 8, 8},   {kD, 96, 8, 16},   {kD, 128, 16, 16},
+    {kS | kD | kC, 20, 17, 4, 4}, {kZ, 24, 17, 4, 4},   {kS | kC, 40, 33, 4, 8}, {kD, 48, 33, 4, 8},
+    {kZ, 48, 33, 8, 8},           {kD, 56, 49, 4, 8},   {kD, 64, 57, 8, 8},      {kS, 80, 65, 8, 8},
+    {kC, 80, 65, 8, 16},          {kZ, 80, 65, 16, 16}, {kS, 96, 81, 8, 8},      {kD, 96, 65, 8, 16},
+    {kD, 112, 97, 8, 16},         {kS, 128, 97, 8, 16}, {kD, 128, 113, 16, 16},  {kS, 192, 129, 16, 16},
 };
 
-// It pads to a square. While a whole column takes at most 64 registers, a team of columns is faster.
+// It pads to a square.
 inline bool cyclic_factors_faster(Context& /*context*/, const QrProblem& p) {
   const int order = larger(p.a.rows, p.a.cols);
-  return order * size_of(p.a.dtype) > 256 && 4 * p.steps() >= 3 * order;
+  return 4 * p.steps() >= 3 * order &&
+         gpu::with_bucket<kQrCyclicBuckets, bool>(
+             p.a.dtype, order, [&]<class, QrCyclicBucket kBucket>() { return order >= kBucket.least; });
+}
+
+// A strip of up to `order` rows takes 128 registers in each thread of a block.
+struct QrStripBucket {
+  unsigned types;
+  int order, width;
+};
+inline constexpr QrStripBucket kQrStripBuckets[] = {
+    {kS, 2048, 16},     {kS, 4096, 8}, {kD | kC, 1024, 16}, {kD | kC, 2048, 8},
+    {kD | kC, 4096, 4}, {kZ, 1024, 8}, {kZ, 2048, 4},
+};
+
+inline bool strips_are_faster(const Batch& x) { return x.rows > (x.dtype == SHOAL_COMPLEX128 ? 96 : 128); }
+
+// Otherwise a team's shorter columns waste less.
+inline bool strips_reflect_faster(const Context& context, const Reflection& p) {
+  return strips_are_faster(p.result) &&
+         p.result.count * ceil_div(p.result.cols, 16) <= Index{4} * context.device->multiprocessors;
+}
+
+// cuSOLVER applies many long reflectors to many columns as matrix products, which the strips' reductions cannot match.
+inline bool blocked_product_is_faster(const Reflection& p) {
+  return p.result.rows * size_of(p.result.dtype) > 8192 && smaller(p.steps(), p.result.cols) > (p.c ? 512 : 2048);
 }
 
 // The columns of a team's panel. Where it holds fewer than the least, a block takes the panel.

@@ -1,10 +1,13 @@
-// QR of nearly square real matrices, which a team holds cyclically in registers between one read and one write.
+// QR of nearly square matrices, which a team holds cyclically in registers between one read and one write.
+// Each type has a file that compiles its kernels.
+#pragma once
+
 #include "gpu/cyclic.hpp"
 #include "math/householder.hpp"
+#include "ops/common/gpu_team_image.hpp"
 #include "ops/qr/tuning.hpp"
 
 namespace shoal::impl {
-namespace {
 
 // The kDown threads of a column are neighbours in a warp. The matrix is padded to a square, which lies at the end of
 // the kOrder x kOrder places, so a smaller one starts at a later and shorter step. A column keeps its reflector
@@ -18,10 +21,14 @@ class CyclicQr {
  public:
   static constexpr int kSize = kDown * kAcross;
   using Team = gpu::Team<kSize>;
+  // The threads of a small team would each touch a sector of their own, so its matrix goes through shared memory.
+  static constexpr bool kStaged = kSize <= gpu::kWarp && kDown * sizeof(T) <= 32;
+  using Image = gpu::TeamImage<T, kSize, kOrder, false>;
   struct Shared {
     Vector v[2];
     T factors[2], heads[kOrder];  // a head gives way to LAPACK's tau
     R tails[kOrder], powers[kOrder];
+    T image[kStaged ? Image::kElements : 1];
   };
   static constexpr int kTeamBytes = Team::template stride<T>(sizeof(Shared));
   static constexpr int kBlocks = gpu::blocks_with_registers(
@@ -35,7 +42,9 @@ class CyclicQr {
   // Divides each column by its power of two. Returns whether this thread's are finite.
   SHOAL_DEVICE bool load(const Batch& batch, Index m) {
     const Matrix<T> from = batch.matrix<T>(m);
-    for_entries(batch, from, [](T& x, const T* entry, int /*a*/, int /*b*/) { x = entry != nullptr ? *entry : T(0); });
+    if constexpr (kStaged) Image(s_.image, kTeamBytes).load(from, batch.rows, batch.cols);
+    for_entries(batch, nearest(from),
+                [](T& x, const T* entry, int /*a*/, int /*b*/) { x = entry != nullptr ? *entry : T(0); });
     bool finite = true;
     for_columns([&](int b) {
       Extent<R> extent;
@@ -104,18 +113,24 @@ class CyclicQr {
     });
   }
 
-  // `poison` is NaN for a failed matrix, and otherwise 0.
-  SHOAL_DEVICE void store(const Batch& batch, Index m, bool triangle, R poison) {
-    const Matrix<T> to = batch.matrix<T>(m);
-    for_entries(batch, to, [&](T& x, T* entry, int a, int b) {
+  // `poison` is NaN for a failed matrix, and otherwise 0. A spare team writes nothing.
+  SHOAL_DEVICE void store(const Batch& batch, Index m, bool spare, bool triangle, R poison) {
+    Matrix<T> to = batch.matrix<T>(m);
+    if (spare) to.data = nullptr;
+    if (spare && !kStaged) return;
+    for_entries(batch, nearest(to), [&](T& x, T* entry, int a, int b) {
       if (entry != nullptr) *entry = to.oriented((triangle && is_below(a, b) ? T(0) : x) + filled<T>(poison));
     });
+    if constexpr (kStaged) Image(s_.image, kTeamBytes).store(to, batch.rows, batch.cols);
   }
   SHOAL_DEVICE void store_tau(const Matrix<T>& to, R poison) const {
     for (int k = Team::rank(); k < end_ - start_; k += kSize) to.set(k, 0, s_.heads[start_ + k] + filled<T>(poison));
   }
 
  private:
+  SHOAL_DEVICE Matrix<T> nearest(const Matrix<T>& x) const {
+    return kStaged ? Matrix<T>{s_.image, Image::kPitch, 1} : x;
+  }
   SHOAL_DEVICE static int i() { return Team::rank() & (kDown - 1); }
   SHOAL_DEVICE static int j() { return int(unsigned(Team::rank()) / kDown); }
   SHOAL_DEVICE static int row(int a) { return kDown * a + i(); }
@@ -208,7 +223,7 @@ __global__ void __launch_bounds__(Method::Team::kBlockSize, Method::kBlocks)
   // A spare team repeats the last matrix, and has read it before a team of its warp can overwrite it.
   const Index m = smaller(Team::matrix(), p.a.count - 1);
   const bool in_batch = m == Team::matrix();
-  if (!gpu::warp_any(in_batch)) return;
+  if (!Method::kStaged && !gpu::warp_any(in_batch)) return;
   Method method(p);
   const bool finite = !gpu::own_team_any<Method::kSize>(!method.load(p.a, m));
   const R info = qr_info<R>(finite, !gpu::own_team_any<Method::kSize>(!method.factor()));
@@ -218,14 +233,13 @@ __global__ void __launch_bounds__(Method::Team::kBlockSize, Method::kBlocks)
   SHOAL_UNROLL_BY(1)
   for (int result = 0; result < (p.q ? 2 : 1); ++result) {
     if (result == 1) method.form_q();
-    if (in_batch) method.store(result == 1 ? p.q : (p.r ? p.r : p.factors), m, result == 0 && p.r, poison);
+    method.store(result == 1 ? p.q : (p.r ? p.r : p.factors), m, !in_batch, result == 0 && p.r, poison);
   }
 }
 
-}  // namespace
-
-void qr_cyclic(Context& context, const QrProblem& p) {
-  gpu::with_bucket<kQrCyclicBuckets>(p.a.dtype, larger(p.a.rows, p.a.cols), [&]<class T, QrCyclicBucket kBucket>() {
+template <class T>
+void qr_cyclic_of(Context& context, const QrProblem& p) {
+  gpu::with_bucket_of<kQrCyclicBuckets, T>(larger(p.a.rows, p.a.cols), [&]<class, QrCyclicBucket kBucket>() {
     using Method = CyclicQr<T, kBucket.down, kBucket.across, kBucket.order>;
     gpu::launch(context, qr_cyclic_kernel<T, Method>, Method::Team::grid(p.a.count, Method::kTeamBytes), p);
   });

@@ -1,0 +1,7 @@
+#include "ops/qr/cyclic_kernel.hpp"
+
+namespace shoal::impl {
+
+template void qr_cyclic_of<double>(Context&, const QrProblem&);
+
+}  // namespace shoal::impl
