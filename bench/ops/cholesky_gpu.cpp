@@ -16,7 +16,7 @@ void cholesky_peers(Run& run, const Buffer& a) {
           cusolver(), lower, n, static_cast<T**>(ls.get()), n, run.info(), int(run.batch)));
     });
 
-    if (run.batch > 16) return;
+    if (n < 1024 && run.batch > 16) return;
     std::size_t bytes = 0, host_bytes = 0;
     must(
         cusolverDnXpotrf_bufferSize(cusolver(), nullptr, lower, n, C::code, l.data(), n, C::code, &bytes, &host_bytes));
@@ -35,13 +35,17 @@ void cholesky_solve_peers(Run& run, const Buffer& a, const Buffer& b) {
     const int n = run.n;
     const Buffer x = run.empty(run.dtype, n);
     const auto as = run.pointers(a), xs = run.pointers(x);
-    run.time_peer(
-        "potrsBatched", run.batch, [&] { run.copy(b, x); },
-        [&] {
-          must(C::pick(cusolverDnSpotrsBatched, cusolverDnDpotrsBatched, cusolverDnCpotrsBatched,
-                       cusolverDnZpotrsBatched)(cusolver(), CUBLAS_FILL_MODE_LOWER, n, 1, static_cast<T**>(as.get()), n,
-                                                static_cast<T**>(xs.get()), n, run.info(), int(run.batch)));
-        });
+    const Action restore = [&] { run.copy(b, x); };
+    run.time_peer("potrsBatched", run.batch, restore, [&] {
+      must(C::pick(cusolverDnSpotrsBatched, cusolverDnDpotrsBatched, cusolverDnCpotrsBatched, cusolverDnZpotrsBatched)(
+          cusolver(), CUBLAS_FILL_MODE_LOWER, n, 1, static_cast<T**>(as.get()), n, static_cast<T**>(xs.get()), n,
+          run.info(), int(run.batch)));
+    });
+    if (run.batch > 16) return;
+    run.time_peer("potrs", 1, restore, [&] {
+      must(C::pick(cusolverDnSpotrs, cusolverDnDpotrs, cusolverDnCpotrs, cusolverDnZpotrs)(
+          cusolver(), CUBLAS_FILL_MODE_LOWER, n, 1, a.data<T>(), n, x.data<T>(), n, run.info()));
+    });
   });
 }
 

@@ -38,6 +38,18 @@ void solve_peers(Run& run, const Buffer& a, const Buffer& b) {
       });
 }
 
+void lu_solve_peers(Run& run, const Buffer& lu, const Buffer& pivots, const Buffer& b) {
+  const Lapack getrs(run.dtype, "getrs", "getrs");
+  const Buffer x = run.empty(run.dtype, run.n);
+  const int one = 1;
+  const auto solve_all = [&] {
+    for (Index m = 0; m < run.batch; ++m)
+      getrs("N", &run.n, &one, matrix_of(run, lu, m), &run.n, matrix_of(run, pivots, m), matrix_of(run, x, m), &run.n,
+            run.info());
+  };
+  run.time_peer("OpenBLAS", run.batch, [&] { run.copy(b, x); }, solve_all);
+}
+
 void inv_peers(Run& run, const Buffer& a) {
   const Lapack getrf(run.dtype, "getrf", "getrf"), getri(run.dtype, "getri", "getri");
   const int length = 64 * run.n;

@@ -34,6 +34,7 @@ void time_qr(Run& run, Timed timed) {
     return std::max(ratio(x - unitary * triangle, norm(x), n, run.dtype), orthogonality(unitary, run.dtype));
   });
   if (run.with_peers && (timed == Timed::geqrf || timed == Timed::qr)) qr_peers(run, a, timed == Timed::qr);
+  if (run.with_peers && timed == Timed::ormqr) ormqr_peers(run, r, tau, a);
 }
 
 void time_long_qr(Run& run) {

@@ -20,4 +20,19 @@ void qr_peers(Run& run, const Buffer& a, bool with_q) {
   });
 }
 
+void ormqr_peers(Run& run, const Buffer& factors, const Buffer& tau, const Buffer& c) {
+  with_type(run.dtype, [&]<class T>() {
+    const int n = run.n, length = 64 * (n + 65);
+    const Buffer x = run.empty(run.dtype, n, n);
+    std::vector<T> work(length);
+    const Lapack ormqr(run.dtype, "ormqr", "unmqr");
+    const auto multiply_all = [&] {
+      for (Index m = 0; m < run.batch; ++m)
+        ormqr("L", "N", &n, &n, &n, factors.data<T>() + m * n * n, &n, tau.data<T>() + m * n, x.data<T>() + m * n * n,
+              &n, work.data(), &length, run.info());
+    };
+    run.time_peer("OpenBLAS", run.batch, [&] { run.copy(c, x); }, multiply_all);
+  });
+}
+
 }  // namespace shoal::bench

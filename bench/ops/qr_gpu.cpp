@@ -41,4 +41,25 @@ void qr_peers(Run& run, const Buffer& a, bool with_q) {
   });
 }
 
+// A loop, timed on one matrix.
+void ormqr_peers(Run& run, const Buffer& factors, const Buffer& tau, const Buffer& c) {
+  with_cuda_type(run.dtype, [&]<class C>() {
+    using T = typename C::Element;
+    const int n = run.n;
+    const Buffer x = run.empty(run.dtype, n, n);
+    const auto call = [&](auto routine, auto... rest) {
+      must(routine(cusolver(), CUBLAS_SIDE_LEFT, CUBLAS_OP_N, n, n, n, factors.data<T>(), n, tau.data<T>(), x.data<T>(),
+                   n, rest...));
+    };
+    int length = 0;
+    call(C::pick(cusolverDnSormqr_bufferSize, cusolverDnDormqr_bufferSize, cusolverDnCunmqr_bufferSize,
+                 cusolverDnZunmqr_bufferSize),
+         &length);
+    const auto work = run.memory(length * sizeof(T));
+    const auto ormqr = C::pick(cusolverDnSormqr, cusolverDnDormqr, cusolverDnCunmqr, cusolverDnZunmqr);
+    run.time_peer(
+        "ormqr", 1, [&] { run.copy(c, x); }, [&] { call(ormqr, static_cast<T*>(work.get()), length, run.info()); });
+  });
+}
+
 }  // namespace shoal::bench
