@@ -28,6 +28,13 @@ class WideMatrix {
   WideMatrix(std::byte* memory, int rows, int cols)
       : rows_(rows), cols_(cols), data_{reinterpret_cast<E*>(memory), padded(elements())} {}
 
+  // `cols` of its columns, from the start of an element.
+  WideMatrix columns(int element, int cols) const {
+    WideMatrix part = *this;
+    part.data_.data += element, part.cols_ = cols;
+    return part;
+  }
+
   SHOAL_INLINE int elements() const { return ceil_div(cols_, kWidth); }
   SHOAL_INLINE E* operator[](int i) const { return data_[i]; }
   SHOAL_INLINE T get(int i, int j) const { return lane(data_[i][j / kWidth], j % kWidth); }
@@ -58,17 +65,21 @@ class WideMatrix {
   // Returns whether the part is finite.
   bool load(const Batch& batch, Index m, Part part = Part::all) const {
     move<true>(batch, m, part);
-    Extent<R> extents[2];
     R numbers = lane_numbers();
+    for (int i = 0; i < rows_ && part == Part::upper; ++i) {
+      R diagonal = N(i % kWidth);
+      E& x = data_[i][i / kWidth];
+      x = select(numbers > diagonal, x, E(select(numbers == diagonal, real(x), R(0))));
+    }
+    return finite(part);
+  }
+
+  bool finite(Part part = Part::all) const {
+    Extent<R> extents[2];
     for (int i = 0, last = elements() - 1; i < rows_; ++i) {
-      E* row = data_[i];
-      int v = part == Part::upper ? i / kWidth : 0;
-      if (part == Part::upper) {
-        R diagonal = N(i % kWidth);
-        row[v] = select(numbers > diagonal, row[v], E(select(numbers == diagonal, real(row[v]), R(0))));
-      }
-      for (; v < last; v += 2) extents[0].add(row[v]), extents[1].add(row[v + 1]);
-      extents[0].add(row[last]);
+      for (int v = part == Part::upper ? i / kWidth : 0; v < last; v += 2)
+        extents[0].add(data_[i][v]), extents[1].add(data_[i][v + 1]);
+      extents[0].add(data_[i][last]);
     }
     return !any(extents[0].probe + extents[1].probe != R(0));
   }

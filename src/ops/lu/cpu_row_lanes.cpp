@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/wide_matrix.hpp"
+#include "ops/common/one_matrix.hpp"
 #include "ops/lu/methods.hpp"
 #include "ops/lu/pivot.hpp"
 
@@ -14,27 +15,47 @@ class RowElimination {
   using Wide = cpu::WideMatrix<T>;
   using E = typename Wide::E;
   using R = Real<E>;
-  static constexpr int kWidth = Wide::kWidth, kTile = 4;
+  static constexpr int kWidth = Wide::kWidth, kBlock = 32, kTile = 4;
 
  public:
+  // The right-hand sides stand beside the matrix, and take its steps.
+  static int width(const Elimination& p) { return round_up(p.a.cols, kWidth) + p.x.cols; }
+
   RowElimination(const Elimination& p, std::byte* memory)
-      : a_(memory, p.a.rows, p.a.cols),
+      : a_(memory, p.a.rows, width(p)),
         rows_(p.a.rows),
         steps_(p.steps()),
-        pivots_(reinterpret_cast<int*>(memory + Wide::bytes(p.a.rows, p.a.cols))) {}
+        pivots_(reinterpret_cast<int*>(memory + Wide::bytes(p.a.rows, width(p)))) {}
 
-  // Writes nothing for a matrix that needs care: one that is not finite, or has a pivot near an end of the range.
+  // Writes nothing for a matrix that needs care: one that is not finite, has a pivot near an end of the range, or whose
+  // solution overflows.
   std::int32_t run(const Elimination& p, Index m) {
-    if (!a_.load(p.a, m)) return kDeclined;
+    const Wide lu = a_.columns(0, p.a.cols), x = a_.columns(lu.elements(), p.x.cols);
+    if (!lu.load(p.a, m) || (p.b && !x.load(p.b, m))) return kDeclined;
+    for (int i = 0; p.x && !p.b && i < rows_; ++i) std::fill_n(x[i], x.elements(), E(R(0))), x.set(i, i, T(1));
     factor(0, a_.elements());
-    if (info_ == kDeclined) return info_;
-    a_.store(p.lu, m);
+    if (info_ == 0 && p.x) substitute_back({lu.elements(), a_.elements()});
+    if (info_ == kDeclined || (info_ == 0 && p.x && !x.finite())) return kDeclined;
+    if (p.x) info_ == 0 ? x.store(p.x, m) : fill_with_nan(p.x.matrix<T>(m), rows_, p.x.cols, Part::all);
+    if (!p.lu) return info_;
+    lu.store(p.lu, m);
     const Matrix<std::int32_t> pivots = p.pivots.matrix<std::int32_t>(m);
     for (int k = 0; k < steps_; ++k) pivots(k, 0) = pivots_[k] + 1;
     return info_;
   }
 
  private:
+  // Each row takes the products with those below it, in three sizes of block so that nearly all of them are tiles.
+  void substitute_back(cpu::Span sides) const {
+    for (int end = rows_; end > 0; --end) {
+      const int done = rows_ - end, height = done % kBlock == 0 ? kBlock : (done % kTile == 0 ? kTile : 1);
+      const int depth = height == kBlock ? done : done % (height == kTile ? kBlock : kTile);
+      a_.template subtract_product<false>({larger(end - height, 0), end}, sides, {end, end + depth});
+      const PivotDivisor<E> divide(Wide::repeated(a_.get(end - 1, end - 1)));
+      for (int v = sides.first; v < sides.end; ++v) a_[end - 1][v] = divide(a_[end - 1][v]);
+    }
+  }
+
   // The columns of these elements, which have taken all earlier steps.
   void factor(int first, int end) {  // NOLINT(misc-no-recursion): as deep as the logarithm of the order
     if (first * kWidth >= steps_ || info_ == kDeclined) return;
@@ -98,8 +119,9 @@ template <Isa>
 void lu_cpu_row_lanes(Context& context, const Elimination& p) {
   with_type(p.a.dtype, [&]<class T>() {
     using Wide = cpu::WideMatrix<T>;
-    const double cost = double(p.a.rows) * p.a.cols * (p.steps() + 60) / Wide::kWidth;
-    cpu::parallel_for(context, p.a.count, Wide::bytes(p.a.rows, p.a.cols) + Index{4} * p.steps(), cost,
+    const int width = RowElimination<T>::width(p);
+    const double cost = double(p.a.rows) * width * (p.steps() + 60) / Wide::kWidth;
+    cpu::parallel_for(context, p.a.count, Wide::bytes(p.a.rows, width) + Index{4} * p.steps(), cost,
                       [&](Index m, std::byte* memory) { p.info[m] = RowElimination<T>(p, memory).run(p, m); });
   });
 }

@@ -109,11 +109,12 @@ void factor_then_solve(Context& context, const Elimination& p) {
 #endif
 
 using Row = Method<Elimination>;
+constexpr Row kOnRowLanes = {"row_lanes", on_cpu, has_pivots, row_lanes_are_faster, then_lanes<lu_row_lanes>};
 constexpr Row kByLapack = {"lapack", on_cpu, lapack_fits, lapack_is_faster, then_lanes<lu_lapack>};
 constexpr Row kOnLanes = {"lanes", on_cpu, any_size, always, lu_lanes};
 
 constexpr Row kFactorMethods[] = {
-    {"row_lanes", on_cpu, has_pivots, row_lanes_are_faster, then_lanes<lu_row_lanes>},
+    kOnRowLanes,
     kByLapack,
     kOnLanes,
 #if SHOAL_HAS_GPU
@@ -127,6 +128,7 @@ constexpr Row kFactorMethods[] = {
 };
 
 constexpr Row kSolveMethods[] = {
+    kOnRowLanes,
     kByLapack,
     kOnLanes,
 #if SHOAL_HAS_GPU

@@ -41,7 +41,7 @@ bool lapack_fits(Context& context, const Elimination& problem);
 void lu_lapack(Context& context, const Elimination& problem);
 template <Isa>
 void lu_cpu_lanes(Context& context, const Elimination& problem);
-// It factors with pivots, does not solve, and declines as lu_lapack does.
+// It always pivots, takes no given factors, and declines as lu_lapack does.
 template <Isa>
 void lu_cpu_row_lanes(Context& context, const Elimination& problem);
 

@@ -20,7 +20,7 @@ inline bool lapack_is_faster(Context& /*context*/, const Elimination& p) {
 
 // They take one thread for a matrix, where LAPACK would give all its threads to each of a few large ones.
 inline bool row_lanes_are_faster(Context& context, const Elimination& p) {
-  const Index entries = Index{p.a.rows} * p.a.cols;
+  const Index entries = Index{p.a.rows} * larger(p.a.cols, p.x.cols);
   return (lapack_is_faster(context, p) || p.steps() >= 80) && entries <= (p.a.count >= 4 ? 1 << 20 : 1 << 18);
 }
 
