@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "math/conventions.hpp"
+#include "ops/common/turning_copy.hpp"
 #include "ops/eigh/diagonal.hpp"
 #include "ops/eigh/methods.hpp"
 
@@ -44,8 +45,9 @@ void solve(Context& context, const Eigenproblem& p) {
 
     const Matrix<T> a = p.a.matrix<T>(m);
     Extent<R> extent;
+    turning_copy(a, Matrix<T>{columns.data, 1, n}, n, n);  // nothing looks at the other triangle
     for (int j = 0; j < n; ++j)
-      for (int i = j + 1; i < n; ++i) extent.add(columns[j][i] = a.get(i, j));
+      for (int i = j + 1; i < n; ++i) extent.add(columns[j][i]);
     const bool diagonal = extent.largest == 0;
     for (int j = 0; j < n; ++j) extent.add(columns[j][j] = d[j] = real(a(j, j)));
     if (diagonal && is_finite(extent.value())) return write_diagonal_results<T>(p, m, n, d);
@@ -70,20 +72,13 @@ void solve(Context& context, const Eigenproblem& p) {
     const Matrix<R> w = p.w.matrix<R>(m);
     for (int k = 0; k < p.w.rows; ++k) w(k, 0) = scaling.undo(d[p.first + k]) + poison;
     if (!vectors) return;
-    const Matrix<T> v = p.v.matrix<T>(m);
-    // A strip of vectors fills whole cache lines of a result that lies by rows.
-    constexpr int kStrip = 64 / sizeof(T);
-    for (int first = 0; first < p.w.rows; first += kStrip) {
-      const int end = smaller(first + kStrip, p.w.rows);
-      for (int k = first; k < end; ++k) {
-        T* x = columns[p.first + k];
-        for (int i = 0; i < n && graded; ++i) work[origins[i]] = x[i];
-        if (graded) std::copy_n(work, n, x);
-        finish_vector(n, x, poison);
-      }
-      for (int i = 0; i < n; ++i)
-        for (int k = first; k < end; ++k) v.set(i, k, columns[p.first + k][i]);
+    for (int k = 0; k < p.w.rows; ++k) {
+      T* x = columns[p.first + k];
+      for (int i = 0; i < n && graded; ++i) work[origins[i]] = x[i];
+      if (graded) std::copy_n(work, n, x);
+      finish_vector(n, x, poison);
     }
+    turning_copy(Matrix<T>{columns[p.first], 1, n}, p.v.matrix<T>(m), n, p.w.rows);
   });
 }
 

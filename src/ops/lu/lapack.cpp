@@ -2,8 +2,8 @@
 #include "providers/lapack.hpp"
 
 #include <algorithm>
-#include <cstring>
 
+#include "ops/common/turning_copy.hpp"
 #include "ops/lu/methods.hpp"
 #include "ops/lu/pivot.hpp"
 
@@ -12,41 +12,6 @@ namespace {
 
 constexpr lapack::Routine kGetrf = {"sgetrf", "dgetrf", "cgetrf", "zgetrf"};
 constexpr lapack::Routine kGetrs = {"sgetrs", "dgetrs", "cgetrs", "zgetrs"};
-
-// to[j][i] = from[i][j]. A strip uses whole cache lines on both sides, and the compiler turns a tile with shuffles.
-template <class T>
-void transpose(const T* from, Index from_stride, T* to, Index to_stride, int lines, int length) {
-  constexpr int kTile = 16 / sizeof(T), kStrip = 64 / sizeof(T);
-  for (int first = 0; first < lines; first += kStrip) {
-    const bool whole = first + kStrip <= lines;
-    int j = 0;
-    for (; whole && j + kTile <= length; j += kTile) {
-      for (int i = first; i < first + kStrip; i += kTile) {
-        T tile[kTile][kTile];
-        for (int k = 0; k < kTile * kTile; ++k)
-          tile[k % kTile][k / kTile] = from[(i + k / kTile) * from_stride + j + k % kTile];
-        for (int k = 0; k < kTile; ++k) std::memcpy(to + (j + k) * to_stride + i, tile[k], sizeof tile[k]);
-      }
-    }
-    for (; j < length; ++j)
-      for (int i = first; i < smaller(first + kStrip, lines); ++i) to[j * to_stride + i] = from[i * from_stride + j];
-  }
-}
-
-template <class T>
-void copy_matrix(const Matrix<T>& from, const Matrix<T>& to, int rows, int cols) {
-  const bool plain = !kIsComplex<T> || from.conjugated == to.conjugated;
-  if (plain && from.row_stride == 1 && to.row_stride == 1) {
-    for (int j = 0; j < cols; ++j) std::copy_n(&from(0, j), rows, &to(0, j));
-  } else if (plain && from.col_stride == 1 && to.row_stride == 1) {
-    transpose(from.data, from.row_stride, to.data, to.col_stride, rows, cols);
-  } else if (plain && from.row_stride == 1 && to.col_stride == 1) {
-    transpose(from.data, from.col_stride, to.data, to.row_stride, cols, rows);
-  } else {
-    for (int j = 0; j < cols; ++j)
-      for (int i = 0; i < rows; ++i) to.set(i, j, from.get(i, j));
-  }
-}
 
 // For a column-major matrix.
 template <class T>
@@ -65,7 +30,7 @@ bool all_finite(const Matrix<T>& a, int rows, int cols) {
 // Copies into a column-major matrix, and says whether every entry is finite.
 template <class T>
 bool copy_in(const Matrix<T>& from, const Matrix<T>& to, int rows, int cols) {
-  copy_matrix(from, to, rows, cols);
+  turning_copy(from, to, rows, cols);
   return all_finite(to, rows, cols);
 }
 
@@ -116,7 +81,7 @@ void eliminate_each(Context& context, const Elimination& p) {
       for (int k = 0; k < steps; ++k) p.pivots.matrix<std::int32_t>(m)(k, 0) = finite ? pivots[k] : k + 1;
     }
     if (p.fails(info)) return spoil<T>(p.x ? p.x : p.lu, m);
-    if (!p.x) return direct ? void() : copy_matrix(lu, p.lu.matrix<T>(m), rows, cols);
+    if (!p.x) return direct ? void() : turning_copy(lu, p.lu.matrix<T>(m), rows, cols);
 
     for (int k = 0; p.factored && k < steps; ++k) pivots[k] = p.pivots.matrix<std::int32_t>(m)(k, 0);
     if (!p.b) {
@@ -126,7 +91,7 @@ void eliminate_each(Context& context, const Elimination& p) {
     }
     getrs(p.transposed ? 'T' : 'N', rows, sides, lu.data, rows, pivots, x.data, rows, &status);
     if (!all_finite(x, rows, sides)) return void(p.info[m] = kDeclined);
-    copy_matrix(x, p.x.matrix<T>(m), rows, sides);
+    turning_copy(x, p.x.matrix<T>(m), rows, sides);
   });
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "math/householder.hpp"
+#include "ops/common/turning_copy.hpp"
 #include "ops/qr/methods.hpp"
 
 namespace shoal::impl {
@@ -16,26 +17,29 @@ constexpr lapack::Routine kGeqrf = {"sgeqrf", "dgeqrf", "cgeqrf", "zgeqrf"},
 // What lets the three routines run blocked on n columns.
 constexpr int work_length(int n) { return 64 * (n + 65); }
 
-// Calls f(row, col) over an m x n matrix in strips of columns, which suits it and a column-major copy alike.
-template <class F>
-void in_strips(int m, int n, F f) {
-  constexpr int kStrip = 8;
-  for (int first = 0; first < n; first += kStrip)
-    for (int i = 0; i < m; ++i)
-      for (int j = first; j < smaller(first + kStrip, n); ++j) f(i, j);
-}
-
 template <class T>
 void read(Rows<T> columns, const Batch& batch, Index matrix) {
-  const Matrix<T> x = batch.matrix<T>(matrix);
-  in_strips(batch.rows, batch.cols, [&](int i, int j) { columns[j][i] = x.get(i, j); });
+  turning_copy(batch.matrix<T>(matrix), Matrix<T>{columns.data, 1, columns.stride}, batch.rows, batch.cols);
 }
 
 template <class T>
 void write(const Batch& batch, Index matrix, Rows<T> columns, std::int32_t info) {
   for (int j = 0; j < batch.cols; ++j) spoil(batch.rows, columns[j], Real<T>(info));
-  const Matrix<T> x = batch.matrix<T>(matrix);
-  in_strips(batch.rows, batch.cols, [&](int i, int j) { x.set(i, j, columns[j][i]); });
+  turning_copy(Matrix<T>{columns.data, 1, columns.stride}, batch.matrix<T>(matrix), batch.rows, batch.cols);
+}
+
+// LAPACK scales for itself where it must, so only a matrix near an end of the range pays for scale_columns. This pass
+// finds those, in a form that compilers vectorize.
+template <class T, class R = Real<T>>
+bool is_moderate(const T* x, Index count) {
+  constexpr R kLimit = sizeof(R) == 4 ? 0x1p40 : 0x1p400;
+  const R* numbers = reinterpret_cast<const R*>(x);
+  int extreme = 0;
+  for (Index k = 0; k < count * (kIsComplex<T> ? 2 : 1); ++k) {
+    const R size = abs(numbers[k]);
+    extreme |= int(!(size < kLimit)) | (int(size < 1 / kLimit) & int(size > 0));
+  }
+  return extreme == 0;
 }
 
 template <class T>
@@ -50,9 +54,10 @@ void factor(Context& context, const QrProblem& p) {
     R* powers = reinterpret_cast<R*>(work + length);
     int status = 0;
     read(a, p.a, matrix);
-    const bool finite = scale_columns(m, n, a, powers);
+    const bool moderate = is_moderate(a[0], Index{m} * n), finite = moderate || scale_columns(m, n, a, powers);
     if (finite) geqrf(m, n, a[0], m, tau, work, length, &status);
-    const auto info = p.info[matrix] = std::int32_t(qr_info<R>(finite, unscale_columns(m, n, a, powers, true)));
+    const auto info = p.info[matrix] =
+        std::int32_t(qr_info<R>(finite, moderate || unscale_columns(m, n, a, powers, true)));
     if (p.factors) return write(p.factors, matrix, a, info), write(p.tau, matrix, Rows<T>{tau, 0}, info);
     if (p.q) {
       std::copy(a[0], a[steps], q[0]);
