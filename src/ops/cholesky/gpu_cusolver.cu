@@ -18,7 +18,8 @@ __global__ void __launch_bounds__(TurnedTile<T>::kThreads)
   tile.move(
       p.a.row_major(), [&](int i, int j) { return i >= j ? a.get(i, j) : T(0); }, false,
       [&](int i, int j, T x) {
-        if (!is_finite(copy(i, j) = i == j ? T(real(x)) : x)) p.info[tile.matrix] = SHOAL_INFO_NOT_FINITE;
+        const T entry = copy(i, j) = i == j ? T(real(x)) : x;
+        if (!is_finite(entry)) p.info[tile.matrix] = SHOAL_INFO_NOT_FINITE;
       });
 }
 
