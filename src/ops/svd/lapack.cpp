@@ -9,13 +9,40 @@ namespace {
 
 constexpr lapack::Routine kGesdd = {"sgesdd", "dgesdd", "cgesdd", "zgesdd"};
 
+// Calls f(entry of x, that of `columns`) over the batch's shape, in bands of rows that stay in cache if x is row-major.
+template <class T>
+void for_pairs(const Batch& batch, Index m, Rows<T> columns, auto f) {
+  const Matrix<T> x = batch.matrix<T>(m);
+  const int band = x.row_major() ? 8 : batch.rows;
+  for (int top = 0; top < batch.rows; top += band) {
+    const int height = smaller(band, batch.rows - top);
+    for (int j = 0; j < batch.cols; ++j) {
+      T *from = &x(top, j), *own = columns[j] + top;
+      if (x.row_stride == 1) {
+        for (int i = 0; i < height; ++i) f(from[i], own[i]);
+      } else {
+        for (int i = 0; i < height; ++i) f(from[i * x.row_stride], own[i]);
+      }
+    }
+  }
+}
+
 // Stores the leading block of a column-major matrix, plus `poison`.
 template <class T>
 void store_block(const Batch& to, Index m, Rows<T> columns, Real<T> poison) {
   if (!to) return;
-  const Matrix<T> x = to.matrix<T>(m);
-  for (int j = 0; j < to.cols; ++j)
-    for (int i = 0; i < to.rows; ++i) x.set(i, j, columns[j][i] + filled<T>(poison));
+  for_pairs(to, m, columns,
+            [=, flip = to.conjugated](T& x, T own) { x = (flip ? conj(own) : own) + filled<T>(poison); });
+}
+
+// The largest part of `count` numbers, or Inf if one is not finite. Their bits are in the same order, and an integer
+// maximum vectorizes.
+template <class R>
+R extent_of(const R* parts, Index count) {
+  using Bits = std::conditional_t<sizeof(R) == 4, std::int32_t, std::int64_t>;
+  Bits most = 0;
+  for (Index k = 0; k < count; ++k) most = larger(most, bits_as<Bits>(parts[k]) & std::numeric_limits<Bits>::max());
+  return bits_as<R>(smaller(most, bits_as<Bits>(kInfinity<R>)));
 }
 
 template <class T>
@@ -37,10 +64,11 @@ void solve(Context& context, const SvdProblem& p) {
     R *s = reinterpret_cast<R*>(work + work_length), *real_work = s + n;
     int* integer_work = reinterpret_cast<int*>(real_work + real_length);
 
-    const Matrix<T> given = p.a.matrix<T>(m);
-    for (int j = 0; j < n; ++j)
-      for (int i = 0; i < rows; ++i) a[j][i] = given.get(i, j);
-    const Scaling<R> scaling = scale_columns<WholeColumns>(rows, n, a, R(1));
+    for_pairs(p.a, m, a, [flip = p.a.conjugated](T x, T& own) { own = flip ? conj(x) : x; });
+    R* parts = reinterpret_cast<R*>(a[0]);
+    const Index count = Index{rows} * n * (kIsComplex<T> ? 2 : 1);
+    const Scaling<R> scaling(extent_of(parts, count));
+    for (Index k = 0; k < count; ++k) parts[k] = scaling.apply(parts[k]);
 
     int status = 0;
     if constexpr (kIsComplex<T>) {
@@ -66,7 +94,9 @@ bool svd_lapack_fits(Context& context, const SvdProblem& p) {
 }
 
 void svd_lapack(Context& context, const SvdProblem& problem) {
-  with_type(problem.a.dtype, [&]<class T>() { solve<T>(context, problem); });
+  // A square matrix by rows is its transpose by columns, and so are its factors.
+  const bool transposes = problem.a.rows == problem.a.cols && problem.a.row_major();
+  with_type(problem.a.dtype, [&]<class T>() { solve<T>(context, transposes ? problem.transposed() : problem); });
 }
 
 }  // namespace shoal::impl
