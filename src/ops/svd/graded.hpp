@@ -124,7 +124,7 @@ class GradedSvd {
     });
   }
 
-  // The rounds and the rule for stopping are those of orthogonalize_columns.
+  // The rounds, and the rotations that matter, are those of orthogonalize_columns.
   SHOAL_INLINE Mask<R> orthogonalize(const ColumnLimits<R>& limits) const {
     int pairs = 1;
     while (2 * pairs < n_) pairs *= 2;

@@ -6,6 +6,7 @@
 #include "math/long_sum.hpp"
 #include "math/rotation.hpp"
 #include "ops/svd/conventions.hpp"
+#include "ops/svd/fast_rotation.hpp"
 
 namespace shoal::impl {
 
@@ -30,15 +31,35 @@ struct ColumnLimits {
   }
 };
 
+// A round doubles a stretch at most. Called after every seven, this keeps fourth powers within the range.
+template <class R>
+SHOAL_INLINE void limit_stretches(const auto& t, const Mask<R>& active) {
+  constexpr Number<R> kMost = 256;
+  R most = 0;
+  SHOAL_UNROLL
+  for (int j = 0; j < t.n; ++j) most = larger(most, t.s[j]);
+  if (!any(most > R(kMost))) return;
+  SHOAL_UNROLL
+  for (int j = 0; j < t.n; ++j) {
+    const R factor = select(active & (t.s[j] > R(kMost)), R(0x1p-4), R(1));
+    t.s[j] = t.s[j] * (factor * factor);
+    SHOAL_UNROLL
+    for (int i = 0; i < t.m; ++i) t.u[j][i] = t.u[j][i] * factor;
+    SHOAL_UNROLL
+    for (int i = 0; i < t.v_rows && t.has_v; ++i) t.v[j][i] = t.v[j][i] * factor;
+  }
+}
+
 // Calls turn(p, q) for every pair of columns, in rounds of disjoint pairs, whose square roots overlap.
+// After each, go_on(rounds in a sweep) says whether the rest is wanted.
 template <class Split>
-SHOAL_INLINE void for_column_pairs(const auto& t, auto turn) {
+SHOAL_INLINE void for_column_pairs(const auto& t, auto turn, auto go_on) {
   if constexpr (Split::kMovesColumns) {
     // A round-robin tournament: the seats stay and the players move, so that the code is that of one round.
-    const auto move_on = [&](auto& columns, int i) __attribute__((always_inline)) {
-      const auto second = columns[1][i];
+    const auto move_on = [&](auto entry) __attribute__((always_inline)) {
+      const auto second = entry(1);
       SHOAL_UNROLL
-      for (int j = 1; j < t.n; ++j) columns[j][i] = j + 1 < t.n ? columns[j + 1][i] : second;
+      for (int j = 1; j < t.n; ++j) entry(j) = j + 1 < t.n ? entry(j + 1) : second;
     };
     SHOAL_UNROLL_BY(1)
     for (int round = 1; round < t.n; ++round) {
@@ -46,12 +67,14 @@ SHOAL_INLINE void for_column_pairs(const auto& t, auto turn) {
       for (int p = 0; p < t.n / 2; ++p) turn(p, t.n - 1 - p);
       SHOAL_UNROLL
       for (int i = 0; i < t.m; ++i) {
-        move_on(t.u, i);
-        if (t.has_v) move_on(t.v, i);
+        move_on([&](int j) -> auto& { return t.u[j][i]; });
+        if (t.has_v) move_on([&](int j) -> auto& { return t.v[j][i]; });
       }
+      move_on([&](int j) -> auto& { return t.s[j]; });
+      go_on(t.n - 1);  // the players must get back to their seats
     }
   } else {
-    int rounds = 1;
+    int rounds = 2;
     while (rounds < t.n) rounds *= 2;
     SHOAL_UNROLL
     for (int round = rounds - 1; round > 0; --round) {
@@ -59,33 +82,42 @@ SHOAL_INLINE void for_column_pairs(const auto& t, auto turn) {
       SHOAL_UNROLL
       for (int p = 0; p < t.n; ++p)
         if (const int q = p ^ round; p < q && q < t.n) turn(p, q);
+      // With more exits, a GPU thread runs out of registers.
+      if (!go_on(rounds - 1) && t.n <= 3) break;
     }
   }
 }
 
-// Returns where it converged. A lane that has is left as it is while the others go on.
+// t.s holds the stretches. Returns where it converged. A lane that has is left as it is while the others go on.
 template <class Split, class R>
 SHOAL_INLINE Mask<R> orthogonalize_columns(const auto& t, const ColumnLimits<R>& limits) {
-  // Rotations whose squared cosine and sine are both below this leave only errors of second order.
+  // Rotations whose squared cosine and tangent are both below this leave only errors of second order.
   const R slight = kEps<R> / Number<R>(int{t.n});
   Mask<R> active = !Mask<R>{};
+  R quiet = 0;  // the rounds since one that mattered; a sweep's worth, wherever it starts, is the end
   SHOAL_UNROLL_BY(1)
   for (int sweep = 0; Split::anywhere(active); ++sweep) {
     const Mask<R> only_look = sweep == limits.sweeps ? active : Mask<R>{};
     Mask<R> again{};
-    for_column_pairs<Split>(t, [&](int p, int q) __attribute__((always_inline)) {
+    limit_stretches<R>(t, active);
+    const auto turn = [&](int p, int q) __attribute__((always_inline)) {
       const R xx = squared_norm<Split>(t.m, &t.u[p][0]), yy = squared_norm<Split>(t.m, &t.u[q][0]);
       const auto yx = inner_product<Split>(t.m, &t.u[q][0], &t.u[p][0]);
       const Mask<R> oblique = active & limits.oblique(xx, yy, abs_squared(yx));
-      const auto rotation = jacobi_rotation(xx, yy, yx, oblique & !only_look);
-      const Mask<R> matters = (abs_squared(yx) > slight * (xx * yy)) | (abs_squared(rotation.s) > slight);
+      const FastRotation rotation(xx, yy, yx, t.s[p], t.s[q], oblique & !only_look);
+      const Mask<R> matters = (abs_squared(yx) > slight * (xx * yy)) | (rotation.tangent_squared > slight);
       again = again | (oblique & (matters | only_look));
       SHOAL_UNROLL
       for (int i = 0; i < t.m; ++i) rotation.apply(t.u[p][i], t.u[q][i]);
       SHOAL_UNROLL
       for (int i = 0; i < t.v_rows && t.has_v; ++i) rotation.apply(t.v[p][i], t.v[q][i]);
+    };
+    for_column_pairs<Split>(t, turn, [&](int rounds) __attribute__((always_inline)) {
+      quiet = select(again, R(0), quiet + R(1)), again = Mask<R>{};
+      active = active & (quiet < R(Number<R>(rounds)));
+      if constexpr (std::is_integral_v<decltype(t.n)>) limit_stretches<R>(t, active);
+      return Split::anywhere(active);
     });
-    active = again;
     if (sweep == limits.sweeps) break;
   }
   return !active;
@@ -139,7 +171,7 @@ SHOAL_INLINE Outcome<R> svd_by_jacobi(const auto& t, const SvdProblem& p, E* x) 
   R norm_squared = 0;
   SHOAL_UNROLL
   for (int j = 0; j < t.n; ++j) {
-    norm_squared += squared_norm<Split>(t.m, &t.u[j][0]);
+    norm_squared += squared_norm<Split>(t.m, &t.u[j][0]), t.s[j] = 1;
     SHOAL_UNROLL
     for (int i = 0; i < t.v_rows && t.has_v; ++i) t.v[j][i] = R(Split::row(i) == j ? 1 : 0);
   }
@@ -149,8 +181,8 @@ SHOAL_INLINE Outcome<R> svd_by_jacobi(const auto& t, const SvdProblem& p, E* x) 
   R missing = Number<R>(larger(p.a.cols, p.u.cols));
   SHOAL_UNROLL
   for (int j = 0; j < t.n; ++j) {
-    // Rounding in c^2 + s^2 stretches a column of B and of V alike, so dividing by |v| undoes it.
-    const R shrink = t.has_v ? inverse_root(squared_norm<Split>(t.v_rows, &t.v[j][0])) : R(1);
+    // |v|^2 is the stretch without its rounding errors.
+    const R shrink = inverse_root(t.has_v ? squared_norm<Split>(t.v_rows, &t.v[j][0]) : t.s[j]);
     const R squares = Split::sum(add_squares<E>(0, 0, t.m, &t.u[j][0]));
     const R inverse = select(squares > limits.floor, inverse_root(squares), R(0));
     t.s[j] = sqrt(squares) * shrink * R(Number<R>(1) / kHeadroom);
