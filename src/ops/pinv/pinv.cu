@@ -47,7 +47,7 @@ void pinv(Context& context, const Batch& a, const Batch& rconds, const Batch& x,
   with_reduced_svd(context, a, options.hermitian != 0, info, [&](Chunk part, const SvdProblem& f) {
     for_each_element(context, f.vh, DivideRows<T>{f.s, f.vh, f.excess, part(rconds), rcond, f.info});
     multiply(context, f.vh.adjoint(), f.u.adjoint(), part(x));
-    restore_excess(context, f, part(x), true);
+    restore_excess(context, f.excess, f.info, part(x), true);
   });
   if (!rconds) return;
   for_each_element(context, rconds, FlagBadCutoffs<Real<T>>{rconds, info});

@@ -28,17 +28,51 @@ struct ScaleRowsByRoots {
   }
 };
 
-template <class T>
-void polar(Context& context, const Batch& a, const Batch& u, const Batch& p, std::int32_t* info) {
-  with_reduced_svd(context, a, false, info, [&](Chunk part, const SvdProblem& f) {
-    multiply(context, f.u, f.vh, part(u));
+struct Polar {
+  Batch a, u, p;  // p may be absent
+  std::int32_t* info;
+};
+
+void polar_through_svd(Context& context, const Polar& problem) {
+  with_reduced_svd(context, problem.a, false, problem.info, [&](Chunk part, const SvdProblem& f) {
+    const Batch u = part(problem.u), p = part(problem.p);
+    multiply(context, f.u, f.vh, u);
     if (!p) return;
-    for_each_element(context, f.vh, ScaleRowsByRoots<T>{f.s, f.vh, f.excess, f.info});
-    multiply(context, f.vh.adjoint(), f.vh, part(p));
-    restore_excess(context, f, part(p), false, part(u));
-    complete_hermitian(context, part(p), part(p), f.info);  // a product rounds its two triangles differently
+    with_type(p.dtype,
+              [&]<class T>() { for_each_element(context, f.vh, ScaleRowsByRoots<T>{f.s, f.vh, f.excess, f.info}); });
+    multiply(context, f.vh.adjoint(), f.vh, p);
+    restore_excess(context, f.excess, f.info, p, false, u);
+    complete_hermitian(context, p, p, f.info);  // a product rounds its two triangles differently
   });
 }
+
+#if SHOAL_HAS_GPU
+Batch upright(const Batch& a) { return a.rows < a.cols ? a.transposed() : a; }
+bool is_not_empty(Context& /*context*/, const Polar& p) { return p.a.count > 0 && p.a.rows > 0 && p.a.cols > 0; }
+bool products_are_faster(Context& /*context*/, const Polar& p) { return polar_factor_is_faster(upright(p.a)); }
+
+// P = U^H A, also for a wide matrix, whose U is the transpose of that of A^T.
+void polar_by_products(Context& context, const Polar& problem) {
+  const auto as_given = [&](const Batch& x) { return problem.a.rows < problem.a.cols ? x.transposed() : x; };
+  with_polar_factor(context, upright(problem.a), [&](Chunk part, const PolarFactor& f) {
+    const Batch u = part(problem.u), p = part(problem.p);
+    std::int32_t* info = part(problem.info);
+    copy(context, as_given(f.x), u);
+    clear_info(context, info, part.length), merge_info(context, f.codes, info);
+    if (p) multiply(context, as_given(f.x).adjoint(), as_given(f.a), p);
+    restore_excess(context, f.excess, info, p ? p : u.block(0, 0, 0, 0), false, u);
+    if (p) complete_hermitian(context, p, p, info);
+  });
+}
+#endif
+
+constexpr Method<Polar> kPolarMethods[] = {
+#if SHOAL_HAS_GPU
+    {"products", on_gpu, is_not_empty, products_are_faster, polar_by_products},
+#endif
+    {"composite", anywhere, any_size, always, polar_through_svd},
+};
+const MethodTable kPolarTable("polar", kPolarMethods);
 
 // The whole of the step from the SVD to the rotation, for order 3.
 template <class T>
@@ -146,7 +180,7 @@ shoal_status shoal_polar(shoal_context* context, const shoal_batch* a, const sho
     unitary.expect(matrices.dtype, matrices.rows, matrices.cols);
     definite.expect(matrices.dtype, matrices.cols, matrices.cols);
     const auto compute = [&](std::span<const Batch> all, std::int32_t* codes) {
-      with_type(all[0].dtype, [&]<class T>() { polar<T>(c, all[0], all[1], all[2], codes); });
+      kPolarTable.run(c, {all[0], all[1], all[2], codes});
     };
     if (widens(read_options(options).precision, matrices.dtype))
       return in_double_precision(c, {matrices}, {unitary, definite}, info, compute);

@@ -31,11 +31,21 @@ void svd_thread(Context& context, const SvdProblem& problem);
 void svd_team(Context& context, const SvdProblem& problem);
 void svd_block(Context& context, const SvdProblem& problem);
 
+// Bidiagonal QR in the registers of one thread.
+void svd_thread_qr(Context& context, const SvdProblem& problem);
+
 // The first pass of rotations_of_three. The CPU's returns whether it marked any matrix.
 template <Isa>
 bool rotations_cpu_lanes(Context& context, const SvdProblem& factors, const Batch& r, std::int32_t* marks);
 void rotations_thread(Context& context, const SvdProblem& factors, const Batch& r, std::int32_t* marks);
 
+// For square matrices, the stages of stages.hpp around implicit QR, or around divide and conquer.
+bool svd_rows_fit(Context& context, const SvdProblem& problem);
+void svd_rows(Context& context, const SvdProblem& problem);
+bool svd_merges_fit(Context& context, const SvdProblem& problem);
+void svd_merges(Context& context, const SvdProblem& problem);
+
+void svd_through_polar(Context& context, const SvdProblem& problem);
 void svd_bidiagonal(Context& context, const SvdProblem& problem);
 void svd_cusolver(Context& context, const SvdProblem& problem);
 

@@ -41,10 +41,10 @@ void with_reduced_svd(Context& context, const Batch& a, bool hermitian, std::int
   with_temporaries(context, a.count, {{a.dtype, m, k}, {real, k}, {a.dtype, k, n}, {real, 1}}, step);
 }
 
-void restore_excess(Context& context, const SvdProblem& f, const Batch& x, bool inverse, const Batch& other) {
-  with_type(x.dtype, [&]<class T>() {
-    for_crews(context, {x.count, f.info}, RestoreExcess<T>{x, other, f.excess, inverse, f.info});
-  });
+void restore_excess(Context& context, const Batch& excess, std::int32_t* info, const Batch& x, bool inverse,
+                    const Batch& other) {
+  with_type(x.dtype,
+            [&]<class T>() { for_crews(context, {x.count, info}, RestoreExcess<T>{x, other, excess, inverse, info}); });
 }
 
 }  // namespace shoal::impl

@@ -15,13 +15,11 @@
 namespace shoal::impl {
 namespace {
 
-bool starts_with_qr(const Context& context, Index m, Index n) {
-  return context.on_gpu() ? gpu_starts_with_qr(m, n) : cpu_starts_with_qr(m, n);
-}
-
 bool is_hermitian(Context& /*context*/, const SvdProblem& p) { return p.hermitian; }
 bool is_tall(Context& /*context*/, const SvdProblem& p) { return p.a.rows > p.a.cols; }
-bool qr_pays(Context& context, const SvdProblem& p) { return starts_with_qr(context, p.a.rows, p.a.cols); }
+bool qr_pays(Context& context, const SvdProblem& p) {
+  return context.on_gpu() ? gpu_starts_with_qr(context, p) : cpu_starts_with_qr(p.a.rows, p.a.cols);
+}
 bool tree_pays(Context& context, const SvdProblem& p) { return qr_splits_rows(context, p.a); }
 
 // What the other methods take, by Jacobi's method or by bidiagonal QR.
@@ -66,7 +64,17 @@ bool lapack_fits(Context& c, const SvdProblem& p) { return allows_bidiagonal(c, 
 bool cusolver_fits(Context& c, const SvdProblem& p) {
   return allows_bidiagonal(c, p) && cusolver::has(c, cusolver::Routine::gesvd);
 }
+bool polar_fits(Context& c, const SvdProblem& p) {
+  return allows_bidiagonal(c, p) && !p.bidiagonal() && p.u.cols <= p.a.cols;
+}
+bool thread_qr_fits(Context& c, const SvdProblem& p) {
+  return p.u || p.vh ? fits_a_bucket<kSvdThreadQrBuckets>(c, p) : fits_a_bucket<kSvdThreadValuesBuckets>(c, p);
+}
 bool asks_for_bidiagonal(Context& /*context*/, const SvdProblem& p) { return p.bidiagonal(); }
+template <auto kFits>
+bool bidiagonal_fits(Context& c, const SvdProblem& p) {
+  return allows_bidiagonal(c, p) && kFits(c, p);
+}
 template <const auto& kBuckets>
 bool jacobi_fits(Context& c, const SvdProblem& p) {
   return allows_jacobi(c, p) && fits_a_bucket<kBuckets>(c, p);
@@ -81,19 +89,23 @@ constexpr Method<SvdProblem> kMethods[] = {
     {"jacobi_lanes", on_cpu, allows_jacobi, jacobi_lanes_are_faster, svd_lanes<true>},
     {"lanes", on_cpu, allows_bidiagonal, always, svd_lanes<false>},
 #if SHOAL_HAS_GPU
-    {"cusolver", on_gpu, cusolver_fits, cusolver_is_faster, reviewed<svd_cusolver>},
-    {"bidiagonal", on_gpu, allows_bidiagonal, asks_for_bidiagonal, reviewed<svd_bidiagonal>},
+    {"thread_qr", on_gpu, bidiagonal_fits<thread_qr_fits>, thread_qr_is_faster, reviewed<svd_thread_qr, Marks::set>},
+    {"rows", on_gpu, bidiagonal_fits<svd_rows_fit>, rows_are_faster, reviewed<svd_rows, Marks::set>},
     {"thread", on_gpu, jacobi_fits<kSvdThreadBuckets>, always, reviewed<svd_thread, Marks::set>},
     {"team", on_gpu, jacobi_fits<kSvdTeamBuckets>, always, reviewed<svd_team, Marks::set>},
+    {"merges", on_gpu, bidiagonal_fits<svd_merges_fit>, always, reviewed<svd_merges, Marks::set>},
+    {"polar", on_gpu, polar_fits, polar_is_faster, reviewed<svd_through_polar>},
+    {"cusolver", on_gpu, cusolver_fits, cusolver_is_faster, reviewed<svd_cusolver>},
+    {"bidiagonal", on_gpu, allows_bidiagonal, asks_for_bidiagonal, reviewed<svd_bidiagonal>},
     {"block", on_gpu, allows_jacobi, always, reviewed<svd_block, Marks::set>},
 #endif
 };
 const MethodTable kTable("svd", kMethods);
 
 // Graded and diagonal matrices are read again after the results of the others are written.
-bool needs_copies(const Context& context, const SvdProblem& p) {
-  const int m = larger(p.a.rows, p.a.cols), n = smaller(p.a.rows, p.a.cols);
-  if (p.a.count == 0 || n == 0 || p.hermitian || starts_with_qr(context, m, n)) return false;
+bool needs_copies(Context& context, const SvdProblem& p) {
+  if (p.a.count == 0 || p.a.rows == 0 || p.a.cols == 0 || p.hermitian) return false;
+  if (qr_pays(context, p.a.rows < p.a.cols ? p.transposed() : p)) return false;
   const auto shares = [&](const Batch& x) { return x && (x.data == p.a.data || (x.indirect && p.a.indirect)); };
   return shares(p.u) || shares(p.s) || shares(p.vh);
 }
@@ -132,6 +144,8 @@ void svd(Context& context, const SvdProblem& p) {
   }
   kTable.run(context, p.a.rows < p.a.cols ? p.transposed() : p);
 }
+
+bool polar_factor_is_faster(const Batch& a) { return suits_products(a); }
 
 void rotations_of_three(Context& context, const SvdProblem& p, const Batch& r, std::int32_t* marks) {
 #if SHOAL_HAS_GPU

@@ -49,6 +49,17 @@ void rotations_of_three(Context& context, const SvdProblem& factors, const Batch
 void with_reduced_svd(Context& context, const Batch& a, bool hermitian, std::int32_t* info,
                       const std::function<void(Chunk, const SvdProblem&)>& use);
 
+// A = excess X H, with X orthonormal and H = X^H `a` positive semidefinite. All are in scratch memory, for the caller
+// to overwrite. `spare` has H's shape. `codes` has the info, and kAgain (crew.hpp) where the excess is not 1.
+struct PolarFactor {
+  Batch x, a, spare, excess, codes;
+};
+
+// On a GPU, calls use(chunk, factor) over `a`, which is neither wide nor empty. A failed matrix's X is NaN.
+void with_polar_factor(Context& context, const Batch& a, const std::function<void(Chunk, const PolarFactor&)>& use);
+// Whether that is faster than the SVD.
+bool polar_factor_is_faster(const Batch& a);
+
 // Whether a result of matrix m needs restore_excess. A zero matrix is tiny, but stays as it is.
 template <class R>
 SHOAL_INLINE bool has_excess(const Batch& s, const Batch& excess, Index m) {
@@ -57,6 +68,7 @@ SHOAL_INLINE bool has_excess(const Batch& s, const Batch& excess, Index m) {
 
 // Multiplies `x` by the excess, or by its inverse, where info is kAgain (crew.hpp), and sets that info. If `x`
 // overflows, `other` fails with it.
-void restore_excess(Context& context, const SvdProblem& factors, const Batch& x, bool inverse, const Batch& other = {});
+void restore_excess(Context& context, const Batch& excess, std::int32_t* info, const Batch& x, bool inverse,
+                    const Batch& other = {});
 
 }  // namespace shoal::impl

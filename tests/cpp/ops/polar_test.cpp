@@ -29,7 +29,28 @@ TEST_P(Polar, ScalingToEitherEndOfTheRangeOnlyScalesTheResult) {
   }
 }
 
-TEST_P(Polar, NearestRotationUndoesAReflection) {
+TEST_P(Polar, GivesAWideMatrixOrthonormalRows) {
+  const int m = gpu && !emulated ? 140 : 5, n = 2 * m + 1;
+  Mats a = inputs(m, n);
+  a[2] = Mat(m, n, [](int i, int j) { return i == j ? 2 - i : 0; });
+  const Array input(context, dtype, a), left(context, dtype, kCount, m, n), definite(context, dtype, kCount, n, n);
+  ASSERT_OK(shoal_polar(context.get(), input, left, definite, info, nullptr));
+  const Mats u = left.get(), p = definite.get();
+  expect_last_failed(u), expect_last_failed(p);
+  for (int k = 0; k < kCount - 1; ++k) {
+    EXPECT_LT(ratio(a[k] - u[k] * p[k], norm(a[k]), n, dtype), kLimit);
+    EXPECT_LT(ratio(p[k] * p[k] - adjoint(a[k]) * a[k], norm(a[k]) * norm(a[k]), n, dtype), kLimit);
+    EXPECT_LT(orthogonality(adjoint(u[k]), dtype), kLimit);
+    for (int i = 0; i < n; ++i) EXPECT_GT(p[k](i, i).real(), -kLimit * epsilon(dtype) * norm(a[k]) - 1e-300);
+  }
+  for (int i = 0; i < m; ++i) EXPECT_TRUE(i == 2 || u[2](i, i) == Scalar(i < 2 ? 1 : -1));
+}
+
+SHOAL_INSTANTIATE(Polar, every_method("polar"));
+
+using AnyRotation = FromSvd;
+
+TEST_P(AnyRotation, UndoesAReflection) {
   for (const int n : {2, 3, 10}) {
     const Mat q = random_unitary(n, dtype, 0);
     const Mat values(n, 1, [&](int k, int) { return k == 1 ? -0.25 : 4 + k; });
@@ -45,7 +66,7 @@ TEST_P(Polar, NearestRotationUndoesAReflection) {
   }
 }
 
-SHOAL_INSTANTIATE(Polar, automatic_configs());
+SHOAL_INSTANTIATE(AnyRotation, automatic_configs());
 
 using NearestRotation = Fixture;
 

@@ -113,6 +113,38 @@ TEST_P(Svd, SolvesBothSidesOfEveryBound) {
   }
 }
 
+// The reduction leaves these as they are, so they reach the iteration or the merges with their zeros and ties.
+TEST_P(Svd, SolvesHardBidiagonalMatrices) {
+  if (method == "qr") GTEST_SKIP() << "these matrices are square";
+  const double eps = epsilon(dtype);
+  const auto entries = [&](int kind, int k, int n) -> std::pair<double, double> {
+    const std::pair<double, double> kinds[] = {{0, 1},
+                                               {k % 3 != 1, 1},
+                                               {1, eps},
+                                               {1, k % 4 == 3 ? 0 : 0.5},
+                                               {1 + std::abs(k % 7 - 3), k % 7 == 6 ? std::sqrt(eps) : 1},
+                                               {0.25, 1},
+                                               {std::pow(eps, 2.0 * k / n), std::pow(eps, (2.0 * k + 1) / n)},
+                                               {k == n / 2 ? 1 : eps, k % 2 * eps / 8}};
+    return kinds[kind];
+  };
+  const int large = gpu && !emulated ? 90 : 6;
+  for (const auto& shape : served({{4, 4}, {7, 7}, {15, 15}, {26, 26}, {large, large}})) {
+    const int n = shape.first;
+    const Mats a = several(16, [&](int m) {
+      const Mat upper(n, n, [&](int i, int j) {
+        return j == i ? entries(m / 2, i, n).first : (j == i + 1 ? entries(m / 2, i, n).second : 0);
+      });
+      return rounded(m % 2 == 0 ? upper : adjoint(upper), dtype);
+    });
+    const Triplets result = solve(a);
+    for (std::size_t k = 0; k < a.size(); ++k) {
+      SCOPED_TRACE(testing::Message() << "matrix " << k << " of order " << n);
+      expect_accurate(a[k], result, k);
+    }
+  }
+}
+
 TEST_P(Svd, SolvesMatricesThatOverflowSharedMemory) {
   if (method != "block") GTEST_SKIP() << "only a block has shared memory";
   const int n = size_of(dtype) == 4 ? 141 : (size_of(dtype) == 8 ? 101 : 73);
@@ -253,11 +285,13 @@ TEST_P(Svd, WorksInPlaceAndInChunks) {
   }
 }
 
-// The rows "eigh" and "tree" take only some matrices, and have suites of their own. "" stands for the others.
+// The rows "eigh", "tree" and "polar" take only some matrices or options, and have suites of their own. "" stands for
+// the others.
 std::vector<Config> svd_configs(const std::string& name) {
   std::vector<Config> configs = every_method("svd");
-  std::erase_if(configs,
-                [&](const Config& c) { return (c.method == "eigh" || c.method == "tree" ? c.method : "") != name; });
+  std::erase_if(configs, [&](const Config& c) {
+    return (c.method == "eigh" || c.method == "tree" || c.method == "polar" ? c.method : "") != name;
+  });
   return configs;
 }
 SHOAL_INSTANTIATE(Svd, svd_configs(""));
@@ -280,6 +314,43 @@ TEST_P(SvdTree, SolvesLongMatricesAndFlagsBadOnes) {
 }
 
 SHOAL_INSTANTIATE(SvdTree, svd_configs("tree"));
+
+using SvdThroughPolar = Svd;
+
+TEST_P(SvdThroughPolar, SolvesLapacksFamilies) {
+  for (const auto& [m, n] :
+       emulated ? std::vector{Dimensions{7, 9}} : std::vector<Dimensions>{{130, 130}, {150, 197}}) {
+    Family family = general_family(m, n, dtype);
+    // Rounding errors alone would leave these singular.
+    family.matrices.push_back(Mat(m, n, [](int, int) { return 1; })), family.names.emplace_back("ones");
+    family.matrices.push_back(Mat(m, n, [](int i, int j) { return j == i + 1; })), family.names.emplace_back("shift");
+    const Mat first = random_matrix(m, n, dtype, 0);
+    family.matrices.push_back(Mat(m, n, [&](int i, int j) { return first(i == 1 ? 0 : i, j == 1 ? 0 : j); }));
+    family.names.emplace_back("a row and a column twice");
+    const Triplets result = solve(family.matrices, {}, {.layout = Layout::padded});
+    for (std::size_t k = 0; k < family.names.size(); ++k) {
+      SCOPED_TRACE(family.names[k]);
+      expect_accurate(family.matrices[k], result, k);
+    }
+  }
+}
+
+TEST_P(SvdThroughPolar, FlagsBadMatricesAndKeepsDiagonalOnesExact) {
+  const int m = 36, n = 34;
+  Mats a = random(4, m, n);
+  a[1](m - 1, 0) = INFINITY, a[2] = Mat(m, n, [&](int, int) { return largest_number(dtype) / 2; });
+  a[3] = Mat(m, n, [](int i, int j) { return i == j ? std::ldexp(i % 2 * 6 - 3, -3 * i) : 0; });
+  const Triplets result = solve(a);
+  EXPECT_EQ(result.info, (std::vector{0, -1, -4, 0}));
+  for (const int k : {1, 2}) EXPECT_TRUE(all_nan(result.u[k]) && all_nan(result.s[k]) && all_nan(result.vh[k]));
+  for (const int k : {0, 3}) expect_accurate(a[k], result, k);
+  for (int i = 0; i < n; ++i) EXPECT_EQ(result.s[3](i), std::abs(a[3](i, i)));
+  const Triplets moved = solve({a[3], a[3], a[0], a[1]}, {}, {.vh = false, .rank = 2});
+  EXPECT_TRUE(same_bits(moved.s[2], block(result.s[0], 0, 0, 2, 1)));
+  EXPECT_LT(ratio(moved.u[2] - block(result.u[0], 0, 0, m, 2), 1, m, dtype), kLimit);
+}
+
+SHOAL_INSTANTIATE(SvdThroughPolar, svd_configs("polar"));
 
 using SvdThroughEigh = Svd;
 
