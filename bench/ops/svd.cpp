@@ -51,7 +51,19 @@ void time_svd(Run& run, const Buffer& a, int method = SHOAL_METHOD_AUTO, bool ve
     return std::max({ratio(x * v - u * diagonal(run.fetch(f.s, k)), norm(x), m, run.dtype), orthogonality(u, run.dtype),
                      orthogonality(v, run.dtype)});
   });
-  if (run.with_peers && m == n) svd_peers(run, a, vectors);
+  if (run.with_peers && m == n) svd_peers(run, a, vectors ? SvdResults::vectors : SvdResults::values);
+}
+
+void time_polar(Run& run, const Buffer& a) {
+  const int m = run.n, n = int(a.description.cols);
+  const Buffer u = run.empty(run.dtype, m, n), p = run.empty(run.dtype, n, n);
+  run.time_shoal([&] { return shoal_polar(run.context.get(), a, u, p, run.info(), nullptr); }, {a, u, p},
+                 (6.0 * n + 8.0 / 3 * m) * m * m);
+  run.check_results([&](Index k) {
+    const Mat x = run.fetch(a, k), q = run.fetch(u, k);
+    return std::max(ratio(x - q * run.fetch(p, k), norm(x), n, run.dtype), orthogonality(adjoint(q), run.dtype));
+  });
+  if (run.with_peers && m == n) svd_peers(run, a, SvdResults::polar);
 }
 
 const bool added =
@@ -59,6 +71,9 @@ const bool added =
     add("svdvals", [](Run& run) { time_svd(run, run.random(run.n, run.n), SHOAL_METHOD_AUTO, false); }) &&
     add("svd_jacobi", [](Run& run) { time_svd(run, run.random(run.n, run.n), SHOAL_METHOD_JACOBI); }) &&
     add("svd_tall", [](Run& run) { time_svd(run, run.random(4 * run.n, run.n)); }) &&
+    add("svd_oblong", [](Run& run) { time_svd(run, run.random(run.n + run.n / 2, run.n)); }) &&
+    add("polar", [](Run& run) { time_polar(run, run.random(run.n, run.n)); }) &&
+    add("polar_wide", [](Run& run) { time_polar(run, run.random(run.n, 4 * run.n)); }) &&
     add("svd_long", [](Run& run) { time_svd(run, run.random(long_rows(run), run.n)); }) &&
     add("svd_condition_1e6",
         [](Run& run) {

@@ -4,7 +4,9 @@
 
 namespace shoal::bench {
 
-// `a` is square.
-void svd_peers(Run& run, const Buffer& a, bool vectors);
+enum class SvdResults { values, vectors, polar };
+
+// `a` is square. For the polar factors, a peer multiplies those of its SVD.
+void svd_peers(Run& run, const Buffer& a, SvdResults results);
 
 }  // namespace shoal::bench

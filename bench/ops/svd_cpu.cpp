@@ -3,7 +3,7 @@
 
 namespace shoal::bench {
 
-void svd_peers(Run& run, const Buffer& a, bool vectors) {
+void svd_peers(Run& run, const Buffer& a, SvdResults results) {
   with_type(run.dtype, [&]<class T>() {
     using R = decltype(std::real(T{}));
     const int n = run.n, length = 7 * n * n + 200 * n + 5000;
@@ -12,8 +12,9 @@ void svd_peers(Run& run, const Buffer& a, bool vectors) {
     std::vector<T> work(length);
     std::vector<R> real_work(length);
     std::vector<int> integers(std::size_t{8} * n);
-    const Lapack gesdd(run.dtype, "gesdd", "gesdd");
-    const char* job = vectors ? "S" : "N";
+    const Lapack gesdd(run.dtype, "gesdd", "gesdd"), gemm(run.dtype, "gemm", "gemm");
+    const char* job = results == SvdResults::values ? "N" : "S";
+    const T one = 1, zero = 0;
     const auto loop = [&] {
       for (Index m = 0; m < run.batch; ++m) {
         T *x = copy.data<T>() + m * n * n, *u = left.data<T>() + m * n * n, *vh = right.data<T>() + m * n * n;
@@ -24,6 +25,11 @@ void svd_peers(Run& run, const Buffer& a, bool vectors) {
           gesdd(job, &n, &n, x, &n, s, u, &n, vh, &n, work.data(), &length, real_work.data(), integers.data(),
                 run.info());
         }
+        if (results != SvdResults::polar) continue;
+        gemm("N", "N", &n, &n, &n, &one, u, &n, vh, &n, &zero, x, &n);
+        for (int j = 0; j < n; ++j)
+          for (int i = 0; i < n; ++i) work[j * n + i] = s[i] * vh[j * n + i];
+        gemm("C", "N", &n, &n, &n, &one, vh, &n, work.data(), &n, &zero, u, &n);
       }
     };
     run.time_peer("OpenBLAS", run.batch, [&] { run.copy(a, copy); }, loop);
