@@ -10,10 +10,11 @@ namespace shoal::impl {
 
 constexpr bool cpu_starts_with_qr(Index m, Index n) { return m > 16 && m > 2 * n; }
 
-// A group of lanes takes as long as about n / 8 calls of LAPACK, and falls behind once it leaves the cache.
+// A group of lanes takes as long as about n / 8 calls of LAPACK, and falls behind once it leaves the cache,
+// which is later without vectors.
 inline bool lapack_is_faster(Context& /*context*/, const SvdProblem& p) {
   const Index n = p.a.cols, size = size_of(p.a.dtype);
-  return n > (size == 16 ? 104 : (size == 8 ? 136 : 160)) || (n >= 16 && p.a.count <= n / 8);
+  return n > (size == 16 ? 104 : (size == 8 ? 136 : 152)) + (p.u || p.vh ? 0 : 24) || (n >= 16 && p.a.count <= n / 8);
 }
 
 inline bool jacobi_lanes_are_faster(Context& /*context*/, const SvdProblem& p) {
@@ -99,10 +100,9 @@ inline bool gpu_starts_with_qr(Context& context, const SvdProblem& p) {
   return !p.bidiagonal() && polar_is_faster(context, p) ? p.u.cols > n : m > 2 * n;
 }
 
-// cuSOLVER takes one matrix at a time, and gives it the whole card. Past 2,048 a block has only plain sweeps.
+// cuSOLVER takes one matrix at a time, and gives it the whole card. That beats only a thread for each.
 inline bool cusolver_is_faster(Context& /*context*/, const SvdProblem& p) {
-  const Index n = p.a.cols;
-  return p.a.count <= n * n / (p.bidiagonal() ? 128 : (n <= 2048 ? 1 << 20 : 1 << 15));
+  return p.bidiagonal() && p.a.count <= Index{p.a.cols} * p.a.cols / 128;
 }
 
 }  // namespace shoal::impl
