@@ -74,9 +74,10 @@ class Svd : public Fixture {
   }
 
   shoal_status dry_run(int rows, int cols) override {
-    const shoal_batch a = described(dtype, rows, cols), s = described(real_dtype(dtype), 1);
+    const shoal_batch a = described(dtype, rows, cols), s = described(real_dtype(dtype), 1),
+                      u = described(dtype, rows, 1);
     const shoal_svd_options c = asked.to_c();
-    return shoal_svd(context.get(), &a, nullptr, &s, nullptr, nullptr, &c);
+    return shoal_svd(context.get(), &a, asks_for_vectors ? &u : nullptr, &s, nullptr, nullptr, &c);
   }
   // Those of `shapes` that the forced method serves with these options.
   std::vector<Dimensions> served(std::initializer_list<Dimensions> shapes, const SvdOptions& options = {}) {
@@ -89,6 +90,7 @@ class Svd : public Fixture {
   }
 
   SvdOptions asked;
+  bool asks_for_vectors = true;
 };
 
 TEST_P(Svd, SolvesLapacksFamilies) {
@@ -223,7 +225,7 @@ TEST_P(Svd, JacobiObeysItsLimits) {
 }
 
 TEST_P(Svd, TakesEveryLayout) {
-  for (const auto& [m, n] : served({{3, 4}, {7, 6}, {10, 13}})) {
+  for (const auto& [m, n] : served({{3, 4}, {7, 6}, {8, 8}, {10, 13}, {11, 11}})) {
     const Mats a = random(n < 10 && method != "block" && method != "cusolver" ? 70 : 2, m, n);
     for (const Layout layout : kLayouts) {
       const Triplets result = solve(a, {}, {.layout = layout});
@@ -233,7 +235,7 @@ TEST_P(Svd, TakesEveryLayout) {
 }
 
 TEST_P(Svd, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
-  for (const auto& [m, n] : served({{3, 3}, {6, 8}, {12, 11}, {24, 3}})) {
+  for (const auto& [m, n] : served({{3, 3}, {6, 8}, {12, 11}, {10, 10}, {24, 3}})) {
     for (const Method how : {Method::jacobi, Method::bidiagonal}) {
       if (served({{m, n}}, {.method = how}).empty()) continue;
       Mats a = random(7, m, n);
@@ -254,7 +256,7 @@ TEST_P(Svd, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
 }
 
 TEST_P(Svd, ReturnsTheLeadingTripletsAndEitherSide) {
-  for (const auto& shape : served({{4, 3}, {6, 7}, {14, 10}, {4, 21}})) {
+  for (const auto& shape : served({{4, 3}, {6, 7}, {8, 8}, {14, 10}, {11, 11}, {4, 21}})) {
     const int m = shape.first, n = shape.second;
     const Mats a = random(2, m, n);
     const Triplets all = solve(a), left = solve(a, {}, {.vh = false, .rank = 2}),
@@ -274,7 +276,7 @@ TEST_P(Svd, ReturnsTheLeadingTripletsAndEitherSide) {
 
 TEST_P(Svd, WorksInPlaceAndInChunks) {
   context.set_scratch_cap(1);
-  for (const auto& [m, n] : served({{3, 3}, {8, 5}, {12, 10}, {20, 2}})) {
+  for (const auto& [m, n] : served({{3, 3}, {8, 5}, {12, 10}, {11, 11}, {20, 2}})) {
     Mats a = random(3, m, n);
     a[1] = Mat(m, n, [&](int i, int j) { return std::ldexp(1, -12 * (i == 0) - 12 * (j == 0)) * a[1](i, j); });
     const Array both(context, dtype, a, Layout::padded), s(context, real_dtype(dtype), 3, n),
@@ -294,7 +296,32 @@ std::vector<Config> svd_configs(const std::string& name) {
   });
   return configs;
 }
-SHOAL_INSTANTIATE(Svd, svd_configs(""));
+// A thread has no room for complex128 vectors beside QR.
+std::vector<Config> configs_with_vectors() {
+  std::vector<Config> configs = svd_configs("");
+  std::erase_if(configs, [](const Config& c) { return c.method == "thread_qr" && c.dtype == SHOAL_COMPLEX128; });
+  return configs;
+}
+SHOAL_INSTANTIATE(Svd, configs_with_vectors());
+
+using SvdValues = Svd;
+
+TEST_P(SvdValues, AreRightOnBothSidesOfEveryBound) {
+  asks_for_vectors = false;
+  std::vector<Dimensions> shapes = served({{19, 3}});
+  for (const int n : orders_at_bounds(gpu && !emulated ? 200 : 25)) shapes.emplace_back(n, n);
+  for (const auto& [m, n] : shapes) {
+    SCOPED_TRACE(n);
+    const Mat right(n, 1, [n = n](int k, int) { return (n - k) * 2 / 3; });
+    const Mat a = with_singular_values(m, n, [&](int k) { return right(k).real(); }, dtype, 1);
+    const Triplets result = solve({a, a * NAN}, {}, {.u = false, .vh = false});
+    EXPECT_EQ(result.info, (std::vector{0, -1}));
+    expect_same_values(a, result.s[0], right);
+    EXPECT_TRUE(all_nan(result.s[1]));
+  }
+}
+
+SHOAL_INSTANTIATE(SvdValues, svd_configs(""));
 
 using SvdTree = Svd;
 
