@@ -14,7 +14,7 @@ constexpr bool cpu_starts_with_qr(Index m, Index n) { return m > 16 && m > 2 * n
 // which is later without vectors.
 inline bool lapack_is_faster(Context& /*context*/, const SvdProblem& p) {
   const Index n = p.a.cols, size = size_of(p.a.dtype);
-  return n > (size == 16 ? 104 : (size == 8 ? 136 : 152)) + (p.u || p.vh ? 0 : 24) || (n >= 16 && p.a.count <= n / 8);
+  return n > (size == 16 ? 104 : (size == 8 ? 136 : 160)) + (p.u || p.vh ? 0 : 24) || (n >= 16 && p.a.count <= n / 8);
 }
 
 inline bool jacobi_lanes_are_faster(Context& /*context*/, const SvdProblem& p) {
