@@ -205,7 +205,10 @@ class Merges {
     null_[0] = solves ? 0 : -z_right * null_inverse, null_[1] = solves ? 0 : z_left * null_inverse;
     head_ = mul_add(null_[0], s_.children[first_].edge, edges[0] * scale);
     tail_ = mul_add(null_[1], s_.children[middle].edge, edges[1] * scale);
-    value_ = solves ? root_.value + root_.weight : 0;
+    // The value counts from the poles as they were before they were parted, so that equal values stay together.
+    const R below = larger(sorted[j], kSmallestNormal<R>);
+    const R above = j + 1 < count_ ? larger(sorted[j + 1], below) : kInfinity<R>;
+    value_ = solves ? smaller(larger((root_.weight < 0 ? above : below) + root_.weight, below), above) : 0;
   }
 
   SHOAL_DEVICE R over_distance(R pole) const { return reciprocal((pole - root_.value) - root_.weight); }

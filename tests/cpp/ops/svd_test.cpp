@@ -147,6 +147,16 @@ TEST_P(Svd, SolvesHardBidiagonalMatrices) {
   }
 }
 
+// The derivatives count values within 16 eps as tied.
+TEST_P(Svd, KeepsEqualValuesTogether) {
+  if (method != "merges") GTEST_SKIP() << "only divide and conquer parts equal values on purpose";
+  const int n = 72;
+  const Mat a(n, n, [](int i, int j) { return j == (i + 1) % n ? 1.375 : 0; });
+  const Triplets result = solve({a});
+  expect_accurate(a, result, 0);
+  EXPECT_LT(result.s[0](0).real() - result.s[0](n - 1).real(), 8 * epsilon(dtype) * 1.375);
+}
+
 TEST_P(Svd, SolvesMatricesThatOverflowSharedMemory) {
   if (method != "block") GTEST_SKIP() << "only a block has shared memory";
   const int n = size_of(dtype) == 4 ? 141 : (size_of(dtype) == 8 ? 101 : 73);
