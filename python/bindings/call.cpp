@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <future>
 #include <thread>
+#include <utility>
 
 #include "interpreter.hpp"
 
@@ -13,6 +14,8 @@ namespace nb = nanobind;
 
 namespace shoal::python {
 namespace {
+
+constexpr std::size_t kSlabBytes = 512 << 10;
 
 void run_signal_handlers() {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
@@ -124,16 +127,25 @@ std::int32_t Call::is_cancelled(void* user) {
   return self.error_ != nullptr || self.cancelled_ || is_exiting();
 }
 
+// Small blocks are cut from one that lasts as long as the call. Each of Python's takes longer than a launch.
 void* Call::take(std::size_t bytes, void* /*stream*/, void* user) {
   auto& self = *static_cast<Call*>(user);
+  if (bytes > kSlabBytes / 8 || python::settings().scratch_cap < 64 * kSlabBytes ||
+      self.slab_used_ + bytes > kSlabBytes)
+    return self.allocate(bytes);
+  if (self.slab_ == nullptr) self.slab_ = self.allocate(kSlabBytes);
+  return self.slab_ == nullptr ? nullptr : self.slab_ + std::exchange(self.slab_used_, self.slab_used_ + bytes);
+}
+
+char* Call::allocate(std::size_t bytes) {
   const void* memory = nullptr;
-  self.keep(with_gil(
-      [&] { memory = self.scratch_.emplace_back(nb::cast<nb::ndarray<nb::ro>>(self.allocate_(bytes))).data(); }));
-  return const_cast<void*>(memory);
+  keep(with_gil([&] { memory = scratch_.emplace_back(nb::cast<nb::ndarray<nb::ro>>(allocate_(bytes))).data(); }));
+  return static_cast<char*>(const_cast<void*>(memory));
 }
 
 void Call::give_back(void* memory, std::size_t /*bytes*/, void* /*stream*/, void* user) {
   auto& self = *static_cast<Call*>(user);
+  if (std::less_equal<void*>()(self.slab_, memory) && std::less<void*>()(memory, self.slab_ + self.slab_used_)) return;
   self.keep(with_gil([&] { std::erase_if(self.scratch_, [&](const auto& x) { return x.data() == memory; }); }));
 }
 

@@ -49,6 +49,7 @@ class Call {
   void keep(const std::exception_ptr& error);
   static std::int32_t is_cancelled(void* user);
   static void* take(std::size_t bytes, void* stream, void* user);
+  char* allocate(std::size_t bytes);
   static void give_back(void* memory, std::size_t bytes, void* stream, void* user);
 
   std::string name_;
@@ -61,6 +62,8 @@ class Call {
   std::span<std::int32_t> codes_;
   nanobind::object allocate_;
   std::vector<nanobind::ndarray<nanobind::ro>> scratch_;
+  char* slab_ = nullptr;  // one of those
+  std::size_t slab_used_ = 0;
   Lease lease_;
   std::atomic<bool> cancelled_ = false;
   std::exception_ptr error_;
