@@ -76,6 +76,29 @@ struct FlagNonFinite {
   }
 };
 
+// The same for all of a dense batch, which is one run of elements. Their matrix is looked for only at a fault.
+template <class T>
+struct FlagNonFiniteInRun {
+  const T* data;
+  Index total, each;
+  std::int32_t* info;
+  std::int32_t code;
+  static constexpr int kLines = 8, kLength = 32;
+  SHOAL_INLINE auto operator()(Index piece) const {
+    return [this, first = piece * (kLines * kLength)](int /*row*/, int col) {
+      T x[kLines];
+      SHOAL_UNROLL
+      for (int k = 0; k < kLines; ++k) x[k] = data[smaller(first + k * kLength + col, total - 1)];
+      SHOAL_UNROLL
+      for (int k = 0; k < kLines; ++k) {
+        if (is_finite(x[k])) continue;
+        std::int32_t& own = info[smaller(first + k * kLength + col, total - 1) / each];
+        if (own == 0) own = code;
+      }
+    };
+  }
+};
+
 struct MergeInfo {
   Batch earlier;
   std::int32_t* info;
@@ -89,10 +112,14 @@ struct Invalidate {
   Batch batch;
   const std::int32_t* info;
   std::int32_t tolerated;
-  // One call serves a whole row, so that the usual case costs little more than reading info.
+  int tasks;
+  // One call serves many rows, so that the usual case costs little more than reading info.
   SHOAL_INLINE auto operator()(Index m) const {
-    return [this, m, failed = info[m] != 0 && info[m] != tolerated](int row, int /*col*/) {
-      for (int col = 0; failed && col < batch.cols; ++col) batch.matrix<T>(m)(row, col) = filled<T>(kNaN<T>);
+    return [this, m, failed = info[m] != 0 && info[m] != tolerated](int task, int /*col*/) {
+      if (!failed) return;
+      const Matrix<T> x = batch.matrix<T>(m);
+      for (int row = task; row < batch.rows; row += tasks)
+        for (int col = 0; col < batch.cols; ++col) x(row, col) = filled<T>(kNaN<T>);
     };
   }
 };
@@ -135,8 +162,15 @@ void clear_info(Context& context, std::int32_t* info, Index count) {
 
 void flag_non_finite(Context& context, const Batch& batch, Part part, std::int32_t* info, std::int32_t code) {
   if (!batch) return;
-  with_type(batch.dtype,
-            [&]<class T>() { for_each_element(context, batch, FlagNonFinite<T>{batch, part, info, code}); });
+  with_type(batch.dtype, [&]<class T>() {
+    if (!context.on_gpu() || part != Part::all || !batch.dense())
+      return for_each_element(context, batch, FlagNonFinite<T>{batch, part, info, code});
+    using Step = FlagNonFiniteInRun<T>;
+    const Index each = Index{batch.rows} * batch.cols, total = batch.count * each;
+    for_each_element(context,
+                     dense_batch(nullptr, batch.dtype, ceil_div(total, Step::kLines * Step::kLength), 1, Step::kLength),
+                     Step{context.querying || total == 0 ? nullptr : batch.pointer<T>(0), total, each, info, code});
+  });
 }
 
 void merge_info(Context& context, const Batch& earlier, std::int32_t* info) {
@@ -146,7 +180,8 @@ void merge_info(Context& context, const Batch& earlier, std::int32_t* info) {
 void invalidate(Context& context, const Batch& batch, const std::int32_t* info, std::int32_t tolerated) {
   if (!batch) return;
   with_type(batch.dtype, [&]<class T>() {
-    for_each_element(context, batch.block(0, 0, batch.rows, 1), Invalidate<T>{batch, info, tolerated});
+    const int tasks = int(smaller<Index>(batch.rows, ceil_div(Index{batch.rows} * batch.cols, 256)));
+    for_each_element(context, batch.block(0, 0, tasks, 1), Invalidate<T>{batch, info, tolerated, tasks});
   });
 }
 
