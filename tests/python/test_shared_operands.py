@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import shoal
+import shoal.testing
 from differentiable import positive
 from shoal._libraries import HOST
 
@@ -148,3 +149,34 @@ def test_scratch_limit(monkeypatch):
                 shoal.set_scratch_limit(bad)
     finally:
         shoal.set_scratch_limit(default)
+
+
+SOLVES = {
+    "solve": lambda a, b: shoal.solve_ex(a, b),
+    "lu_solve": lambda a, b: shoal.lu_solve_ex(*shoal.lu_factor_ex(a)[:2], b, adjoint=True),
+    "cholesky_solve": lambda a, b: shoal.cholesky_solve_ex(b, a * (1 + 40 * np.eye(a.shape[-1])), True),
+    "ldl_solve": lambda a, b: shoal.ldl_solve_ex(*shoal.ldl_factor_ex(a)[:2], b),
+    "hermitian": lambda a, b: shoal.ldl_solve_ex(
+        *shoal.ldl_factor_ex(a, hermitian=True, upper=True)[:2], b, hermitian=True, upper=True
+    ),
+}
+
+
+@pytest.mark.parametrize("dtype", ["f8", "c16"])
+@pytest.mark.parametrize("n", [4, 11])
+@pytest.mark.parametrize("name", SOLVES)
+@pytest.mark.parametrize("on_gpu", [False, True])
+def test_one_pass_for_shared_factors_agrees_with_a_solve_for_each(on_gpu, name, n, dtype):
+    if on_gpu and shoal._shoal.gpu_backend() != "emulated":
+        pytest.skip("host memory serves only an emulated GPU")
+    a = (rng.normal(size=(3, 1, n, n, 2)) @ [1, 1j if dtype == "c16" else 0]).astype(dtype)
+    a[..., range(n), range(n)] = 0.1  # so that LDL takes pairs
+    a[1, :, 2] = a[1, :, :, 2] = 0
+    a[2, :, 1, 1] = np.nan
+    b = rng.normal(size=(3, 70, n, 1)).astype(dtype)
+    b[:, 5, 3] = np.inf
+    expected = SOLVES[name](np.repeat(a, 70, 1), b)
+    with shoal.testing.forced("shared", emulated_gpu=on_gpu):
+        found = SOLVES[name](a, b)
+    np.testing.assert_array_equal(found.info, expected.info)
+    np.testing.assert_allclose(found.solution, expected.solution, rtol=1e-9, atol=1e-10)

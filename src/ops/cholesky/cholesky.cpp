@@ -6,6 +6,7 @@
 #include "ops/cholesky/tuning.hpp"
 #include "ops/common/chunks.hpp"
 #include "ops/common/elementwise.hpp"
+#include "ops/common/views.hpp"
 #include "ops/multiply/multiply.hpp"
 #include "ops/solve_triangular/solve_triangular.hpp"
 #include "shoal/cholesky.h"
@@ -37,6 +38,14 @@ constexpr Method<CholeskyProblem> kMethods[] = {
 const MethodTable kTable("cholesky", kMethods);
 
 void solve_twice(Context& context, const CholeskySystem& s) {
+  if (gains_from_sharing(context, s.l, s.b) && takes_one_pass(context, s.l, s.b)) {
+    const Batch own = assured(every(s.l, sharing(s.l)));
+    const Temporary codes(context, own.count, kOneInteger);
+    check_triangles(context, {own}, codes.elements());
+    return solve_in_one_pass(
+        context,
+        {.first = {own}, .second = {own.adjoint(), Part::upper}, .codes = codes, .b = s.b, .x = s.x, .info = s.info});
+  }
   // On the CPU the second solve should find its operands in cache.
   const Index bytes = s.l.bytes_each() + s.b.bytes_each();
   const Index most = context.on_gpu() ? s.b.count : (Index{8} << 20) / larger<Index>(bytes, 1);

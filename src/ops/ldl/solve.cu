@@ -2,6 +2,7 @@
 // interchanges are first applied to all of L, which gives P A P^T = L D L^T and leaves the work to solve_triangular.
 #include "core/checkpoint.hpp"
 #include "core/method.hpp"
+#include "ops/common/block_divisor.hpp"
 #include "ops/common/chunks.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/common/for_each.hpp"
@@ -77,12 +78,28 @@ class Factors {
     }
   }
 
+  // Writes P as an order of rows, and D. If the factors have failed, both are the identity.
+  SHOAL_INLINE void describe(bool failed, std::int32_t* order, BlockDivisor<T>* rows) const {
+    for (int k = 0; k < n; ++k) order[k] = k, rows[k] = {Divisor<T>::of(failed ? T(1) : d(k))};
+    for (int k = 0; k < n && !failed; k += step(k).size) {
+      const int last = k + step(k).size - 1, kept = order[last];
+      order[last] = order[step(k).row], order[step(k).row] = kept;
+      if (last != k) describe_pair(k, rows[k], rows[last]);
+    }
+  }
+
  private:
   SHOAL_INLINE LdlStep step(int k) const { return format_.decode(pivots_, k); }
   SHOAL_INLINE T d(int k) const { return format_.on_diagonal(ld_.get(k, k)); }
   SHOAL_INLINE PairPivot<T> pair(int k) const {
     const auto below = Divisor<T>::of(ld_.get(k + 1, k));
     return {d(k), d(k + 1), {format_.mirror(below.inverse), below.boost}, below};
+  }
+  // As PairPivot solves.
+  SHOAL_INLINE void describe_pair(int k, BlockDivisor<T>& first, BlockDivisor<T>& second) const {
+    second.own = Divisor<T>::of(ld_.get(k + 1, k)), first.own = {format_.mirror(second.own.inverse), second.own.boost};
+    first.ratio = d(k + 1) / second.own, second.ratio = d(k) / first.own, first.starts_a_pair = true;
+    first.determinant = second.determinant = Divisor<T>::of(first.ratio * second.ratio - T(1));
   }
   SHOAL_INLINE static void exchange(const Matrix<T>& x, int i, int j) {
     const T kept = x(i, 0);
@@ -117,6 +134,16 @@ struct OnColumns {
       if (all || task == Task::divide) factors.divide(x);
       if (all || task == Task::permute_back) factors.backward(x, all);
     };
+  }
+};
+
+template <class T>
+struct Describe {
+  LdlSystem s;
+  Batch order, blocks;
+  SHOAL_INLINE void operator()(Index m) const {
+    Factors<T>(s, m).describe(s.info[m] != 0, order.pointer<std::int32_t>(m),
+                              reinterpret_cast<BlockDivisor<T>*>(blocks.pointer<T>(m)));
   }
 };
 
@@ -183,6 +210,14 @@ void solve_shared(Context& context, const LdlSystem& s) {
   const LdlSystem own = {assured(every(s.ld, run)), assured(every(s.pivots, run)), {}, {}, codes.elements(), s.format};
   inspect_factors(context, own);
   unpack(context, own, l);
+  if (fits_one_pass(context, s.ld, s.b)) {
+    const Temporary order(context, runs, {SHOAL_INT32, s.format.n}),
+        blocks(context, runs, room_for_block_divisors(l.dtype, l.rows));
+    with_type(l.dtype, [&]<class T>() { for_each_matrix(context, runs, Describe<T>{own, order, blocks}); });
+    const Triangles lower = {l, Part::lower, true},
+                    upper = {s.format.hermitian ? l.adjoint() : l.transposed(), Part::upper, true};
+    return solve_in_one_pass(context, {lower, upper, codes, blocks, order, {}, true, true, false, s.b, s.x, s.info});
+  }
   clear_info(context, s.info, s.ld.count);
   merge_info(context, repeated(codes, run), s.info);
   with_sides(context, s, [&] { substitute(context, s, repeated(l, run)); });

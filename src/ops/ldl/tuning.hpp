@@ -33,9 +33,7 @@ inline bool cusolver_is_faster(Context& /*context*/, const LdlProblem& p) {
 
 // ---- Both ----
 
-inline bool sharing_is_faster(Context& context, const LdlSystem& s) {
-  return s.format.n > 4 && gains_from_sharing(context, s.ld, s.b);
-}
+inline bool sharing_is_faster(Context& context, const LdlSystem& s) { return gains_from_sharing(context, s.ld, s.b); }
 
 inline bool columns_are_faster(Context& context, const LdlSystem& s) {
   return s.format.n <= 16 || (!context.on_gpu() && s.b.cols <= 2);

@@ -82,6 +82,25 @@ void substitute_in_steps(Context& context, const Elimination& problem) {
   with_temporaries(context, x.count, {room_like(x), {SHOAL_INT32, x.rows}, kOneInteger}, step);
 }
 
+// For runs of systems that share their factors.
+void substitute_shared(Context& context, const Elimination& p) {
+  const Index run = sharing(p.a);
+  if (sharing(p.pivots) != run || p.x.data == p.a.data || !p.b || !takes_one_pass(context, p.a, p.x))
+    return substitute_in_steps(context, p);
+  const Batch own = assured(every(p.a, run));
+  const Triangles lower = {own, Part::lower, !p.transposed}, upper = {own, Part::upper, p.transposed};
+  const Temporary order(context, own.count, {SHOAL_INT32, own.rows}), codes(context, own.count, kOneInteger),
+      of_lower(context, own.count, kOneInteger);
+  trace_pivots(context, assured(every(p.pivots, run)), order);
+  check_triangles(context, lower, of_lower.elements());
+  check_triangles(context, upper, codes.elements());
+  merge_info(context, of_lower, codes.elements());
+  flag_bad_pivots(context, order, codes.elements());
+  const MarkedFactor scale = {p.marks ? assured(every(p.marks, run)) : Batch{}, kShrink<double>};
+  solve_in_one_pass(context,
+                    {lower, upper, codes, {}, order, scale, !p.transposed, p.transposed, true, p.b, p.x, p.info});
+}
+
 #if SHOAL_HAS_GPU
 bool thread_fits(Context& context, const Elimination& p) {
   return fits_a_bucket<kLuThreadBuckets>(context, p) && p.x.cols <= most_lu_thread_columns(larger(p.a.rows, p.a.cols));
@@ -140,7 +159,7 @@ constexpr Row kSolveMethods[] = {
 };
 
 constexpr Row kSubstitutionMethods[] = {
-    {"shared", anywhere, any_size, sharing_is_faster, substitute_in_steps},
+    {"shared", anywhere, any_size, sharing_is_faster, substitute_shared},
     kByLapack,
     kOnLanes,
 #if SHOAL_HAS_GPU

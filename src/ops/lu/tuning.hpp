@@ -90,9 +90,6 @@ inline bool block_solves_faster(Context& context, const Elimination& p) {
 
 // ---- Both ----
 
-// Below this order, one pass that reads the factors again for each system beats the passes that read them once.
-inline bool sharing_is_faster(Context& context, const Elimination& p) {
-  return p.a.rows > 8 && gains_from_sharing(context, p.a, p.x);
-}
+inline bool sharing_is_faster(Context& context, const Elimination& p) { return gains_from_sharing(context, p.a, p.x); }
 
 }  // namespace shoal::impl

@@ -1,9 +1,14 @@
-// Systems that share their matrix, with a right-hand side in each SIMD lane and the triangle as plain numbers.
+// Systems that share their matrix, with a right-hand side in each SIMD lane and the triangles as plain numbers.
+#include <algorithm>
+
 #include "core/checkpoint.hpp"
 #include "cpu/lanes.hpp"
 #include "math/divisor.hpp"
 #include "math/scaling.hpp"
+#include "ops/common/block_divisor.hpp"
+#include "ops/common/crew.hpp"
 #include "ops/common/one_matrix.hpp"
+#include "ops/solve_triangular/shared.hpp"
 #include "ops/solve_triangular/tuning.hpp"
 
 namespace shoal::impl {
@@ -38,45 +43,88 @@ void substitute(const Matrix<T> a, int n, const Divisor<T>* divisors, E* y, int 
 }
 
 template <class T>
-void solve_in_lanes(Context& context, const TriangularSystem& s, const Batch& codes) {
+class SharedLanes {
   using E = cpu::Lanes<T, kIsComplex<T> ? 2 : 4>;
   using R = Real<E>;
-  const int n = s.a.rows, together = kLanes<E> * kSharedTriangleGroups;
-  const Index run = sharing(s.a), pieces = ceil_div(run, together);
-  const Batch lower = s.upper ? s.a.reversed() : s.a;
-  const auto solve = [&](Index item, std::byte* work) {
-    const Index which = item / pieces, begin = which * run + item % pieces * together;
-    const Matrix<T> a = lower.matrix<T>(begin);
-    E* y = reinterpret_cast<E*>(work);
-    auto* divisors = reinterpret_cast<Divisor<T>*>(y + n);
-    for (int i = 0; i < n; ++i) divisors[i] = Divisor<T>::of(s.unit_diagonal ? T(1) : a.get(i, i));
-    for (Index first = begin, end = smaller(begin + together, (which + 1) * run); first < end; first += kLanes<E>) {
-      const cpu::Group group = {first, static_cast<int>(smaller<Index>(end - first, kLanes<E>))};
-      Extent<R> extent;
-      for (int col = 0; col < s.b.cols; ++col) {
-        cpu::load(Rows<E>{y, 1}, s.b.block(0, col, n, 1), group);
-        for (int i = 0; i < n; ++i) extent.add(y[i]);
-        substitute(a, n, divisors, s.upper ? y + n - 1 : y, s.upper ? -1 : 1);
-        cpu::store(s.x.block(0, col, n, 1), Rows<E>{y, 1}, group);
-      }
-      if (s.info == nullptr) continue;
-      const R info = triangular_info(R(Number<E>(codes.elements()[which])), extent.probe == R(0));
-      cpu::store_info(s.info, info, group);
-      for (Index m = first; m < first + group.count && any(info != R(0)); ++m)
-        if (s.info[m] != 0) fill_with_nan(s.x.matrix<T>(m), n, s.x.cols, Part::all);
+
+ public:
+  static constexpr int kCount = kLanes<E>;
+  static Index work_bytes(int n) { return 2 * Index{n} * Index{sizeof(E) + sizeof(Divisor<T>)}; }
+
+  // For the systems of that run.
+  SharedLanes(const SharedSolve& s, Index run, std::byte* work)
+      : s_(s), run_(run), n_(s.x.rows), y_(reinterpret_cast<E*>(work)), outer_(y_ + n_) {
+    if (s.order && *s.order.pointer<std::int32_t>(run) >= 0) order_ = s.order.pointer<std::int32_t>(run);
+    if (s.scale.marks && *s.scale.marks.pointer<std::int32_t>(run) == kAgain) factor_ = Real<T>(s.scale.factor);
+    for (const Triangles* given : {&s.first, &s.second}) {
+      if (!given->a) continue;
+      auto* divisors = reinterpret_cast<Divisor<T>*>(outer_ + n_) + Index{count_} * n_;
+      const Matrix<T> a = given->as_lower().a.matrix<T>(run);
+      for (int i = 0; i < n_; ++i) divisors[i] = Divisor<T>::of(given->unit_diagonal ? T(1) : a.get(i, i));
+      steps_[count_++] = {a, divisors, given->part == Part::upper};
     }
+  }
+
+  void solve(cpu::Group group) const {
+    const bool before = order_ != nullptr && s_.order_first, after = order_ != nullptr && s_.order_last;
+    Extent<R> extent;
+    for (int col = 0; col < s_.b.cols; ++col) {
+      cpu::load(Rows<E>{before ? outer_ : y_, 1}, s_.b.block(0, col, n_, 1), group);
+      for (int i = 0; i < n_ && before; ++i) y_[i] = outer_[order_[i]];
+      for (int i = 0; i < n_; ++i) extent.add(y_[i]);
+      for (int i = 0; i < n_ && factor_ != 1; ++i) y_[i] = y_[i] * R(factor_);
+      for (int k = 0; k < count_; ++k) {
+        const Step& step = steps_[k];
+        if (k == 1 && s_.between)
+          divide_by_blocks(reinterpret_cast<const BlockDivisor<T>*>(s_.between.pointer<T>(run_)), n_, y_);
+        substitute(step.a, n_, step.divisors, step.upper ? y_ + n_ - 1 : y_, step.upper ? -1 : 1);
+      }
+      for (int i = 0; i < n_ && after; ++i) outer_[order_[i]] = y_[i];
+      cpu::store(s_.x.block(0, col, n_, 1), Rows<E>{after ? outer_ : y_, 1}, group);
+    }
+    if (s_.info == nullptr) return;
+    const R info = shared_info(s_, R(Number<E>(*s_.codes.pointer<std::int32_t>(run_))), extent.probe == R(0));
+    if (!any(info != R(0))) return void(std::fill_n(s_.info + group.first, group.count, 0));
+    cpu::store_info(s_.info, info, group);
+    for (Index m = group.first; m < group.first + group.count; ++m)
+      if (s_.info[m] != 0) fill_with_nan(s_.x.matrix<T>(m), n_, s_.x.cols, Part::all);
+  }
+
+ private:
+  struct Step {
+    Matrix<T> a;  // lower triangular
+    const Divisor<T>* divisors;
+    bool upper;
   };
-  cpu::parallel_for(context, s.a.count / run * pieces, n * Index{sizeof(E) + sizeof(Divisor<T>)},
-                    (n + 16.0) * n * s.b.cols * together / 16, solve);
-}
+
+  const SharedSolve& s_;
+  Index run_;
+  int n_, count_ = 0;
+  E *y_, *outer_;  // the latter in the order of B or X
+  Step steps_[2] = {};
+  const std::int32_t* order_ = nullptr;
+  Real<T> factor_ = 1;
+};
 
 }  // namespace
 
 template <Isa>
-void solve_shared_in_lanes(Context& context, const TriangularSystem& s, const Batch& codes) {
-  with_type(s.a.dtype, [&]<class T>() { solve_in_lanes<T>(context, s, codes); });
+void solve_shared_in_lanes(Context& context, const SharedSolve& s) {
+  with_type(s.x.dtype, [&]<class T>() {
+    constexpr int kCount = SharedLanes<T>::kCount, kTogether = kCount * kSharedTriangleGroups;
+    const int n = s.x.rows;
+    const Index runs = s.first.a.count, run = s.x.count / runs, pieces = ceil_div(run, kTogether);
+    const auto solve = [&](Index item, std::byte* work) {
+      const Index which = item / pieces, begin = which * run + item % pieces * kTogether;
+      const SharedLanes<T> lanes(s, which, work);
+      for (Index first = begin, end = smaller(begin + kTogether, (which + 1) * run); first < end; first += kCount)
+        lanes.solve({first, static_cast<int>(smaller<Index>(end - first, kCount))});
+    };
+    cpu::parallel_for(context, runs * pieces, SharedLanes<T>::work_bytes(n), (n + 16.0) * n * s.b.cols * kTogether / 16,
+                      solve);
+  });
 }
 
-template void solve_shared_in_lanes<cpu::kIsa>(Context&, const TriangularSystem&, const Batch&);
+template void solve_shared_in_lanes<cpu::kIsa>(Context&, const SharedSolve&);
 
 }  // namespace shoal::impl

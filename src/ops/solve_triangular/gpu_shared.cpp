@@ -2,7 +2,8 @@
 // system's B stays there.
 #include "ops/common/chunks.hpp"
 #include "ops/common/elementwise.hpp"
-#include "ops/solve_triangular/tuning.hpp"
+#include "ops/common/views.hpp"
+#include "ops/solve_triangular/shared.hpp"
 
 namespace shoal::impl {
 namespace {

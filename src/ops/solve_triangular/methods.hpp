@@ -38,11 +38,6 @@ void check_triangular_system(Context& context, const TriangularSystem& system);
 // Through the table, for a system that is not empty.
 void solve_system(Context& context, const TriangularSystem& system);
 
-// For runs of systems that share their matrix. `codes` has the info of each run's matrix alone.
-template <Isa>
-void solve_shared_in_lanes(Context& context, const TriangularSystem& system, const Batch& codes);
-void solve_side_by_side(Context& context, const TriangularSystem& system, const Batch& codes);
-
 bool blas_fits(Context& context, const TriangularSystem& system);
 void solve_triangular_blas(Context& context, const TriangularSystem& system);
 template <Isa>

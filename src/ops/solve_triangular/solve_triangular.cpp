@@ -7,6 +7,7 @@
 #include "ops/common/chunks.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/multiply/multiply.hpp"
+#include "ops/solve_triangular/shared.hpp"
 #include "ops/solve_triangular/tuning.hpp"
 #include "shoal/solve_triangular.h"
 
@@ -17,25 +18,6 @@ void solve_in_lanes(Context& context, const TriangularSystem& s) {
   const Index n = s.a.rows;
   cpu::with_isa(context, s.a.count, n * (n + 32) * size_of(s.a.dtype) / 4,
                 [&]<Isa kIsa>() { solve_triangular_cpu_lanes<kIsa>(context, s); });
-}
-
-bool shares_its_matrix(Context& context, const TriangularSystem& s) {
-  const Index run = sharing(s.a), runs = s.a.count / run;
-  if (s.side_by_side || run == 1 || run > (1 << 30) / s.b.cols || items_that_fit(context, runs, 16) < runs)
-    return false;
-  return runs == 1 || !context.on_gpu() || items_that_fit(context, run, 4 * s.b.bytes_each()) == run;
-}
-
-void solve_shared(Context& context, const TriangularSystem& s) {
-  const Batch own = assured(every(s.a, sharing(s.a))), no_sides = own.block(0, 0, own.rows, 0);
-  const Temporary codes(context, own.count, kOneInteger);
-  check_triangular_system(context,
-                          {own, no_sides, no_sides, s.info ? codes.elements() : nullptr, s.upper, s.unit_diagonal});
-#if SHOAL_HAS_GPU
-  if (context.on_gpu()) return solve_side_by_side(context, s, codes);
-#endif
-  cpu::with_isa(context, s.a.count, 4 * size_of(s.a.dtype) * s.a.rows,
-                [&]<Isa kIsa>() { solve_shared_in_lanes<kIsa>(context, s, codes); });
 }
 
 #if SHOAL_HAS_GPU

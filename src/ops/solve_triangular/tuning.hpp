@@ -51,13 +51,18 @@ inline bool halves_are_faster(Context& context, const TriangularSystem& s) {
   return s.a.count * ceil_div(s.b.cols, 32) < Index{4} * context.device->multiprocessors;
 }
 
+// With a right-hand side of a shared matrix in each thread: its most bytes, and those up to which that beats the teams.
+inline constexpr int kMostSharedSideBytes = 1024, kFastSharedSideBytes = 256;
+// A block's threads, and its most sides and their bytes.
+inline constexpr int kSharedTriangleThreads = 128, kMostSharedSides = 512, kSharedSidesBytes = 18 << 10;
+
 // ---- Both ----
 
-// It spares reading the triangle for each system. On a GPU it costs a pass over B and a few launches.
+// It spares reading the triangle for each system. On a GPU it costs a few launches.
 inline bool sharing_pays(const Context& context, const Batch& a, int sides) {
   const Index n = a.rows;
   if (sharing(a) < 16 || 4 * sides > n + 3) return false;
-  return context.on_gpu() ? n > 4 && sides <= 16 && a.count * n * n >= 1 << 22 : a.count * n * n >= 1 << 10;
+  return context.on_gpu() ? sides <= 16 && a.count * n * n >= 1 << 22 : a.count * n * n >= 1 << 10;
 }
 
 inline bool sharing_is_faster(Context& context, const TriangularSystem& s) {
