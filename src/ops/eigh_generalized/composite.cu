@@ -25,19 +25,6 @@ struct Expand {
   }
 };
 
-// A zero on the diagonal of L makes the minors of B singular from that order on.
-template <class T>
-struct FlagSingular {
-  Batch l;
-  std::int32_t* info;
-  SHOAL_INLINE void operator()(Index m) const {
-    const Matrix<T> x = l.matrix<T>(m);
-    int first = 0;
-    for (int i = l.rows - 1; i >= 0; --i) first = real(x(i, i)) == 0 ? i + 1 : first;
-    if (info[m] == 0) info[m] = first;
-  }
-};
-
 // Sets info, and gives vector k its phase. `vectors` is column-major.
 template <class T>
 struct Conclude {
@@ -115,10 +102,8 @@ void solve_chunk(Context& context, const Pencil& p, const Buffers& buffers) {
 void prepare_factor(Context& context, const Pencil& p, const Batch& l, std::int32_t* info) {
   with_type(l.dtype, [&]<class T>() {
     for_each_element(context, l, Expand<T>{p.standard, p.b, l, 1, p.factored});
-    if (!p.factored) return cholesky(context, l, l, info);
-    clear_info(context, info, l.count);
-    flag_non_finite(context, l, Part::lower, info, SHOAL_INFO_NOT_FINITE);
-    for_each_matrix(context, l.count, FlagSingular<T>{l, info});
+    // A zero on the diagonal of L makes the minors of B singular from that order on.
+    p.factored ? check_triangles(context, {l}, info) : cholesky(context, l, l, info);
   });
 }
 

@@ -72,8 +72,10 @@ shoal_status check_and_solve(const char* name, shoal_context* context, const sho
     if (orders) check_indices(c, orders, "sizes", {0, left.rows});
     const bool widened = widens(o.precision, left.dtype);
     const shoal_dtype dtype = widened ? double_dtype(left.dtype) : left.dtype;
-    const auto finish = [&](const Pencil& p) { widened ? solve_widened(c, p, orders) : solve(c, p, orders); };
-    !orders&& shares_b(c, pencil.b, dtype) ? with_shared_factors(c, pencil, dtype, finish) : finish(pencil);
+    const auto finish = [&](const Pencil& p, const Batch& n) { widened ? solve_widened(c, p, n) : solve(c, p, n); };
+    if (!shares_b(c, pencil.b, dtype) || (orders && !c.on_gpu())) return finish(pencil, orders);
+    if (orders) return with_shared_leading_factors(c, pencil, orders, dtype, finish);
+    with_shared_factors(c, pencil, dtype, [&](const Pencil& p) { finish(p, {}); });
   };
   return call(name, context,
               {input("a", a), b, optional(input("sizes", sizes)), output("w", w), optional(output("v", v))}, info,

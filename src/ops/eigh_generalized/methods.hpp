@@ -35,6 +35,9 @@ void prepare_factor(Context& context, const Pencil& pencil, const Batch& l, std:
 // Prepares each distinct b once, in `dtype`, and calls solve(the pencil with these factors).
 void with_shared_factors(Context& context, const Pencil& pencil, shoal_dtype dtype,
                          const std::function<void(const Pencil&)>& solve);
+// The same on a GPU for matrices of these sizes. It calls solve(some of the pencil, their sizes).
+void with_shared_leading_factors(Context& context, const Pencil& pencil, const Batch& sizes, shoal_dtype dtype,
+                                 const std::function<void(const Pencil&, const Batch&)>& solve);
 
 void eigh_generalized(Context& context, const Pencil& pencil);
 // Matrix m is its leading square of order sizes[m].

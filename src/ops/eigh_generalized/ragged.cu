@@ -6,6 +6,8 @@
 #include "core/method.hpp"
 #include "core/scratch.hpp"
 #include "cpu/isa.hpp"
+#include "ops/common/chunks.hpp"
+#include "ops/common/elementwise.hpp"
 #include "ops/common/for_each.hpp"
 #include "ops/common/views.hpp"
 #include "ops/eigh_generalized/tuning.hpp"
@@ -129,7 +131,74 @@ struct Pad {
   }
 };
 
+template <class T>
+struct FlagRows {
+  Batch b, flags;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [x = b.matrix<T>(m), to = flags.pointer<std::int32_t>(m)](int i, int /*col*/) {
+      bool finite = true;
+      for (int j = 0; j <= i; ++j) finite &= is_finite(x.hermitian(i, j));
+      to[i] = finite ? 0 : 1;
+    };
+  }
+};
+
+struct CountFiniteRows {
+  Batch flags, finite;
+  SHOAL_INLINE void operator()(Index m) const {
+    int n = 0;
+    while (n < flags.rows && flags.pointer<std::int32_t>(m)[n] == 0) ++n;
+    *finite.pointer<std::int32_t>(m) = n;
+  }
+};
+
+// Turns the info of a factor into the order of its largest leading block that is sound.
+struct CountSoundRows {
+  Batch finite, sound;
+  SHOAL_INLINE void operator()(Index m) const {
+    std::int32_t& n = *sound.pointer<std::int32_t>(m);
+    n = n > 0 ? n - 1 : *finite.pointer<std::int32_t>(m);
+  }
+};
+
+struct JudgeSizes {
+  Batch sizes, finite, sound, info;
+  SHOAL_INLINE void operator()(Index m) const {
+    const auto at = [m](const Batch& x) -> std::int32_t& { return *x.pointer<std::int32_t>(m); };
+    at(info) = at(sizes) > at(finite) ? SHOAL_INFO_NOT_FINITE : (at(sizes) > at(sound) ? at(sound) + 1 : 0);
+  }
+};
+
 }  // namespace
+
+// A leading block of L is the factor of that block of B. A failure spoils all of L, so a first attempt finds out how
+// much of B can be factored.
+void with_shared_leading_factors(Context& context, const Pencil& p, const Batch& sizes, shoal_dtype dtype,
+                                 const std::function<void(const Pencil&, const Batch&)>& solve) {
+  const Batch own = p.b.distinct();
+  const Temporary factors(context, own.count, {dtype, own.rows, own.rows}),
+      flags(context, own.count, {SHOAL_INT32, own.rows}), finite(context, own.count, kOneInteger),
+      sound(context, own.count, kOneInteger);
+  const auto factor = [&](const Batch& orders, const Batch& info) {
+    copy(context, own, factors, Part::lower);
+    prepare_factor(context,
+                   {{.a = factors, .w = {}, .v = {}, .info = nullptr, .sizes = orders}, factors, p.itype, p.factored},
+                   factors, info.elements());
+  };
+  with_type(own.dtype, [&]<class T>() { for_each_element(context, flags, FlagRows<T>{own, flags}); });
+  for_each_matrix(context, own.count, CountFiniteRows{flags, finite});
+  factor(finite, sound);
+  for_each_matrix(context, own.count, CountSoundRows{finite, sound});
+  factor(sound, flags);
+  const Pencil prepared = {p.standard, p.b.repeat(factors), p.itype, true};
+  with_temporaries(context, sizes.count, {kOneInteger}, [&](Chunk part, const Batch& info) {
+    for_each_matrix(context, part.length,
+                    JudgeSizes{part(sizes), part(p.b.repeat(finite)), part(p.b.repeat(sound)), info});
+    Pencil some = part(prepared);
+    some.factor_info = info;
+    solve(some, part(sizes));
+  });
+}
 
 void eigh_ragged(Context& context, const Pencil& pencil, const Batch& sizes) {
   context.on_gpu() ? solve_in_buckets(context, pencil, sizes) : solve_sorted(context, pencil, sizes);

@@ -238,6 +238,18 @@ TEST_P(Pencil, TakesSubsetsOfRaggedBatchesWithASharedBOrFactor) {
   }
 }
 
+TEST_P(Pencil, AFaultOfASharedBFailsOnlyTheSizesThatReachIt) {
+  if (method == "thread") GTEST_SKIP() << "it takes no sizes";
+  const std::vector<int> sizes = {3, 4, 5, 7, 8, 10, 1};
+  const Mats a(7, random_hermitian(10, dtype, 0));
+  Mat b = random_definite(10, dtype, 1);
+  const Solution clean = solve(a, {b}, {}, sizes);
+  b(4, 4) = -1, b(7, 2) = NAN;
+  const Solution s = solve(a, {b}, {}, sizes);
+  EXPECT_EQ(s.info, (std::vector{0, 0, 5, 5, -1, -1, 0}));
+  for (const int k : {0, 1, 6}) EXPECT_LT(ratio(s.w[k] - clean.w[k], norm(clean.w[k]), sizes[k], dtype), kLimit);
+}
+
 TEST_P(Pencil, WidensASharedBOnceForEveryChunk) {
   const Mats a = hermitian(40, 4), b = definite(1, 4);
   context.set_scratch_cap(12'000);
