@@ -5,6 +5,7 @@
 #include "core/method.hpp"
 #include "cpu/isa.hpp"
 #include "ops/common/elementwise.hpp"
+#include "ops/qr/tall.hpp"
 #include "ops/qr/tuning.hpp"
 #include "shoal/qr.h"
 
@@ -76,6 +77,9 @@ void checked(Context& context, const Reflection& p) {
 #endif
 
 constexpr Method<QrProblem> kFactorMethods[] = {
+#if SHOAL_HAS_GPU
+    {"tall", on_gpu, tall_fits, tall_is_faster, qr_tall},
+#endif
     {"tree", anywhere, tree_fits, tree_is_faster, qr_tree},
     {"lapack", on_cpu, lapack_fits, lapack_factors_faster, qr_lapack},
     {"lanes", on_cpu, any_size, always, qr_lanes},

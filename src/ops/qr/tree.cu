@@ -7,11 +7,13 @@
 // A, and the same norm below it. So S has the R and tau of A, with their signs, and the factor on its left turns its Q
 // or its reflectors into those of A.
 #include "ops/common/chunks.hpp"
-#include "ops/common/crew.hpp"
 #include "ops/common/elementwise.hpp"
+#include "ops/common/for_crews.hpp"
 #include "ops/common/for_each.hpp"
+#include "ops/common/one_matrix.hpp"
 #include "ops/multiply/multiply.hpp"
 #include "ops/qr/qr.hpp"
+#include "ops/qr/tall.hpp"
 #include "ops/qr/tuning.hpp"
 
 namespace shoal::impl {
@@ -21,21 +23,20 @@ namespace {
 // this excess, which is well above the root of a leaf's rows.
 constexpr int kLeafExcess = 1024;
 
-// Both run for each leaf, and `excess` is that of its matrix.
+// Sets the excess of a matrix from the info of its leaves, and marks those for factoring again.
 template <class R>
-struct NoteOverflow {
-  Batch excess;
-  const std::int32_t* codes;
-  SHOAL_INLINE void operator()(Index leaf) const {
-    if (codes[leaf] == SHOAL_INFO_OVERFLOW) *excess.pointer<R>(leaf) = kLeafExcess;
-  }
-};
-template <class R>
-struct MarkLeaves {
-  Batch excess;
-  std::int32_t* codes;
-  SHOAL_INLINE void operator()(Index leaf) const {
-    if (*excess.pointer<R>(leaf) != 1 && codes[leaf] != SHOAL_INFO_NOT_FINITE) codes[leaf] = kAgain;
+struct FindExcess {
+  Batch codes, excess;
+  SHOAL_INLINE void operator()(const auto& crew, Index m, bool /*due*/) const {
+    std::int32_t* code = codes.pointer<std::int32_t>(m);
+    bool overflow = false;
+    SHOAL_UNROLL_BY(8)
+    for (int leaf = crew.rank(); leaf < codes.rows; leaf += crew.size()) overflow |= code[leaf] == SHOAL_INFO_OVERFLOW;
+    overflow = crew.in_crew(overflow);
+    if (crew.rank() == 0) *excess.pointer<R>(m) = overflow ? kLeafExcess : 1;
+    crew.for_each(0, overflow ? codes.rows : 0, [&](int leaf) {
+      if (code[leaf] != SHOAL_INFO_NOT_FINITE) code[leaf] = kAgain;
+    });
   }
 };
 
@@ -49,24 +50,38 @@ struct CopyTop {
   }
 };
 
+// Multiplies R by the excess. If that overflows, the matrix fails, and NaN replaces the stack and `tau` or else `r`.
 template <class T>
 struct RestoreTriangle {
-  Batch r, excess;
+  Batch r, excess, stack, tau;
   std::int32_t* info;
-  SHOAL_INLINE auto operator()(Index m) const {
-    return [x = r.matrix<T>(m), factor = *excess.pointer<Real<T>>(m), code = info + m](int i, int j) {
-      if (factor == 1 || i > j) return;
-      x(i, j) = x(i, j) * factor;
-      if (!is_finite(x(i, j)) && *code == 0) *code = SHOAL_INFO_OVERFLOW;
-    };
+  SHOAL_INLINE void operator()(const auto& crew, Index m, bool /*due*/) const {
+    const Real<T> factor = *excess.pointer<Real<T>>(m);
+    if (factor == 1 || info[m] != 0) return;
+    const Matrix<T> x = r.matrix<T>(m);
+    bool finite = true;
+    for_entries(crew, r.rows, r.cols, [&](int i, int j) { finite &= i > j || is_finite(x(i, j) = x(i, j) * factor); });
+    if (!crew.in_crew(!finite)) return;
+    if (crew.rank() == 0) info[m] = SHOAL_INFO_OVERFLOW;
+    for (const Batch* lost : {&stack, tau ? &tau : &r})
+      fill_with_nan(lost->matrix<T>(m), lost->rows, lost->cols, Part::all, crew.rank(), crew.size());
   }
 };
+
+// On a GPU the leaves are as long as a block takes, and leave few rows on top.
+int height_of_leaves(Context& context, const Batch& a) {
+  const int usual = leaf_rows(context, a), rows = a.rows - a.cols;
+  if (!context.on_gpu()) return usual;
+  const Batch square = a.block(0, 0, a.cols, a.cols);
+  const int most = tall_fits(context, {.a = square, .r = square}) ? most_tall_rows(a) : usual;
+  return rows / larger(ceil_div(rows, most), 2);
+}
 
 // `right` is as for qr_times, or empty.
 template <class T>
 void factor_tree(Context& context, const QrProblem& problem, const RightFactor& right) {
   using R = Real<T>;
-  const int m = problem.a.rows, n = problem.a.cols, height = leaf_rows(context, problem.a);
+  const int m = problem.a.rows, n = problem.a.cols, height = height_of_leaves(context, problem.a);
   const int leaves = (m - n) / height, top = m - leaves * height;
   const auto above = [&](const Batch& x) { return x.block(0, 0, top, x.cols); };
   const auto below = [&](const Batch& x, int rows) { return cut_rows(x.block(top, 0, rows, x.cols), leaves, rows); };
@@ -78,19 +93,15 @@ void factor_tree(Context& context, const QrProblem& problem, const RightFactor& 
     std::int32_t* info = part(problem.info);
 
     qr(context, below(a, height), tall ? q : Batch{}, below(stack, n), codes.elements());
-    fill(context, excess, 1, 1);
-    for_each_matrix(context, q.count, NoteOverflow<R>{of_leaf, codes.elements()});
-    for_each_matrix(context, q.count, MarkLeaves<R>{of_leaf, codes.elements()});
+    for_crews(context, {part.length, nullptr}, FindExcess<R>{codes, excess});
     factor_again(context, below(a, height), q, cut_rows(taus, leaves, n), below(stack, n), of_leaf, codes.elements());
     for_each_element(context, above(stack), CopyTop<T>{a, stack, excess});
 
     // A leaf that is not finite has left NaN in the stack.
     const Batch r = tau ? stack.block(0, 0, n, n) : part(problem.r);
     tau ? geqrf(context, stack, stack, tau, info) : qr(context, stack, tall ? stack : Batch{}, r, info);
-    for_each_element(context, r, RestoreTriangle<T>{r, excess, info});
-    invalidate(context, tau ? tau : r, info);
+    for_crews(context, {part.length, nullptr}, RestoreTriangle<T>{r, excess, stack, tau, info});
     if (!tall) return;
-    invalidate(context, stack, info);
     if (right) multiply(context, stack, right(part), product);
     const Batch& result = right ? product : stack;
     copy(context, above(result), above(tall));

@@ -131,10 +131,10 @@ TEST_P(Qr, FactorsBothSidesOfEveryBound) {
   }
 }
 
-// The row "panels" covers the team's panels, and the tree has tests of its own.
+// The row "panels" covers the team's panels, and "tree" and "tall" have tests of their own.
 std::vector<Config> factor_configs() {
   std::vector<Config> configs = every_method("qr");
-  std::erase_if(configs, [](const Config& config) { return config.method == "tree"; });
+  std::erase_if(configs, [](const Config& config) { return config.method == "tree" || config.method == "tall"; });
   for (const Config& config : every_method("qr_panel"))
     if (config.method != "team") configs.push_back(config);
   return configs;
