@@ -1,9 +1,12 @@
 // Factors each distinct matrix, and writes its record for the kernels of basis.hpp.
 #include "ops/lstsq/basis.hpp"
 
+#include "ops/common/elementwise.hpp"
 #include "ops/common/for_each.hpp"
 #include "ops/lstsq/steps.hpp"
 #include "ops/lstsq/tuning.hpp"
+#include "ops/lstsq/weights.hpp"
+#include "ops/solve_triangular/solve_triangular.hpp"
 #include "ops/svd/svd.hpp"
 
 namespace shoal::impl {
@@ -15,12 +18,14 @@ struct WriteRecords {
   using R = Real<T>;
   Batch u, s, square, excess, codes, records;
   double rcond;
+  Batch q = {}, inverse = {};  // of a weighed A: its Q and the inverse of its R, which serve if it is stiff
 
   SHOAL_INLINE T entry(Index m, int row, int k) const {
     const int n = u.cols, line = records.cols, i = row - u.rows;
     const Matrix<T> right = square.matrix<T>(m);
     const int rank = s ? rank_of(s.matrix<R>(m), n, rcond) : n;
-    if (i < 0) return k < rank ? u.matrix<T>(m)(row, k) : T(0);
+    const bool stiff = q && rank == n && are_far_apart(s.pointer<R>(m)[n - 1], *s.pointer<R>(m));
+    if (i < 0) return k < rank ? (stiff ? q : u).template matrix<T>(m)(row, k) : T(0);
 
     // The power lies midway between the largest and the least divisor, so that no quotient leaves the range.
     const auto divisor = [&](int j) { return s ? s.pointer<R>(m)[j] : real(right(j, j)); };
@@ -29,6 +34,7 @@ struct WriteRecords {
     const R power = rank == 0 ? 1 : column_power(sqrt(least) * sqrt(largest)), own_excess = *excess.pointer<R>(m);
     if (i < line) {
       if (i >= n || k >= rank) return T(0);
+      if (stiff) return inverse.matrix<T>(m)(i, k) * power;
       if (s) return conj(right(k, i)) * (power / divisor(k));
       return i == k ? T(power / divisor(k)) : right(i, k) / power;
     }
@@ -47,6 +53,13 @@ void write_records(Context& context, const LeastSquares& p, const Batch& a, cons
   const Temporary u(context, a.count, {a.dtype, a.rows, n}), square(context, a.count, {a.dtype, n, n}),
       s(context, a.count, {p.by_qr ? 0 : real, n}), excess(context, a.count, {real, 1}),
       codes(context, a.count, kOneInteger);
+  const shoal_dtype both = p.weighed && !p.by_qr ? a.dtype : 0;
+  const Temporary q(context, a.count, {both, a.rows, n}), inverse(context, a.count, {both, n, n});
+  if (q) {
+    qr(context, a, q, square, codes.elements());
+    fill(context, inverse, 0, 1);
+    solve_triangular(context, square, inverse, inverse, nullptr, Part::upper);
+  }
   if (p.by_qr) {
     qr_in_range(context, a, u, square, excess, codes.elements());
     flag_deficient(context, square, p.rcond, codes.elements());
@@ -54,7 +67,7 @@ void write_records(Context& context, const LeastSquares& p, const Batch& a, cons
     svd(context, {.a = a, .u = u, .s = s, .vh = square, .info = codes.elements(), .excess = excess});
   }
   with_type(a.dtype, [&]<class T>() {
-    for_each_element(context, records, WriteRecords<T>{u, s, square, excess, codes, records, p.rcond});
+    for_each_element(context, records, WriteRecords<T>{u, s, square, excess, codes, records, p.rcond, q, inverse});
   });
 }
 

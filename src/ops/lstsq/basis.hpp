@@ -33,13 +33,75 @@ struct Record {
 
 inline Room room_for_record(const Batch& a, int line) { return {a.dtype, a.rows + line + 2, line}; }
 
+// sum + line . c
+template <class E, int K, int... k>
+SHOAL_INLINE E add_line_product(E sum, const auto& line, const E (&c)[K], std::integer_sequence<int, k...> /*all*/) {
+  E sums[] = {sum, E(Real<E>(0))};
+  ((sums[k % 2] = mul_add(convert<E>(line.at[k]), c[k], sums[k % 2])), ...);
+  return sums[0] + sums[1];
+}
+
+// The coordinates c of a right-hand side, and the squares of b - U c.
+template <class E, int K>
+class Projection {
+  using R = Real<E>;
+  using Of = Record<Stored<E>, K>;
+  // A GPU reads a copy in wide loads, and the CPU broadcasts each entry from memory.
+  using Line = std::conditional_t<kLanes<E> == 1, typename Of::Line, const typename Of::Line&>;
+
+ public:
+  // b(i) is its row i.
+  SHOAL_INLINE Projection(Of record, bool wants_residual, const auto& b) {
+    project(record, b, std::make_integer_sequence<int, K>{});
+    const auto add_row = [&](int i) __attribute__((always_inline)) {
+      const Line line = record.lines[i];
+      const E left = add_line_product(-b(i), line, c, std::make_integer_sequence<int, K>{});
+      squares = dot_add(left, left, squares);
+    };
+    if (wants_residual && record[Of::rank] < Number<E>(record.m)) sum_rows(record.m, add_row, squares);
+  }
+
+  // Whether b is so far inside the range that scaling it would change nothing.
+  SHOAL_INLINE Mask<R> is_moderate() const {
+    constexpr auto kMost = Number<E>(sizeof(Number<E>) == 4 ? 0x1p40 : 0x1p400);
+    const R along = add_squares<E>(0, 0, Fixed<K>{}, c);
+    return (along > R(1 / kMost)) & (along + squares < R(kMost));
+  }
+
+  E c[K];
+  R squares = 0;
+
+ private:
+  // On a GPU a term of the long sum is several rows, which spares the loop's own instructions.
+  SHOAL_INLINE static void sum_rows(int m, const auto& add_row, auto&... sums) {
+    constexpr int kRun = kLanes<E> == 1 ? 4 : 1;
+    const auto add_run = [&](int run) __attribute__((always_inline)) {
+      SHOAL_UNROLL
+      for (int i = 0; i < kRun; ++i) add_row(run * kRun + i);
+    };
+    SHOAL_UNROLL_BY(1)
+    for (int i = m / kRun * kRun; i < m; ++i) add_row(i);
+    sum_in_blocks(0, m / kRun, add_run, sums...);
+  }
+
+  template <int... k>
+  SHOAL_INLINE void project(Of record, const auto& b, std::integer_sequence<int, k...> /*all*/) {
+    E sums[] = {E(R(0 * k))...};
+    const auto add_row = [&](int i) __attribute__((always_inline)) {
+      const Line line = record.lines[i];
+      const E entry = b(i);
+      ((sums[k] = mul_add(conj(convert<E>(line.at[k])), entry, sums[k])), ...);
+    };
+    sum_rows(record.m, add_row, sums[k]...);
+    ((c[k] = sums[k]), ...);
+  }
+};
+
 // Solves a lane's right-hand sides one after another, and gathers their info.
 template <class E, int K>
 class BasisSolver {
   using R = Real<E>;
   using Of = Record<Stored<E>, K>;
-  // A GPU reads a copy in wide loads, and the CPU broadcasts each entry from memory.
-  using Line = std::conditional_t<kLanes<E> == 1, typename Of::Line, const typename Of::Line&>;
 
  public:
   SHOAL_INLINE BasisSolver(const LeastSquares& p, Of record)
@@ -51,57 +113,29 @@ class BasisSolver {
     SHOAL_UNROLL_BY(4)
     for (int i = 0; i < record_.m; ++i) largest = larger(largest, largest_part(b[i]));
     const R power = column_power(largest), inverse = reciprocal(power);
-    E c[K];
-    project(b, inverse, c, std::make_integer_sequence<int, K>{});
+    const Projection<E, K> of_b(record_, wants_residual_,
+                                [&](int i) __attribute__((always_inline)) { return b[i] * inverse; });
+    find_solution(of_b.c, power, x);
+    return of_b.squares * power * power;
+  }
+
+  // From the coordinates of b / power.
+  SHOAL_INLINE void find_solution(const E (&c)[K], const R& power, E (&x)[K]) {
     // NaN or Inf in b reaches every coordinate, as does a failure of the factorization.
     if (record_[Of::info] >= 0) finite_ = finite_ & is_finite(c[0]);
-    const bool has_residual = wants_residual_ && record_[Of::rank] < Number<E>(record_.m);
-    const R squares = has_residual ? squares_left(b, inverse, c) : R(0);
     by_qr_ ? substitute(c, x) : multiply(c, x);
     SHOAL_UNROLL
     for (int k = 0; k < K; ++k)
       solutions_.add(x[k] = times_powers(x[k], power, R(record_[Of::inverse_power])) * R(record_[Of::inverse_excess]));
-    return squares * power * power;
   }
 
   SHOAL_INLINE R info() const { return lstsq_info<R>(finite_, R(record_[Of::info]), is_finite(solutions_.value())); }
 
  private:
-  template <int... k>
-  SHOAL_INLINE void project(const E* b, const R& inverse, E (&c)[K], std::integer_sequence<int, k...> /*all*/) const {
-    E sums[] = {E(R(0 * k))...};
-    const auto add_row = [&](int i) __attribute__((always_inline)) {
-      const Line line = record_.lines[i];
-      const E entry = b[i] * inverse;
-      ((sums[k] = mul_add(conj(convert<E>(line.at[k])), entry, sums[k])), ...);
-    };
-    sum_in_blocks(0, record_.m, add_row, sums[k]...);
-    ((c[k] = sums[k]), ...);
-  }
-
-  // sum + line . c
-  template <int... k>
-  SHOAL_INLINE static E add_product(E sum, const auto& line, const E (&c)[K],
-                                    std::integer_sequence<int, k...> /*all*/) {
-    E sums[] = {sum, E(R(0))};
-    ((sums[k % 2] = mul_add(convert<E>(line.at[k]), c[k], sums[k % 2])), ...);
-    return sums[0] + sums[1];
-  }
-
-  SHOAL_INLINE R squares_left(const E* b, const R& inverse, const E (&c)[K]) const {
-    R squares = 0;
-    const auto add_row = [&](int i) __attribute__((always_inline)) {
-      const Line line = record_.lines[i];
-      const E left = add_product(b[i] * -inverse, line, c, std::make_integer_sequence<int, K>{});
-      squares = dot_add(left, left, squares);
-    };
-    sum_in_blocks(0, record_.m, add_row, squares);
-    return squares;
-  }
-
   SHOAL_INLINE void multiply(const E (&c)[K], E (&x)[K]) const {
     SHOAL_UNROLL
-    for (int i = 0; i < K; ++i) x[i] = add_product(E(R(0)), record_.solver(i), c, std::make_integer_sequence<int, K>{});
+    for (int i = 0; i < K; ++i)
+      x[i] = add_line_product(E(R(0)), record_.solver(i), c, std::make_integer_sequence<int, K>{});
   }
 
   SHOAL_INLINE void substitute(const E (&c)[K], E (&x)[K]) const {

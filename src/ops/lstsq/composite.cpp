@@ -27,13 +27,16 @@ class FactorStorage {
   // For one matrix, with what factor() takes for a while.
   static Index bytes(const LeastSquares& p) {
     const Index m = p.a.rows, n = p.a.cols, k = smaller(m, n);
-    return ((uses_qr(p) ? m * n + k : 0) + (p.by_qr ? 0 : k * (k + 1 + n + (m > n ? k : 0))) + 2) * size_of(p.a.dtype) +
+    return ((uses_qr(p) ? m * n + k : 0) + (p.by_qr ? 0 : k * (k + 1 + n + (uses_qr(p) ? k : 0))) + 2) *
+               size_of(p.a.dtype) +
            8;
   }
   Factors views() const { return {reflectors_, tau_, r_, u_, s_, vh_, excess_, info_}; }
 
  private:
-  static bool uses_qr(const LeastSquares& p) { return p.by_qr || p.a.rows > p.a.cols; }
+  static bool uses_qr(const LeastSquares& p) {
+    return p.by_qr || (p.weighed ? p.a.rows >= p.a.cols : p.a.rows > p.a.cols && !p.reduced);
+  }
   static bool forms_q(Context& context, const LeastSquares& p) {
     return p.by_qr && p.a.rows != 0 && qr_splits_rows(context, p.a.transposed());
   }
@@ -45,7 +48,7 @@ class FactorStorage {
 void factor(Context& context, const Batch& a, const Factors& f, double rcond) {
   auto* info = f.info.elements();
   SvdProblem decomposition = {.a = a, .u = f.u, .s = f.s, .vh = f.vh, .info = info, .excess = f.excess};
-  if (!f.reflectors) return svd(context, decomposition);
+  if (!f.reflectors) return decomposition.a = a.block(0, 0, f.s.rows, a.cols), svd(context, decomposition);
   if (f.r) {
     qr_in_range(context, a.adjoint(), f.reflectors, f.r, f.excess, info);
     return flag_deficient(context, f.r, rcond, info);
@@ -64,13 +67,13 @@ void factor(Context& context, const Batch& a, const Factors& f, double rcond) {
 }
 
 Index solve_bytes(const LeastSquares& p) {
-  return (Index{p.a.rows} + p.a.rows / (kRowsPerTask / 2) + p.a.cols + 1) * p.b.cols * size_of(p.a.dtype) + 4;
+  return (Index{p.a.rows} + p.a.rows / (kRowsPerTask / 2) + p.a.cols + 1) * p.b.cols * size_of(p.a.dtype) + 8;
 }
 
 // A step that fails leaves NaN, which reaches the solution, so the steps' own info is not needed.
 void find_solution(Context& context, const LeastSquares& p, const Factors& f) {
   const int m = p.a.rows, n = p.a.cols, k = smaller(m, n), nrhs = p.b.cols;
-  const Temporary c(context, p.a.count, {p.a.dtype, f.reflectors ? larger(m, n) : m, nrhs}),
+  const Temporary c(context, p.a.count, {p.a.dtype, f.reflectors ? larger(m, n) : m, nrhs, room_like(p.b).layout}),
       y(context, p.a.count, {f.u.dtype, k, nrhs}), of_b(context, p.a.count, {f.excess.dtype, 1, nrhs}),
       statuses(context, p.a.count, kOneInteger);
   auto* unused = statuses.elements();
@@ -83,6 +86,7 @@ void find_solution(Context& context, const LeastSquares& p, const Factors& f) {
   project(context, tail, y, f.s, of_b, p);
   if (f.u) {
     multiply(context, f.vh.adjoint(), y, p.x);
+    if (p.weighed && f.reflectors) substitute_where_stiff(context, p, f, top);
   } else if (m >= n) {
     solve_triangular(context, r, top, p.x, unused, Part::upper);
   } else {
@@ -98,11 +102,32 @@ void find_solution(Context& context, const LeastSquares& p, const Factors& f) {
   unscale_solution(context, p, f.excess, of_b);
 }
 
+// Systems that all share their factors as one with all their right-hand sides, if their strides allow that. Columns
+// never meet. But ormqr would fail them all for one that has overflowed, as can happen before it if A is wide.
+bool find_side_by_side(Context& context, const LeastSquares& p, const Factors& f) {
+  const Index count = p.a.count;
+  if (count < kLeastSideBySide || !is_shared(f.info) || (p.by_qr && p.a.rows < p.a.cols)) return false;
+  const std::optional<Batch> b = side_by_side(p.b, count), x = side_by_side(p.x, count),
+                             residuals = p.residuals ? stacked(p.residuals) : p.residuals;
+  if (!b || !x || !residuals) return false;
+  const Temporary unused(context, 1, kOneInteger);
+  LeastSquares wide = p.slice(0, 1);
+  wide.b = *b, wide.x = *x, wide.residuals = *residuals, wide.info = unused.elements();
+  clear_info(context, wide.info, 1);
+  const Temporary of_b(context, count, kOneInteger);
+  clear_info(context, of_b.elements(), count);
+  flag_non_finite(context, p.b, Part::all, of_b.elements(), SHOAL_INFO_NOT_FINITE);
+  merge_info(context, of_b, p.info);
+  find_solution(context, wide, f.slice(0, 1));
+  flag_non_finite(context, p.x, Part::all, p.info, SHOAL_INFO_OVERFLOW);
+  return true;
+}
+
 void solve(Context& context, const LeastSquares& p, const Factors& f) {
   if (is_short(context, p)) return solve_short(context, p, f);
   clear_info(context, p.info, p.a.count);
   merge_info(context, f.info, p.info);
-  if (p.b.cols != 0) find_solution(context, p, f);
+  if (p.b.cols != 0 && !(context.on_gpu() && find_side_by_side(context, p, f))) find_solution(context, p, f);
   report(context, f.s, f.excess, p);
   invalidate(context, p.x, p.info);
 }

@@ -1,4 +1,6 @@
 // The QR driver with a matrix in each SIMD lane.
+#include <utility>
+
 #include "cpu/householder_panels.hpp"
 #include "cpu/lanes.hpp"
 #include "ops/common/views.hpp"
@@ -8,6 +10,34 @@
 
 namespace shoal::impl {
 namespace {
+
+// Brings the n heaviest rows to the top, in the lanes whose weights are far apart.
+template <class E, class R = Real<E>>
+void raise_heavy_rows(int m, int n, int width, Rows<E> a, R* roots) {
+  using N = Number<E>;
+  R least = kInfinity<R>, largest = 0;
+  for (int i = 0; i < m; ++i) widen_range(least, largest, roots[i]);
+  const Mask<R> stiff = are_far_apart(least, largest);
+  for (int k = 0; k < n && any(stiff); ++k) {
+    // The distance to the row is counted in two digits, since a float cannot hold every row number.
+    constexpr int kBase = 1 << 15;
+    R best = select(stiff, roots[k], R(kInfinity<R>)), digits[2] = {R(0), R(0)};
+    for (int i = k + 1; i < m; ++i) {
+      const Mask<R> heavier = best < roots[i];
+      best = select(heavier, roots[i], best);
+      digits[0] = select(heavier, R(N((i - k) % kBase)), digits[0]),
+      digits[1] = select(heavier, R(N((i - k) / kBase)), digits[1]);
+    }
+    for (int lane = 0; lane < kLanes<E>; ++lane) {
+      const auto in_lane = [&](auto& x, int part) -> N& { return reinterpret_cast<N*>(&x)[part * kLanes<E> + lane]; };
+      const int other = k + int(in_lane(digits[0], 0)) + int(in_lane(digits[1], 0)) * kBase;
+      std::swap(in_lane(roots[k], 0), in_lane(roots[other], 0));
+      for (int j = 0; j < width && other != k; ++j)
+        for (int part = 0; part < (kIsComplex<E> ? 2 : 1); ++part)
+          std::swap(in_lane(a[j][k], part), in_lane(a[j][other], part));
+    }
+  }
+}
 
 // Loads the columns of [A B], weighs and scales them, and returns whether they are finite. `roots` is work space for a
 // column.
@@ -27,6 +57,7 @@ Mask<R> load_system(const LeastSquares& p, cpu::Group group, Rows<E> a, R* power
     }
     for (int j = broadcast ? n : 0; j < width; ++j)
       for (int i = 0; i < m; ++i) a[j][i] = weighed(a[j][i], roots[i]);
+    raise_heavy_rows(m, n, width, a, roots);
   }
   return cpu::scale_long_columns(m, width, a, powers);
 }

@@ -1,65 +1,48 @@
 // Systems that share their matrix, with a right-hand side in each GPU thread. A block keeps the record in shared
-// memory, and moves its vectors through there, so that they are read and written along memory.
-#include "gpu/async_copy.hpp"
-#include "gpu/householder_tile.hpp"
+// memory.
+#include "ops/common/gpu_sides.hpp"
 #include "ops/lstsq/basis.hpp"
 #include "ops/lstsq/tuning.hpp"
 
 namespace shoal::impl {
 namespace {
 
-// The systems of a block, which lie within one run.
-struct Systems {
-  Index first;
-  int count;
-
-  // Calls f(system of the block, row, element) over the columns `x`, with neighbouring threads on neighbours in memory.
-  template <class T, class F>
-  SHOAL_DEVICE void walk(const Batch& x, int col, F f) const {
-    const SmallDivisor by_rows(x.rows);
-    if (x.cols == 1 && x.dense()) {
-      T* data = x.pointer<T>(first);
-      SHOAL_UNROLL_BY(4)
-      for (int e = gpu::thread_index(); e < count * x.rows; e += gpu::block_size())
-        f(by_rows.divide(e), e - by_rows.divide(e) * x.rows, data[e]);
-      return;
-    }
-    SHOAL_UNROLL_BY(1)
-    for (int e = gpu::thread_index(); e < count * x.rows; e += gpu::block_size()) {
-      const int system = by_rows.divide(e), row = e - system * x.rows;
-      f(system, row, x.matrix<T>(first + system)(row, col));
-    }
-  }
-};
-
 template <class T, int K>
-__global__ void __launch_bounds__(kMostBasisThreads)
+__global__ void __launch_bounds__(kMostBasisThreads, K * sizeof(T) <= 32 ? 6 : 1)
     lstsq_basis_kernel(const SHOAL_GRID_CONSTANT LeastSquares p, const SHOAL_GRID_CONSTANT Batch records, Index run) {
   using R = Real<T>;
   using Of = Record<T, K>;
+  using Run = gpu::Packet<T, 16 / sizeof(T)>;
   const int threads = gpu::block_size(), own = gpu::thread_index(), length = records.rows * K, pitch = p.a.rows | 1;
-  const Index blocks = ceil_div(run, threads), which = gpu::block_index() / blocks;
-  const Index start = (gpu::block_index() - which * blocks) * threads;
-  const Systems systems = {which * run + start, int(smaller<Index>(run - start, threads))};
+  const Systems systems(run, threads);
   const Index m = systems.first + own;
   const bool in_batch = own < systems.count;
 
   T *lines = gpu::shared_memory<T>(), *vectors = lines + length, *vector = vectors + own * pitch;
   auto* codes = reinterpret_cast<std::int32_t*>(vectors + threads * pitch);
-  const T* given = records.pointer<T>(systems.first);
+  const Run* given = reinterpret_cast<const Run*>(records.pointer<T>(systems.first));
   SHOAL_UNROLL_BY(1)
-  for (int e = own; e < length; e += threads) gpu::start_copy(lines + e, given + e);
+  for (int e = own; e < length / int{16 / sizeof(T)}; e += threads)
+    gpu::start_copy(reinterpret_cast<Run*>(lines) + e, given + e);
   const Of record = {reinterpret_cast<const typename Of::Line*>(lines), p.a.rows};
 
   BasisSolver<T, K> solver(p, record);
   SHOAL_UNROLL_BY(1)
   for (int col = 0; col < p.b.cols; ++col) {
-    systems.walk<T>(p.b, col,
-                    [&](int system, int i, const T& x) { gpu::start_copy(vectors + system * pitch + i, &x); });
+    systems.load(p.b, col, vectors, pitch);
     gpu::finish_copies();
     if (in_batch) {
+      // Most right-hand sides need no scaling, nor so the pass that finds it.
+      const Projection<T, K> unscaled(record, bool(p.residuals), [&](int i) { return vector[i]; });
+      BasisSolver<T, K> attempt = solver;
       T x[K];
-      const R residual = solver.solve(vector, x);
+      R residual = unscaled.squares;
+      attempt.find_solution(unscaled.c, 1, x);
+      if (unscaled.is_moderate() && attempt.info() == 0) {
+        solver = attempt;
+      } else {
+        residual = solver.solve(vector, x);
+      }
       if (p.residuals) p.residuals.matrix<R>(m)(col, 0) = residual;
       SHOAL_UNROLL
       for (int k = 0; k < K; ++k)
@@ -86,7 +69,7 @@ void solve_by_bases_gpu(Context& context, const LeastSquares& p, const Batch& re
   const Index run = sharing(p.a);
   int threads = kMostBasisThreads;
   while (threads > gpu::kWarp && (bytes(threads) > kBasisBytes || threads >= 2 * run)) threads /= 2;
-  const gpu::Grid grid = {p.a.count / run * ceil_div(run, threads), threads, std::size_t(bytes(threads))};
+  const gpu::Grid grid = {Systems::blocks(p.a.count, run, threads), threads, std::size_t(bytes(threads))};
   gpu::with_bucket<kBasisBuckets>(p.a.dtype, p.a.cols, [&]<class T, Bucket kBucket>() {
     gpu::launch(context, lstsq_basis_kernel<T, kBucket.order>, grid, p, records, run);
   });

@@ -12,8 +12,10 @@ struct LeastSquares {
   std::int32_t* info;
   double rcond;
   bool by_qr;
-  Batch weights = {};   // real, one for each row, or absent
-  bool copied = false;  // `a` and `b` are already the copies of lstsq_weighed or lstsq_tree
+  Batch weights = {};    // real, one for each row, or absent
+  bool copied = false;   // `a` and `b` are already the copies of lstsq_weighed or lstsq_tree
+  bool weighed = false;  // and their rows have been multiplied by the roots of weights
+  bool reduced = false;  // `a` is upper triangular, with zeros below
 
   LeastSquares slice(Index start, Index length) const {
     LeastSquares part = *this;

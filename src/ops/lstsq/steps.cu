@@ -4,6 +4,7 @@
 #include "ops/lstsq/by_qr.hpp"
 #include "ops/lstsq/steps.hpp"
 #include "ops/lstsq/tuning.hpp"
+#include "ops/lstsq/weights.hpp"
 
 namespace shoal::impl {
 namespace {
@@ -70,6 +71,12 @@ SHOAL_INLINE R side_power(R extent, R norm) {
   return extent < kUnderflow<R> ? step : above;
 }
 
+// Zero replaces NaN and Inf, so that they fail no other column.
+template <class T>
+SHOAL_INLINE T scaled_entry(const T& x, Real<T> power) {
+  return is_finite(x) ? x * reciprocal(power) : T(0);
+}
+
 // It scales the columns too, if `scaled` is present.
 template <class T>
 struct ChoosePowers {
@@ -84,7 +91,7 @@ struct ChoosePowers {
       const R power = of_b.pointer<R>(m)[col] = side_power<R>(extent, leading.rows == 0 ? 0 : abs(*leading_entry(m)));
       if (!scaled) return;
       const Matrix<T> to = scaled.matrix<T>(m);
-      for (int i = 0; i < b.rows; ++i) to(i, col) = from.get(i, col) * reciprocal(power);
+      for (int i = 0; i < b.rows; ++i) to(i, col) = scaled_entry(from.get(i, col), power);
     };
   }
   // A singular value, or the real part of an entry of R.
@@ -98,7 +105,7 @@ struct ScaleSides {
   Batch b, scaled, of_b;
   SHOAL_INLINE auto operator()(Index m) const {
     return [from = b.matrix<T>(m), to = scaled.matrix<T>(m), powers = of_b.pointer<Real<T>>(m)](int row, int col) {
-      to(row, col) = from.get(row, col) * reciprocal(powers[col]);
+      to(row, col) = scaled_entry(from.get(row, col), powers[col]);
     };
   }
 };
@@ -139,14 +146,42 @@ struct Project {
   }
 };
 
+// R is that of A over the excess of its QR, which for weighed copies is 1, like that of the SVD.
 template <class R>
-SHOAL_INLINE void report_one(const LeastSquares& p, const Batch& s, const Batch& of_a, Index m) {
+SHOAL_INLINE bool is_stiff(const LeastSquares& p, const Factors& f, Index m) {
+  const Matrix<R> s = f.s.matrix<R>(m);
+  const int n = f.s.rows;
+  return p.weighed && f.reflectors && rank_of(s, n, p.rcond) == n && are_far_apart(s(n - 1, 0), s(0, 0));
+}
+
+template <class T>
+struct SubstituteWhereStiff {
+  LeastSquares p;
+  Factors f;
+  Batch c;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [this, m](int /*row*/, int col) {
+      if (!is_stiff<Real<T>>(p, f, m)) return;
+      const Matrix<T> r = f.reflectors.matrix<T>(m), y = c.matrix<T>(m), x = p.x.matrix<T>(m);
+      for (int i = c.rows - 1; i >= 0; --i) {
+        checkpoint(c.rows);
+        T sum = y(i, col);
+        for (int k = i + 1; k < c.rows; ++k) sum = mul_add(-r(i, k), y(k, col), sum);
+        x.set(i, col, y(i, col) = sum / real(r(i, i)));
+      }
+    };
+  }
+};
+
+template <class R>
+SHOAL_INLINE void report_one(const LeastSquares& p, const Batch& s, const Batch& of_a, Index m,
+                             bool with_values = true) {
   const bool failed = p.info[m] != 0;
   const int full = smaller(p.a.rows, p.a.cols);
   const Matrix<R> values = s ? s.matrix<R>(m) : Matrix<R>{};
   if (p.rank) *p.rank.pointer<std::int32_t>(m) = failed ? 0 : (s ? rank_of(values, full, p.rcond) : full);
   if (failed && p.residuals) fill_with_nan(p.residuals.matrix<R>(m), p.residuals.rows, 1, Part::all);
-  if (!p.singular_values) return;
+  if (!p.singular_values || !with_values) return;
   const Matrix<R> to = p.singular_values.matrix<R>(m);
   const R excess = failed ? kNaN<R> : *of_a.pointer<R>(m);
   for (int k = 0; k < full; ++k) to(k, 0) = values(k, 0) * excess;
@@ -156,15 +191,26 @@ template <class R>
 struct Report {
   LeastSquares p;
   Batch s, of_a;
-  SHOAL_INLINE void operator()(Index m) const { report_one<R>(p, s, of_a, m); }
+  SHOAL_INLINE void operator()(Index m) const { report_one<R>(p, s, of_a, m, false); }
+};
+
+// Column j of `values` belongs to system j of a run that shares `s` and `of_a`.
+template <class R>
+struct ReportValues {
+  Batch s, of_a, values;
+  const std::int32_t* info;
+  SHOAL_INLINE auto operator()(Index run) const {
+    const Index first = run * values.cols;
+    return [from = s.matrix<R>(first), to = values.matrix<R>(run), excess = *of_a.pointer<R>(first),
+            codes = info + first](int k, int j) { to(k, j) = codes[j] != 0 ? kNaN<R> : from(k, 0) * excess; };
+  }
 };
 
 // Calls f(i) for first <= i < last <= kMost, unrolled so that i can name a register.
-template <int kMost>
-SHOAL_INLINE void for_registers(int first, int last, auto f) {
-  SHOAL_UNROLL
-  for (int i = 0; i < kMost; ++i)
-    if (i >= first && i < last) f(i);
+template <int kMost, int kFrom = 0>
+SHOAL_INLINE void for_registers(int first, int last, const auto& f) {
+  if (kFrom >= first && kFrom < last) f(kFrom);
+  if constexpr (kFrom + 1 < kMost) for_registers<kMost, kFrom + 1>(first, last, f);
 }
 
 // x = V diag(1 / s) U^H Q^H b for at most 2 N rows and N columns. Each factor is read once, along its memory.
@@ -202,7 +248,7 @@ struct SolveShort {
         0, rows, [&](int i) { for_registers<N>(0, cols, [&](int j) { y[j] = mul_add(conj(a(i, j)), x[i], y[j]); }); });
   }
 
-  SHOAL_INLINE void operator()(Index m) const {
+  __attribute__((flatten)) SHOAL_INLINE void operator()(Index m) const {
     const int n = p.a.cols, k = f.s.rows;
     const Matrix<R> s = f.s.matrix<R>(m);
     std::int32_t info = *f.info.pointer<std::int32_t>(m);
@@ -218,6 +264,14 @@ struct SolveShort {
     }
     for_registers<N>(0, rank, [&](int i) { y[i] = y[i] / s(i, 0); });
     add_product(f.vh.matrix<T>(m), rank, n, y, x);
+    if (is_stiff<R>(p, f, m)) {
+      const Matrix<T> r = f.reflectors.matrix<T>(m);
+      for_registers<N>(N - n, N, [&](int from_end) {
+        const int i = N - 1 - from_end;
+        for_registers<N>(i + 1, n, [&](int j) { c[i] = mul_add(-r(i, j), x[j], c[i]); });
+        x[i] = c[i] / real(r(i, i));
+      });
+    }
     if (power != excess) for_registers<N>(0, n, [&](int j) { x[j] = times_powers(x[j], power, 1 / excess); });
     for_registers<N>(0, n, [&](int j) { info = info == 0 && !is_finite(x[j]) ? SHOAL_INFO_OVERFLOW : info; });
     const Matrix<T> to = p.x.matrix<T>(m);
@@ -266,8 +320,18 @@ void project(Context& context, const Batch& tail, const Batch& y, const Batch& s
   });
 }
 
+void substitute_where_stiff(Context& context, const LeastSquares& p, const Factors& f, const Batch& c) {
+  with_type(p.a.dtype,
+            [&]<class T>() { for_each_element(context, c.block(0, 0, 1, c.cols), SubstituteWhereStiff<T>{p, f, c}); });
+}
+
 void report(Context& context, const Batch& s, const Batch& of_a, const LeastSquares& p) {
-  with_type(p.a.dtype, [&]<class T>() { for_each_matrix(context, of_a.count, Report<Real<T>>{p, s, of_a}); });
+  with_type(p.a.dtype, [&]<class T>() {
+    for_each_matrix(context, of_a.count, Report<Real<T>>{p, s, of_a});
+    if (!p.singular_values) return;
+    const Batch values = side_by_side(p.singular_values, is_shared(s) ? s.count : 1).value_or(p.singular_values);
+    for_each_element(context, values, ReportValues<Real<T>>{s, of_a, values, p.info});
+  });
 }
 
 }  // namespace shoal::impl

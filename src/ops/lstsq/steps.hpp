@@ -52,8 +52,17 @@ void flag_deficient(Context& context, const Batch& factors, double rcond, std::i
 void project(Context& context, const Batch& tail, const Batch& y, const Batch& s, const Batch& of_b,
              const LeastSquares& problem);
 
+// Solves R x = c instead, for the matrices of full rank whose weights may have made them ill-conditioned. The singular
+// vectors would mix the rounding errors of the heavy rows into the light ones.
+void substitute_where_stiff(Context& context, const LeastSquares& problem, const Factors& factors, const Batch& c);
+
 // Writes the singular values and the rank, which is min(m, n) if `s` is absent, and spoils a failed matrix's residuals.
 void report(Context& context, const Batch& s, const Batch& of_a, const LeastSquares& problem);
+
+// Row k is to be exchanged with row exchanges[k], for each k in turn. That brings the heaviest rows to the top, unless
+// the dense `roots` of their weights are all alike.
+void find_heavy_rows(Context& context, const Batch& roots, const Batch& exchanges);
+void exchange_rows(Context& context, const Batch& exchanges, const Batch& x);
 
 // Everything that follows the factorization in one pass, where is_short() holds.
 void solve_short(Context& context, const LeastSquares& problem, const Factors& factors);

@@ -57,9 +57,9 @@ inline bool lanes_are_faster(Context& context, const LeastSquares& p) {
 inline constexpr Bucket kLstsqThreadBuckets[] = {{kEveryType, 6}, {kEveryType, 8}};
 inline Index thread_order(const LeastSquares& p) { return larger<Index>(p.a.rows, Index{2} * p.a.cols); }
 
-// ---- GPU (set by counting registers and instructions, and not timed) ----
-
-// R and four rows of [A b] in double precision take 134 registers.
+// R and four rows of [A b] in double precision take 134 registers. Six blocks leave a thread 168, which beats more rows
+// in fewer threads.
+inline constexpr int kResidentStreamBlocks = 6;
 inline constexpr Bucket kStreamBuckets[] = {{kEveryType, 3}, {kS | kD | kC, 7}};
 template <class T>
 inline constexpr int kStreamRows = sizeof(T) == 4 ? 8 : 4;
@@ -70,6 +70,9 @@ inline constexpr int kMostStreamRows = 512;
 inline bool stream_is_faster(Context& /*context*/, const LeastSquares& p) {
   return p.weights && !repeats_a_matrix(p) && (p.a.rows <= 128 || p.a.count >= 4096);
 }
+
+// From so many systems with one matrix, the steps of `shared` take them as one.
+inline constexpr int kLeastSideBySide = 16;
 
 // The shared memory of a block of systems with one basis, and its most threads.
 inline constexpr int kBasisBytes = 48 << 10, kMostBasisThreads = 128;

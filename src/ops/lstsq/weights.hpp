@@ -17,6 +17,20 @@ SHOAL_INLINE E weighed(const E& x, const R& root) {
   return select(root == R(0), E(R(0)), x * root);
 }
 
+// A light row that serves as a pivot above a heavy one takes on the heavy one's rounding errors, which are larger by
+// the ratio of their roots. Beyond this ratio, heavy rows are moved up.
+inline constexpr int kMostRootRatio = 64;
+
+// `least` is that of the roots which are not zero.
+template <class R>
+SHOAL_INLINE void widen_range(R& least, R& largest, const R& root) {
+  least = select(root > R(0), smaller(root, least), least), largest = larger(root, largest);
+}
+template <class R>
+SHOAL_INLINE Mask<R> are_far_apart(const R& least, const R& largest) {
+  return least * R(kMostRootRatio) < largest;
+}
+
 // A power of two for all roots, which leaves the solution as it is. It is 1 unless the weighed entries have left the
 // range. `least` and `largest` are those among the extents of A and of each column of B.
 template <class R>
