@@ -133,7 +133,7 @@ class Group {
       // A conjugated A waits until the end: conj(a) b = conj(a conj(b)).
       const Matrix<T> of_b = {nullptr, 0, 0, pass.a.conjugated != pass.b.conjugated};
       T sums[kTile][kTile] = {};
-      SHOAL_UNROLL_BY(kTile == 4 ? 1 : 4)
+      SHOAL_UNROLL_BY(kTile >= 3 ? 1 : 4)
       for (int k = 0; k < depth; ++k) {
         T y[kTile];
         SHOAL_UNROLL
@@ -224,6 +224,16 @@ Place place_of(const Batch& x, int group, Index& bytes) {
   return place;
 }
 
+constexpr int largest_tile(Index element_bytes) { return element_bytes == 4 ? 5 : (element_bytes == 8 ? 4 : 3); }
+
+template <class T, int kTile = largest_tile(sizeof(T))>
+auto kernel_for(int tile) -> void (*)(Product, Plan) {
+  if constexpr (kTile > 1) {
+    if (tile < kTile) return kernel_for<T, kTile - 1>(tile);
+  }
+  return multiply_staged_kernel<T, kTile>;
+}
+
 // The cycles that a block spends on a product with this tile, roughly.
 Index cost_of(const Pass& pass, int tile, const Product& p, int group) {
   const Index words = size_of(p.c.dtype) / 4,
@@ -246,13 +256,18 @@ Plan plan_for(const Product& p, int group) {
   }
   const Pass& last = plan.passes[plan.pass_count++] = {left, right, plan.c, p.c.rows, p.c.cols};
   plan.tile = 1;
-  for (const int tile : {2, size_of(p.c.dtype) < 16 ? 4 : 2})
+  for (int tile = 2; tile <= largest_tile(size_of(p.c.dtype)); ++tile)
     if (cost_of(last, tile, p, group) < cost_of(last, plan.tile, p, group)) plan.tile = tile;
   for (Pass& pass : plan.passes) {
     pass.down = ceil_div(pass.rows, plan.tile), pass.across = ceil_div(pass.cols, plan.tile);
     pass.by_tiles = Quotient(pass.down * pass.across), pass.by_across = Quotient(pass.across);
   }
   return plan;
+}
+
+int rounds_of(const Plan& plan) {
+  const Pass& last = plan.passes[plan.pass_count - 1];
+  return ceil_div(plan.group * last.down * last.across, kStagedThreads);
 }
 
 }  // namespace
@@ -271,13 +286,16 @@ void multiply_staged(Context& context, const Product& p) {
   const Index each = larger<Index>((plan_for(p, 1 + kSome).bytes - plan_for(p, 1).bytes) / kSome, 1);
   const Index fills = smaller<Index>(kStagedBytes / each, (kMostStagedBytes - plan_for(p, 1).bytes) / (each + kSome));
   const Index most = larger<Index>(smaller(fills, p.c.count / (Index{2} * context.device->multiprocessors)), 1);
-  const Index group = most > 8 ? most / 4 * 4 : most;  // so that each block's matrices start at a whole packet
-  const Plan plan = plan_for(p, static_cast<int>(group));
+  // Multiples of four, so that each block's matrices start at a whole packet. A few less can spare its threads a round.
+  Plan plan = plan_for(p, int(most > 8 ? most / 4 * 4 : most));
+  if (plan.group > 8) {
+    const Plan fewer = plan_for(p, plan.group - 4);
+    if (rounds_of(fewer) * plan.group < rounds_of(plan) * fewer.group) plan = fewer;
+  }
+  const int group = plan.group;
   with_type(p.c.dtype, [&]<class T>() {
-    const auto kernel = plan.tile == 1 ? multiply_staged_kernel<T, 1>
-                                       : (plan.tile == 2 ? multiply_staged_kernel<T, 2> : multiply_staged_kernel < T,
-                                          sizeof(T) < 16 ? 4 : 2 >);
-    gpu::launch(context, kernel, {ceil_div(p.c.count, group), kStagedThreads, std::size_t(plan.bytes)}, p, plan);
+    gpu::launch(context, kernel_for<T>(plan.tile),
+                {ceil_div(p.c.count, group), kStagedThreads, std::size_t(plan.bytes)}, p, plan);
   });
 }
 

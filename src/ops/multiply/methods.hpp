@@ -52,6 +52,8 @@ bool blas_fits(Context& context, const Product& product);
 void multiply_blas(Context& context, const Product& product);
 bool staged_fits(Context& context, const Product& product);
 void multiply_staged(Context& context, const Product& product);
+bool has_fast_fragments(const Context& context);
+void multiply_fragments(Context& context, const Product& product);
 // Sums of many terms, in pieces whose partial results are then added.
 bool terms_can_be_cut(Context& context, const Product& product);
 void multiply_by_terms(Context& context, const Product& product);

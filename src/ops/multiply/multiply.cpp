@@ -28,6 +28,9 @@ void multiply_lanes(Context& context, const Product& p) {
 }
 
 #if SHOAL_HAS_GPU
+bool fragments_fit(Context& /*context*/, const Product& p) {
+  return fragment_order(p) <= largest_order(kFragmentBuckets, p.c.dtype);
+}
 bool entries_fit(Context& /*context*/, const Product& p) { return Index{p.c.rows} * p.c.cols <= kMostProductEntries; }
 #endif
 
@@ -36,11 +39,13 @@ constexpr Row kByTerms = {"terms", anywhere, terms_can_be_cut, terms_are_faster,
 constexpr Row kByRows = {"rows", on_cpu, rows_fit, rows_are_faster, multiply_rows};
 constexpr Row kByBlas = {"blas", on_cpu, blas_fits, blas_is_faster, multiply_blas};
 #if SHOAL_HAS_GPU
+constexpr Row kFragments = {"fragments", on_gpu, fragments_fit, fragments_are_faster, multiply_fragments};
 constexpr Row kStaged = {"staged", on_gpu, staged_fits, staged_is_faster, multiply_staged};
 #endif
 
 constexpr Row kMethods[] = {
 #if SHOAL_HAS_GPU
+    kFragments,
     {"packets", on_gpu, packets_fit, packets_are_faster, multiply_packets},
     kStaged,
 #endif
@@ -60,9 +65,9 @@ constexpr Row kMethods[] = {
 
 constexpr Row kHermitianMethods[] = {
 #if SHOAL_HAS_GPU
-    kStaged,
+    kFragments, kStaged,
 #endif
-    kByTerms, kByRows, kByBlas, {"composite", anywhere, any_size, always, multiply_then_mirror},
+    kByTerms,   kByRows, kByBlas, {"composite", anywhere, any_size, always, multiply_then_mirror},
 };
 
 const MethodTable kTable("multiply", kMethods), kHermitianTable("hermitian_product", kHermitianMethods);
@@ -93,7 +98,7 @@ void run_product(Context& context, Product p) {
     return kHermitianTable.run(context, p);
   }
   if (!p.c.row_major()) p.a = std::exchange(p.b, p.a.transposed()).transposed(), p.c = p.c.transposed();
-  kTable.run(context, p);
+  kTable.run(context, context.on_gpu() ? folded_if_faster(p) : p);
 }
 
 Product folded(const Product& p) {

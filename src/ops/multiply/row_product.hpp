@@ -31,9 +31,10 @@ struct RowProduct {
 
   // For contiguous rows of b. With `lower`, tiles above the diagonal are left out.
   void by_rows(bool lower = false) const {
-    const int whole = rows / kHeight * kHeight;
+    int whole = rows / kHeight * kHeight;
     for (int i = 0; i < whole; i += lower ? kHeight : whole)
       strips<kHeight>(i, lower ? i + kHeight : whole, lower ? i + kHeight : cols);
+    if (kHeight > 4 && rows - whole >= 4) strips<4>(whole, whole + 4, lower ? whole + 4 : cols), whole += 4;
     if (rows - whole == 3) strips<3>(whole, rows, cols);
     if (rows - whole == 2) strips<2>(whole, rows, cols);
     if (rows - whole == 1) strips<1>(whole, rows, cols);
@@ -79,16 +80,17 @@ struct RowProduct {
   using R = Real<T>;
   using Reg = Register<R>;
   using Vec = typename Reg::Vec;
-  static constexpr int kParts = kIsComplex<T> ? 2 : 1, kWidth = Reg::kWidth, kHeight = 4;
+  static constexpr int kParts = kIsComplex<T> ? 2 : 1, kWidth = Reg::kWidth;
+  // Half of the registers hold sums.
+  static constexpr int kSums = kIsa == Isa::avx512 ? 16 : 8, kHeight = larger(kSums / 2 / kParts, 4);
   using Numbers = std::make_integer_sequence<int, kWidth>;
 
   SHOAL_INLINE static R* numbers(T* x) { return reinterpret_cast<R*>(x); }
 
-  // Eight registers hold sums.
   template <int kRows>
   SHOAL_INLINE void strips(int top, int bottom, int end) const {
     int j = 0;
-    if constexpr (kRows * kParts <= 4) {
+    if constexpr (2 * kRows * kParts <= kSums) {
       for (; (end - j) * kParts > kWidth; j += 2 * kWidth / kParts)
         tiles<kRows, 2>(top, bottom, j, smaller((end - j) * kParts - kWidth, kWidth));
     }
@@ -104,6 +106,11 @@ struct RowProduct {
         Vec sums[kRows][kCount][kParts] = {};
         T *left = &p.a[g](i, 0), *right = p.b[g].data + j;
         for (int k = 0; k < p.depth; ++k, left += p.a.col_stride, right += p.b.row_stride) {
+          // Products that fill the tiles take long enough for the next one's operands to arrive meanwhile.
+          if constexpr (kRows * kCount * kParts == 16) {
+            __builtin_prefetch(right + p.b.apart + (i / kRows % kCount) * kWidth / kParts);
+            __builtin_prefetch(left + p.a.apart + k % kRows * p.a.row_stride);
+          }
           Vec across[kCount];
 #pragma GCC unroll 2
           for (int v = 0; v < kCount; ++v)
@@ -115,7 +122,7 @@ struct RowProduct {
             for (int v = 0; v < kCount; ++v) sums[at / kParts][v][at % kParts] += x * across[v];
           }
         }
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (int at = 0; at < kRows * kCount; ++at) {
           const int v = at % kCount;
           p.write(&p.c[g](i + at / kCount, 0) + j + v * kWidth / kParts, p.combined(sums[at / kCount][v], Numbers{}),

@@ -1,6 +1,7 @@
 // The crossovers of the matrix products.
 #pragma once
 
+#include "gpu/buckets.hpp"
 #include "ops/common/views.hpp"
 #include "ops/multiply/methods.hpp"
 
@@ -18,7 +19,7 @@ inline bool rows_are_faster(Context& /*context*/, const Product& p) {
   if (has_contiguous_sums(p) && !is_shared(p.b)) return p.b.bytes_each() <= 16 << 10;
   const int longest = p.middle ? larger(p.b.cols, p.depth()) : p.b.cols;
   if (p.hermitian) return longest * size_of(p.b.dtype) <= 512;
-  return longest <= (is_complex(p.b.dtype) ? 16 : (p.depth() <= 128 ? 64 : 32));
+  return longest <= (is_complex(p.b.dtype) ? 16 : (p.depth() <= 128 && p.b.bytes_each() <= 6 << 10 ? 64 : 31));
 }
 
 // Lanes pay for transposing the operands, which a call of BLAS undercuts from about 20 x 20 x 20 on.
@@ -41,16 +42,46 @@ inline int shortest_side(const Product& product) {
 inline bool cublas_overtakes(const Product& p) {
   if (!p.may_load_cublas || p.middle) return false;
   const int shortest = shortest_side(p), longest = larger(larger(p.c.rows, p.c.cols), p.depth());
-  if (p.c.dtype == SHOAL_COMPLEX128) return shortest >= 16 || (shortest >= 12 && longest > 16 && !p.hermitian);
+  if (p.c.dtype == SHOAL_COMPLEX128) return shortest >= 12 && longest > 24 && (shortest >= 16 || !p.hermitian);
   if (p.c.dtype == SHOAL_FLOAT64) return (shortest >= 16 && longest > 32) || (shortest > 10 && p.depth() > 64);
   return shortest >= 32;
+}
+
+// For the longer side of the result, and for the order of M.
+inline constexpr Bucket kFragmentBuckets[] = {{kEveryType, 16}, {kEveryType, 24}, {kS | kD, 32}};
+inline int fragment_order(const Product& p) { return larger(larger(p.c.rows, p.c.cols), p.middle.rows); }
+
+// A warp needs enough entries to pay for finding them, and a long sum needs a batch that fills the card.
+inline bool fragments_are_faster(Context& context, const Product& p) {
+  const int order = fragment_order(p), shorter = smaller(p.c.rows, p.c.cols);
+  const shoal_dtype dtype = p.c.dtype;
+  if (p.depth() > 64 && p.c.count < Index{8} * context.device->multiprocessors) return false;
+  bool faster = dtype == SHOAL_FLOAT64 && shorter > 10 && order < 16 && p.depth() > 64;
+  if (p.middle) {
+    faster =
+        smaller(shorter, p.depth()) > (dtype == SHOAL_FLOAT64 ? 8 : 12) && (dtype != SHOAL_COMPLEX128 || order <= 16);
+  } else if (p.hermitian) {
+    faster =
+        p.depth() >= 2 * order && order >= (is_single(dtype) ? 10 : 8) && (dtype != SHOAL_COMPLEX64 || order <= 16);
+  }
+  return faster && has_fast_fragments(context);
+}
+
+// One tile of 16 x 16 that is nearly full. In float32 that takes a long sum.
+inline bool fills_a_warp(const Product& p) {
+  if (p.hermitian || larger(p.c.rows, p.c.cols) > 16 || is_shared(p.b) || cublas_overtakes(p)) return false;
+  const int shorter = smaller(p.c.rows, p.c.cols);
+  if (p.depth() > 64) return shorter >= 12 && p.depth() <= 512;
+  return p.c.dtype != SHOAL_FLOAT32 && smaller(shorter, p.depth()) >= 15;
 }
 
 // While no sum is long and memory takes longer than arithmetic, if a thread moves at least 8 bytes of several terms at
 // a time, or 16 of one.
 inline bool packets_are_faster(Context& /*context*/, const Product& p) {
-  if (cublas_overtakes(p)) return false;
-  const int longest = p.c.dtype == SHOAL_FLOAT32 ? 32 : 16;
+  if (cublas_overtakes(p) || fills_a_warp(p)) return false;
+  const int longest = p.c.dtype == SHOAL_FLOAT32 ? 32 : 16, shortest = smaller(smaller(p.c.rows, p.c.cols), p.depth());
+  // Staging reads each operand once, which pays for fuller products unless four numbers move together.
+  if (packet_width(p) < 4 && shortest > (p.c.dtype == SHOAL_COMPLEX128 ? 4 : 8) && shortest <= 24) return false;
   return p.depth() <= 2 * longest && p.c.cols <= longest && packet_width(p) >= (p.c.dtype == SHOAL_COMPLEX128 ? 1 : 2);
 }
 
@@ -62,7 +93,16 @@ inline int rows_of_a_thread(const Product& p) {
 // Beyond this, arithmetic takes longer than memory, and tiles that are made for it win. A congruence spares three
 // passes.
 inline bool staged_is_faster(Context& /*context*/, const Product& p) {
-  return shortest_side(p) <= (p.middle ? 32 : 16) && !cublas_overtakes(p);
+  const bool within = larger(larger(p.c.rows, p.c.cols), p.depth()) <= 24;
+  return (within || shortest_side(p) <= (p.middle ? 32 : 16)) && !cublas_overtakes(p) && !fills_a_warp(p);
+}
+
+// A shared B that is too large to stage for each few rows meets them all as one matrix.
+inline Product folded_if_faster(const Product& p) {
+  if (p.b.bytes_each() <= kStagedBytes / 4) return p;
+  Product tall = folded(p);
+  tall.may_load_cublas = p.may_load_cublas;
+  return tall;
 }
 
 // The rows of a strip, so that a block can stage it and its results.
@@ -76,7 +116,7 @@ inline bool strips_are_faster(Context& /*context*/, const Product& p) {
 }
 
 // Composite operations would not gain what loading it costs.
-inline bool cublas_is_faster(Context& /*context*/, const Product& p) { return p.may_load_cublas; }
+inline bool cublas_is_faster(Context& /*context*/, const Product& p) { return p.may_load_cublas && !fills_a_warp(p); }
 
 inline bool entries_are_faster(Context& /*context*/, const Product& p) { return Index{p.c.rows} * p.c.cols <= 100; }
 
