@@ -66,24 +66,9 @@ def tie_options(name: str, ties: Ties) -> Options:
     return {"_hold_ties": 1} if ties else {}
 
 
-def _solve(
-    name: str,
-    check: bool,
-    out: Out,
-    a: Any,
-    uplo: str,
-    b: Any,
-    b_factor: Any,
-    itype: int,
-    subset: Any,
-    sizes: Any,
-    method: Method,
-    tol: float | None,
-    max_sweeps: int | None,
-    sort: bool,
-    precision: Precision,
-    ties: Ties = None,
-) -> list[Array]:
+def _options(
+    name: str, uplo: str, method: Method, tol: float | None, max_sweeps: int | None, sort: bool, precision: Precision
+) -> Options:
     options = iteration_options(name, "tridiagonal", method, tol, max_sweeps)
     if not isinstance(uplo, str) and (hasattr(uplo, "shape") or isinstance(uplo, Sequence)):
         raise TypeError(f"{name}: UPLO must be 'L' or 'U', got an array; for a second matrix, write {name}(a, b=b)")
@@ -92,14 +77,28 @@ def _solve(
         options["upper"] = int(uplo in "Uu")
     if precision is not None:
         options |= precision_options(name, precision)
-    if ties is not None:
-        options |= tie_options(name, ties)
     if not sort:
         options["unsorted"] = 1
-    if subset is not None:
-        options |= _subset_options(name, a := as_array(a), subset)
     if name == "eigvalsh":
         options["_values_only"] = 1
+    return options
+
+
+def _solve(
+    name: str,
+    arrays: tuple[Any, ...],
+    itype: int,
+    subset: Any,
+    options: Options,
+    check: bool,
+    out: Out,
+    ties: Ties = None,
+) -> list[Array]:
+    a, b, b_factor, sizes = arrays
+    if ties is not None:
+        options |= tie_options(name, ties)
+    if subset is not None:
+        options |= _subset_options(name, a := as_array(a), subset)
     if itype != 1:
         choice(name, "itype", itype, (1, 2, 3))
     if b_factor is not None:
@@ -155,24 +154,8 @@ def eigh(
     Raises:
         LinAlgError: A matrix holds NaN or Inf, does not converge, or has a `b` that is not positive definite.
     """
-    w, v, _ = _solve(
-        "eigh",
-        True,
-        out,
-        a,
-        UPLO,
-        b,
-        b_factor,
-        itype,
-        subset_by_index,
-        sizes,
-        method,
-        tol,
-        max_sweeps,
-        sort,
-        precision,
-        ties,
-    )
+    options = _options("eigh", UPLO, method, tol, max_sweeps, sort, precision)
+    w, v, _ = _solve("eigh", (a, b, b_factor, sizes), itype, subset_by_index, options, True, out, ties)
     return EighResult(w, v)
 
 
@@ -194,26 +177,8 @@ def eigh_ex(
     out: Out = None,
 ) -> EighExResult:
     """`eigh` with `info` for each matrix. A failed matrix's results are NaN."""
-    return EighExResult(
-        *_solve(
-            "eigh",
-            False,
-            out,
-            a,
-            UPLO,
-            b,
-            b_factor,
-            itype,
-            subset_by_index,
-            sizes,
-            method,
-            tol,
-            max_sweeps,
-            sort,
-            precision,
-            ties,
-        )
-    )
+    options = _options("eigh", UPLO, method, tol, max_sweeps, sort, precision)
+    return EighExResult(*_solve("eigh", (a, b, b_factor, sizes), itype, subset_by_index, options, False, out, ties))
 
 
 def eigvalsh(
@@ -233,23 +198,8 @@ def eigvalsh(
     out: Out = None,
 ) -> Array:
     """The eigenvalues of `eigh`, without the vectors."""
-    return _solve(
-        "eigvalsh",
-        True,
-        out,
-        a,
-        UPLO,
-        b,
-        b_factor,
-        itype,
-        subset_by_index,
-        sizes,
-        method,
-        tol,
-        max_sweeps,
-        sort,
-        precision,
-    )[0]
+    options = _options("eigvalsh", UPLO, method, tol, max_sweeps, sort, precision)
+    return _solve("eigvalsh", (a, b, b_factor, sizes), itype, subset_by_index, options, True, out)[0]
 
 
 def eigvalsh_ex(
@@ -269,21 +219,6 @@ def eigvalsh_ex(
     out: Out = None,
 ) -> EigvalshExResult:
     """`eigvalsh` with `info` for each matrix. A failed matrix's eigenvalues are NaN."""
-    w, _, info = _solve(
-        "eigvalsh",
-        False,
-        out,
-        a,
-        UPLO,
-        b,
-        b_factor,
-        itype,
-        subset_by_index,
-        sizes,
-        method,
-        tol,
-        max_sweeps,
-        sort,
-        precision,
-    )
+    options = _options("eigvalsh", UPLO, method, tol, max_sweeps, sort, precision)
+    w, _, info = _solve("eigvalsh", (a, b, b_factor, sizes), itype, subset_by_index, options, False, out)
     return EigvalshExResult(w, info)
