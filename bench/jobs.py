@@ -21,6 +21,7 @@ import shoal
 import torch
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "python" / "jobs"
+REPEATS = 16
 
 
 class Job(NamedTuple):
@@ -47,10 +48,10 @@ JOBS = {
 }
 
 
-def least_seconds(call: Callable[[], Any], cuda: bool) -> float:
-    """Of at least three calls, and of as many as fit in a fifth of a second."""
+def least_seconds(call: Callable[[], Any], cuda: bool, calls: int = 3, enough: float = 0.1) -> float:
+    """Of at least so many calls, and of as many as fit in `enough` seconds."""
     clock, times = time.perf_counter if cuda else time.process_time, []
-    while len(times) < 3 or sum(times) < 0.2:
+    while len(times) < calls or sum(times) < enough:
         start = clock()
         call()
         if cuda:
@@ -61,22 +62,26 @@ def least_seconds(call: Callable[[], Any], cuda: bool) -> float:
 
 def plain_seconds(plain: Callable[[int], Callable[[], Any]], count: int, cuda: bool) -> tuple[float, int]:
     """Also the matrices that were timed. PyTorch loops over some batches on a GPU, and refuses some long ones."""
-    part, found = min(count, 64) if cuda else count, (np.nan, 0)
-    while found[1] < count and not found[0] * found[1] / count > 0.1:
+    part = min(count, 64) if cuda else count
+    while part < count and least_seconds(plain(part), cuda, 2, 0) < 0.02:
         try:
-            found = least_seconds(plain(part), cuda) * count / part, part
+            plain(longer := min(8 * part, count))()
         except RuntimeError:
             break
-        part = min(8 * part, count)
-    return found
+        part = longer
+    return least_seconds(plain(part), cuda) * count / part, part
 
 
 def row(name: str, cuda: bool) -> str:
     job = JOBS[name]
     example, count = runpy.run_path(str(EXAMPLES / f"{job.example or name}.py")), job.on_gpu if cuda else job.on_cpu
     xp = torch if cuda or "torch" in example else np
-    whole = [x if xp is np else torch.tensor(x, device="cuda" if cuda else "cpu") for x in example["inputs"](count)]
+    # Drawing a GPU's whole batch on the host would take longer than all the timings, so it repeats a part.
+    drawn = example["inputs"](count // REPEATS if cuda else count)
+    whole = [x if xp is np else torch.tensor(x, device="cuda" if cuda else "cpu") for x in drawn]
     shared = [x.shape == y.shape for x, y in zip(example["inputs"](1), example["inputs"](2), strict=True)]
+    if cuda:
+        whole = [x if same else torch.cat([x] * (count // len(x))) for x, same in zip(whole, shared, strict=True)]
 
     def on_part(version: Callable[..., Any], part: int) -> Callable[[], Any]:
         return partial(version, *(x if same else x[:part] for x, same in zip(whole, shared, strict=True)))
