@@ -8,6 +8,21 @@ from .._functions.lu import det_ex, inv_ex, lu_factor_ex, lu_solve_ex, slogdet_e
 from .._functions.svd import svd_ex
 from .._operation import Array
 
+_MOST_UNROLLED = 16
+
+
+def _least_and_rest(algebra: Algebra, x: Array) -> tuple[Array, Array]:
+    """The entry of least modulus along the last axis, and the product of the others."""
+    xp = algebra.xp
+    if algebra.fuses and x.shape[-1] <= _MOST_UNROLLED:
+        least, rest = x[..., 0], xp.ones_like(x[..., 0])
+        for k in range(1, x.shape[-1]):
+            less = abs(x[..., k]) < abs(least)
+            least, rest = xp.where(less, x[..., k], least), rest * xp.where(less, least, x[..., k])
+        return least, rest
+    chosen = algebra.positions(x.real) == xp.argmin(abs(x), axis=-1)[..., None] + 1
+    return (x * chosen).sum(axis=-1), xp.where(chosen, 1, x).prod(axis=-1)
+
 
 def _cofactors(algebra: Algebra, a: Array, determinant: Array) -> Array:
     """det(A) A^-T, which is accurate however ill-conditioned A is (Stewart, 1998).
@@ -20,13 +35,12 @@ def _cofactors(algebra: Algebra, a: Array, determinant: Array) -> Array:
     if not algebra.known_to_be_empty(singular := determinant == 0):
         a = a + (small * singular * limits.eps**2)[..., None, None]
     lu, pivots, _ = lu_factor_ex(a)
-    identity, positions = algebra.identity(a), algebra.positions(pivots)
-    if not algebra.known_to_be_empty(zero := diagonal(lu) == 0):
-        lu = lu + identity * row(small[..., None] * zero)
-    signed = xp.where(pivots != positions, -diagonal(lu), diagonal(lu))
-    least = positions == xp.argmin(abs(signed), axis=-1)[..., None] + 1
-    scaled_inverse = lu_solve_ex(lu, pivots, identity * row(signed * least).sum(axis=-1)[..., None]).solution
-    return scaled_inverse.mT * xp.where(least, 1, signed).prod(axis=-1)[..., None, None]
+    identity, entries = algebra.identity(a), diagonal(lu)
+    if not algebra.known_to_be_empty(zero := entries == 0):
+        entries = xp.where(zero, small[..., None], entries)
+        lu = xp.where((lu == 0) & (identity != 0), small[..., None, None], lu)
+    least, rest = _least_and_rest(algebra, xp.where(pivots != algebra.positions(pivots), -entries, entries))
+    return lu_solve_ex(lu, pivots, identity * least[..., None, None]).solution.mT * rest[..., None, None]
 
 
 def _minors(algebra: Algebra, a: Array) -> Array:

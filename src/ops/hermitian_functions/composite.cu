@@ -1,4 +1,5 @@
 // V f(w) V^H and its derivative, as matrix products.
+#include "math/small_square.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/common/for_each.hpp"
 #include "ops/hermitian_functions/differences.hpp"
@@ -79,6 +80,53 @@ struct AddAdjoint {
   }
 };
 
+// The products, Weigh and AddAdjoint in one step, for orders so small that their passes would take longer than their
+// arithmetic. A smaller matrix is padded with zeros.
+template <class T>
+struct DifferentiateSmall {
+  using R = Real<T>;
+  static constexpr int N = 3;
+  using Square = T[N][N];
+  Eigenproblem eigen;
+  Functions functions;
+  Batch direction, result;
+
+  // X = U^H X U
+  SHOAL_INLINE static void transform(Square& x, auto u) {
+    Square y;
+    for_square<N>(
+        [&](auto i, auto j) { y[i][j] = mul_add(x[i][0], u(0, j), mul_add(x[i][1], u(1, j), x[i][2] * u(2, j))); });
+    for_square<N>([&](auto i, auto j) {
+      if (j > i) return;
+      const T sum = mul_add(conj(u(0, i)), y[0][j], mul_add(conj(u(1, i)), y[1][j], conj(u(2, i)) * y[2][j]));
+      x[j][i] = conj(sum), x[i][j] = i == j ? T(real(sum)) : sum;
+    });
+  }
+
+  SHOAL_INLINE void operator()(Index m) const {
+    const int n = eigen.w.rows;
+    const R* w = eigen.w.pointer<R>(m);
+    const Matrix<T> vectors = eigen.v.matrix<T>(m), given = direction.matrix<T>(m), to = result.matrix<T>(m);
+    const ScalarFunction f = functions.at<R>(m);
+    const Floor floor(f, w[n - 1]);
+    Square v, x;
+    for_square<N>([&](auto i, auto j) {
+      v[i][j] = larger<int>(i, j) < n ? vectors.get(i, j) : T(0);
+      x[i][j] = larger<int>(i, j) < n ? given.get(i, j) * R(0.5) + conj(given.get(j, i)) * R(0.5) : T(0);
+    });
+    transform(x, [&](int i, int j) { return v[i][j]; });
+    for_square<N>([&](auto i, auto j) {
+      if (j <= i && i < n) x[i][j] = x[i][j] * floored_difference(f, floor, w[i], w[j]), x[j][i] = conj(x[i][j]);
+    });
+    transform(x, [&](int i, int j) { return conj(v[j][i]); });
+    for_square<N>([&](auto i, auto j) {
+      if (larger<int>(i, j) >= n) return;
+      to.set(i, j, x[i][j]);
+      if (!is_finite(x[i][j]) && eigen.info[m] == 0) eigen.info[m] = SHOAL_INFO_OVERFLOW;
+    });
+  }
+};
+
 template <class T>
 void rebuild(Context& context, const Eigenproblem& eigen, const MatrixFunction& p, const Batch& spare) {
   const Batch& result = p.spectrum.v;
@@ -99,6 +147,10 @@ void differentiate(Context& context, const Eigenproblem& eigen, const MatrixFunc
   const ScalarFunction& common = f.common;
   if (f.powers || (common.allows_zero && !common.allows_negative && (f.floors || common.relative || common.floor <= 0)))
     for_each_element(context, eigen.w, FindNullSpace<T>{eigen, f});
+  if (result.rows <= DifferentiateSmall<T>::N && !common.relative) {
+    for_each_matrix(context, result.count, DifferentiateSmall<T>{eigen, f, direction, result});
+    return invalidate(context, result, eigen.info);
+  }
   multiply(context, direction, eigen.v, spare);
   multiply(context, eigen.v.adjoint(), spare, result);
   for_each_element(context, spare, Weigh<T>{eigen.w, result, spare, f});
