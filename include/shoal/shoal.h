@@ -8,6 +8,7 @@
 #include "shoal/eigh.h"
 #include "shoal/eigh_generalized.h"
 #include "shoal/expm.h"
+#include "shoal/gradients.h"
 #include "shoal/hermitian_functions.h"
 #include "shoal/ieee.h"
 #include "shoal/ldl.h"

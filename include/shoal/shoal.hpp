@@ -7,6 +7,7 @@
 #include "shoal/eigh.hpp"
 #include "shoal/eigh_generalized.hpp"
 #include "shoal/expm.hpp"
+#include "shoal/gradients.hpp"
 #include "shoal/hermitian_functions.hpp"
 #include "shoal/ldl.hpp"
 #include "shoal/lstsq.hpp"

@@ -51,6 +51,7 @@ class Operation:
             None for one that is not wanted.
         cause: What a positive info, put in for {}, says about a matrix. None if none can fail: there is no info.
         bad_input: What an info of -1 says about it.
+        listed: Whether it enters `OPERATIONS`, and so becomes an operator of each framework.
     """
 
     def __init__(
@@ -61,12 +62,14 @@ class Operation:
         shapes: Callable[..., Sequence[Shape | None]],
         cause: str | None = "failed with info {}",
         bad_input: str = "holds NaN or Inf",
+        listed: bool = True,
     ) -> None:
         self.entry, self.inputs, self.outputs, self.shapes, self.cause = entry, inputs, outputs, shapes, cause
         self.bad_input = bad_input
         self.ranks = tuple(operand.rank for operand in (*inputs, *outputs))
         self._dtypes = {dtype: (*(dtype_for(x.kind, dtype) for x in outputs), INT32) for dtype in FLOATING}
-        OPERATIONS[entry] = self
+        if listed:
+            OPERATIONS[entry] = self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _named, (self.entry,)

@@ -74,6 +74,45 @@ def test_the_longer_vector_of_a_zero_singular_value_is_tied_with_the_null_space(
     assert np.isnan(first_derivatives(library, lambda a: shoal.svd(a.mT, False)[2][1, 0], a, a + 1)).all()
 
 
+def rebuilt(name, a, shift=0):
+    """a - shift I, from its decomposition."""
+    if name == "svd":
+        u, s, vh = shoal.svd(a, False)
+        return (u * (s - shift)[..., None, :]) @ vh
+    w, v = shoal.eigh(a)
+    return (v * (w - shift)[..., None, :]) @ v.mT
+
+
+@pytest.mark.parametrize("name", ["eigh", "svd"])
+def test_a_factor_of_zero_does_not_hide_the_use_of_tied_vectors(library, name):
+    zero, ones = np.zeros((3, 3)), np.ones((3, 3))
+    losses = [
+        (zero, lambda a: rebuilt(name, a).sum()),
+        (zero, lambda a: rebuilt(name, a)[0, 1]),
+        (np.array([zero, zero]), lambda a: rebuilt(name, a)[:, 0, 1].sum()),
+        (np.array([zero, np.diag([1.0, 2, 3])]), lambda a: rebuilt(name, a).sum()),
+        (np.eye(3), lambda a: rebuilt(name, a, 1).sum()),
+        (np.diag([0.0, 0, 3]), lambda a: rebuilt(name, a)[0, :2].sum()),
+    ]
+    for a, loss in losses:
+        assert np.isnan([library.along(loss, a, ones + 0 * a, mode) for mode in library.modes[1:]]).all()
+
+
+@pytest.mark.parametrize("name", ["eigh", "svd"])
+def test_tied_vectors_that_go_unused_leave_the_derivative_right(library, name):
+    def with_a_vector(a):
+        values, vectors = shoal.eigh(a) if name == "eigh" else shoal.svd(a)[1::-1]
+        vector = vectors[:, 2 if name == "eigh" else 0]
+        return (values**2).sum() + vector[0] * vector[2]
+
+    ones, padded = np.ones((3, 3)), np.array([np.zeros((3, 3)), np.eye(3), np.diag([1.0, 2, 3])])
+    for mode in library.modes[1:]:
+        assert library.along(with_a_vector, np.diag([1.0, 1, 3]), ones, mode) == pytest.approx(10.5)
+        assert library.along(lambda a: rebuilt(name, a)[2].sum(), padded, ones + 0 * padded, mode) == pytest.approx(9)
+    values = {"eigh": lambda a: shoal.eigh(a)[0].sum(), "svd": lambda a: shoal.svd(a)[1].sum()}[name]
+    assert first_derivatives(library, values, np.eye(3), ones) == pytest.approx(3)
+
+
 def test_padding_is_no_tie(library):
     def f(a):
         return shoal.eigh(a, sizes=2)[1].sum()

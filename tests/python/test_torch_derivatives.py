@@ -40,6 +40,25 @@ def test_every_way_to_nest_transforms_gives_one_hessian(name):
         torch.testing.assert_close(outer(inner(loss))(first), expected)
 
 
+FUSED = {
+    "cholesky": lambda a, _: shoal.cholesky(a @ a.mH, upper=True),
+    "solve_triangular": lambda a, b: shoal.solve_triangular(a, b[..., :2], upper=False, unitriangular=True),
+    "nearest_rotation": lambda a, _: shoal.nearest_rotation(a.real),
+}
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.complex128])
+@pytest.mark.parametrize("n", [2, 3, 20])
+@pytest.mark.parametrize("name", FUSED)
+def test_a_rule_in_one_call_agrees_with_the_one_that_can_be_differentiated(name, n, dtype):
+    torch.manual_seed(0)
+    a, b = (torch.randn(2, 5, n, n, dtype=dtype) / n + 2 * torch.eye(n)).to(DEVICE)
+    result = FUSED[name](a.requires_grad_(), b)
+    g = torch.randn_like(result.mT).mH
+    fused, stepwise = (torch.autograd.grad(result, a, g, retain_graph=True, create_graph=x)[0] for x in (False, True))
+    torch.testing.assert_close(fused, stepwise)
+
+
 def with_spectrum(values, dtype):
     """One matrix whose eigenvalues repeat exactly, and one where they differ by rounding."""
     torch.manual_seed(1)

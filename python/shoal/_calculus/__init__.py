@@ -5,8 +5,8 @@ under the inner product Re tr(x^H y). It is linear in the cotangents and made of
 is its adjoint, and higher derivatives are its own.
 """
 
-from .algebra import Algebra, spread, sum_to
+from .algebra import Algebra, Test, spread, sum_to
 from .failures import around_failures, failed_matrices
 from .rule import Call, rule_for
 
-__all__ = ["Algebra", "Call", "around_failures", "failed_matrices", "rule_for", "spread", "sum_to"]
+__all__ = ["Algebra", "Call", "Test", "around_failures", "failed_matrices", "rule_for", "spread", "sum_to"]

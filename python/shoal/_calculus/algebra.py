@@ -7,6 +7,8 @@ from typing import Any
 
 from .._operation import Array, Operation, Options, Shape
 
+Test = Callable[..., Array]
+
 
 def adjoint(x: Array) -> Array:
     return x.mT.conj()
@@ -82,6 +84,7 @@ class Algebra(ABC):
     move_axes: Callable[..., Array]  # as numpy.moveaxis
     final = False  # it is known that what is computed now will not be differentiated in turn
     eager = False  # it is final and on plain memory: each step runs as it comes, and costs a call
+    fuses = False  # it is compiled, so element-wise steps cost little, and less than reducing a short axis
     cholesky_symmetrizes = True  # the gradient of its input is Hermitian, and not that of the triangle which is read
 
     @abstractmethod
@@ -121,11 +124,22 @@ class Algebra(ABC):
         """
 
     @abstractmethod
+    def veto(self, test: Test, arrays: Sequence[Array], cotangents: Sequence[Array], like: Array) -> Array:
+        """NaN for the matrices with test(xp, depth, *arrays, *cotangents), as a term that can be added to `like`.
+
+        It acts only in a backward pass that reaches the first cotangent and another; its adjoint is zero. The call's
+        batch axes are the last `depth` of those that the test sees, and the first of `arrays` has one more axis.
+        """
+
+    @abstractmethod
     def join(self, parts: Sequence[Array], axis: int) -> Array: ...
 
-    def compute(self, operation: Operation, inputs: Sequence[Array], options: Options) -> Array:
-        """The first output, if `eager`. It does without the public functions' checks, so the types must be right."""
+    def compute_all(self, operation: Operation, inputs: Sequence[Array], options: Options) -> Sequence[Array]:
+        """The results, if `eager`. It does without the public functions' checks, so the types must be right."""
         raise NotImplementedError
+
+    def compute(self, operation: Operation, inputs: Sequence[Array], options: Options) -> Array:
+        return self.compute_all(operation, inputs, options)[0]
 
     def entering(self, failed: Array, x: Array, cotangent: bool) -> Array:
         """An argument of a rule, which gets no cotangent where `failed`, whatever NaN the rule would make of it.

@@ -69,14 +69,15 @@ def _eigh(call: Call) -> Sequence[Array]:
         return with_spectrum(algebra, left(v, gw.shape[-1], first), gw), None, None
 
     gx: Array
-    gx, within = None if gw is None else algebra.diagonal_matrix(algebra.widen(gw, n, first)), None
+    gw = None if gw is None else algebra.widen(gw, n, first)
+    gx, within = None if gw is None else algebra.diagonal_matrix(gw), None
     if gv is not None:
         gv = algebra.widen(gv, n, first)
         gc = product(algebra, adjoint(v), through_phase(algebra, v, gv) if is_complex(v) and n else gv)
         gx = total(gx, gc * ties.inverse_gaps())
         within = call.xp.where(ties.pairs, gc, 0) / 2 if generalized else None
         if "_hold_ties" not in call.options:
-            gx = ties.unless_used(ties.repeated, gv, gx)
+            gx = ties.unless_hidden(gw, [gv], ties.unless_used(ties.repeated, gv, gx))
 
     congruence = partial(hermitian_congruence, algebra)
     if not generalized:

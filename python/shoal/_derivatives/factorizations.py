@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from .._calculus.algebra import Algebra, adjoint, column, hermitian_part, left, row, top
 from .._calculus.rule import Call, rule
-from .._functions.products import CONGRUENCE, MATMUL
 from .._functions.qr import ormqr_ex, qr_ex
-from .._functions.solve_triangular import SOLVE_TRIANGULAR, solve_triangular_ex
+from .._functions.solve_triangular import solve_triangular_ex
 from .._operation import Array, Options
+from .fused import CHOLESKY_GRADIENT
 from .products import is_small
 from .solves import unpermute
 
@@ -26,14 +26,10 @@ def _right_divide(x: Array, t: Array, upper: bool) -> Array:
 def _cholesky(call: Call) -> Sequence[Array]:
     """dL = L tril'(L^-1 dA L^-H), where tril' halves the diagonal."""
     algebra, factor, g, upper = call.algebra, call.outputs[0], call.cotangents[0], call.options.get("upper", False)
+    if is_small(algebra, factor):
+        return (algebra.compute(CHOLESKY_GRADIENT, (factor, g), call.options),)
     if upper:
         factor, g = adjoint(factor), adjoint(g)
-    if is_small(algebra, factor):
-        inverse = algebra.compute(SOLVE_TRIANGULAR, (factor.mT, algebra.identity(factor)), {"upper": 1}).conj()
-        middle = algebra.compute(MATMUL, (factor, call.xp.tril(g)), {"adjoint_a": 1})
-        gradient = algebra.compute(CONGRUENCE, (inverse, middle), {})
-        gradient *= 0.5
-        return (gradient,)
     middle = algebra.mirrored(adjoint(factor) @ call.xp.tril(g)) / 2
     gradient = hermitian_part(_right_divide(_left_divide(factor, middle, False), adjoint(factor), True))
     if algebra.cholesky_symmetrizes:

@@ -6,6 +6,7 @@ from .._calculus.algebra import Algebra, adjoint, column, diagonal, hermitian_pa
 from .._calculus.rule import Call, rule
 from .._functions.eigh import eigh_ex
 from .._operation import Array
+from .fused import ROTATION_GRADIENT
 from .products import is_small, product
 from .singular import outside
 from .ties import rounding_scales
@@ -57,6 +58,8 @@ def _through_rotation(algebra: Algebra, a: Array, u: Array, g: Array) -> Array:
 def _through_isometry(algebra: Algebra, a: Array, u: Array, g: Array, keeps_determinant: bool = False) -> Array:
     """For m >= n and H = U^H A: dU = U K + (I - U U^H) dA H^-1, where K H + H K = U^H dA - dA^H U."""
     if is_small(algebra, a) and a.shape[-2] == a.shape[-1] > 1 and not is_complex(a):
+        if a.shape[-1] <= 3:
+            return algebra.compute(ROTATION_GRADIENT, (a, u, g), {})
         return _through_rotation(algebra, a, u, g)
     tall, limits = a.shape[-2] > a.shape[-1], algebra.xp.finfo(a.dtype)
     stretch, turn = hermitian_part(adjoint(u) @ a), adjoint(u) @ g

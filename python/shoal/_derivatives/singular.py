@@ -68,6 +68,7 @@ def _through_triplets(call: Call, u: Array, s: Array, vh: Array) -> Array:
     gx = (turn_u + turn_v) * ties.inverse_gaps() + (turn_u - turn_v) * inverse_sums
     if "_hold_ties" not in call.options:
         gx = ties.unless_used(tied_u, gu, ties.unless_used(tied_v, gv, gx))
+        gx = ties.unless_hidden(None if gs is None else algebra.widen(gs, k), [gu, gv], gx, singular=True)
     if gs is not None:
         if not algebra.final:
             gs = without_second_derivative(algebra, left(s, gs.shape[-1]), left(ties.repeated, gs.shape[-1]), gs)

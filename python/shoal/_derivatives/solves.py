@@ -14,7 +14,8 @@ from .._functions.ldl import ldl_solve_ex
 from .._functions.lu import SOLVE, lu_solve_ex
 from .._functions.solve_triangular import SOLVE_TRIANGULAR
 from .._operation import Array, Operation, Options
-from .products import product
+from .fused import SOLVE_TRIANGULAR_GRADIENT
+from .products import is_small, product
 
 
 def unpermute(algebra: Algebra, pivots: Array, x: Array) -> Array:
@@ -43,9 +44,12 @@ def _solve(call: Call) -> Sequence[Array]:
 
 @rule("solve_triangular")
 def _solve_triangular(call: Call) -> Sequence[Array]:
-    upper, right, unit = (bool(call.options.get(key)) for key in ("upper", "right", "unit_diagonal"))
-    a, x = call.inputs[0], call.outputs[0]
-    y = _solution(call, SOLVE_TRIANGULAR, call.options | {"upper": not upper})
+    options, a, x = call.options, call.inputs[0], call.outputs[0]
+    upper, right, unit = bool(options.get("upper")), options.get("right"), bool(options.get("unit_diagonal"))
+    if call.wanted[0] and not right and is_small(call.algebra, x) and a.shape[:-2] == x.shape[:-2]:
+        inputs = a, x, call.cotangents[0]
+        return call.algebra.compute_all(SOLVE_TRIANGULAR_GRADIENT, inputs, {"upper": upper, "unit_diagonal": unit})
+    y = _solution(call, SOLVE_TRIANGULAR, options | {"upper": not upper})
     if not call.wanted[0]:
         return None, y
     gradient = product(call.algebra, adjoint(x), -y, a) if right else _through_solution(call, y)

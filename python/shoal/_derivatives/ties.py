@@ -1,12 +1,38 @@
 """Eigenvalues and singular values that rounding cannot tell from one another, or from zero."""
 
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 from .._calculus.algebra import Algebra, column, diagonal, row
 from .._operation import Array, Options
+from .fused import CHECK_TIES
 
 REACH = 16  # in eps times the norm. Rounding alone parts equal values by up to 10.
 _SHORT = 4  # XLA on a CPU reduces an axis of this length more slowly than it compares neighbours
+
+
+def _hides_a_use(xp: Any, depth: int, values: Array, tied: Array, whole: Array, g: Array, *of_vectors: Array) -> Array:
+    """Whether the loss may use tied vectors through a factor of zero, as V diag(w) V^H does at A = 0.
+
+    Their cotangent is then zero too. But a symmetric function gives equal values equal cotangents `g`. And where the
+    `whole` spectrum is tied, a loss that takes vectors can take no others, unless it leaves the matrix out for others.
+    """
+    above = xp.where(tied, g + xp.finfo(g.dtype).eps ** 0.5 * abs(g), xp.inf)
+    uneven = ((row(values) == column(values)) & (row(xp.where(tied, g, -xp.inf)) > column(above))).any(axis=(-2, -1))
+    reached = anywhere = g.any(axis=-1)
+    for cotangent in of_vectors:
+        anywhere = anywhere | cotangent.any(axis=(-2, -1))
+    if depth:
+        anywhere = anywhere.any(axis=tuple(range(-depth, 0)), keepdims=True)
+    return uneven | (whole & (reached | ~anywhere))
+
+
+def _hides_a_use_of_singular_vectors(
+    xp: Any, depth: int, s: Array, tied: Array, whole: Array, g: Array, *others: Array
+) -> Array:
+    """A singular value of zero is equal to its negative, so a loss that has a derivative gives it no cotangent."""
+    return _hides_a_use(xp, depth, s, tied, whole, g, *others) | (tied & (s == 0) & (g != 0)).any(axis=-1)
 
 
 class Ties:
@@ -22,12 +48,12 @@ class Ties:
     def __init__(self, algebra: Algebra, values: Array, options: Options, vectors: bool, sizes: Array = None) -> None:
         self.algebra, self.values, xp = algebra, values, algebra.xp
         share = REACH * xp.finfo(values.dtype).eps
+        self.inside = None if sizes is None else algebra.positions(values) <= sizes[..., None]
         if (vectors and (algebra.final or values.shape[-1] > _SHORT)) or sizes is not None or "unsorted" in options:
             self.reach = share * algebra.largest(values)
             others = self.pairs ^ algebra.eye(values.shape[-1], dtype=bool)
-            if sizes is not None:
-                inside = algebra.positions(values) <= sizes[..., None]
-                others = others & row(inside) & column(inside)
+            if self.inside is not None:
+                others = others & row(self.inside) & column(self.inside)
             self.repeated = diagonal(others) if algebra.known_to_be_empty(others) else others.any(axis=-1)
         else:  # of sorted values the neighbours suffice
             values = algebra.constant(values)
@@ -64,6 +90,19 @@ class Ties:
         if algebra.final:
             return xp.where(row(vectors & cotangent.any(axis=-2)), xp.nan, x)
         return x + algebra.undefined([xp.where(row(vectors), cotangent, 0)], vectors.ndim - 1, x, vectors.any(axis=-1))
+
+    def unless_hidden(self, of_values: Array, of_vectors: Sequence[Array], x: Array, singular: bool = False) -> Array:
+        """x, or NaN if the cotangents of the values show that tied vectors may be used although theirs is zero."""
+        algebra, tied = self.algebra, self.repeated
+        if of_values is None or algebra.known_to_be_empty(tied):
+            return x
+        given = [g for g in of_vectors if g is not None]
+        if algebra.eager and self.inside is None:
+            inputs = *[*given, None][:2], self.values, tied.to(self.values.dtype), of_values
+            return x + algebra.compute(CHECK_TIES, inputs, {"singular": singular})
+        whole = tied.all(axis=-1) if self.inside is None else (tied == self.inside).all(axis=-1) & tied.any(axis=-1)
+        test = _hides_a_use_of_singular_vectors if singular else _hides_a_use
+        return x + algebra.veto(test, (algebra.constant(self.values), tied, whole), (of_values, *given), x)
 
 
 def without_second_derivative(algebra: Algebra, values: Array, repeated: Array, cotangent: Array) -> Array:

@@ -10,11 +10,13 @@ import jax.numpy as jnp
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from .._calculus import Algebra, spread
+from .._calculus import Algebra, Test, spread
 from .._operation import Array, Shape
 
-# A rule must be linear for JAX to transpose it, so these two are declared to be.
+# A rule must be linear for JAX to transpose it, so these three are declared to be.
 _UNDEFINED, _GATE = Primitive("shoal_undefined"), Primitive("shoal_gate")
+_VETO = Primitive("shoal_veto")
+_VETO.multiple_results = True
 _IN_EVERY_MAPPING = Primitive("shoal_in_every_mapping")
 
 
@@ -28,7 +30,8 @@ def _batching_rule(
             batching.bdim_at_front(x, k, axis.size, mesh_axis=axis.explicit_mesh_axis)
             for x, k in zip(operands, axes, strict=True)
         ]
-    return primitive.bind(*operands, **parameters), 0 if mapped else None
+    results, place = primitive.bind(*operands, **parameters), 0 if mapped else None
+    return results, [place] * len(results) if primitive.multiple_results else place
 
 
 def _undefined(x: Array, *, rank: int, core: Shape, dtype: Any) -> Array:
@@ -48,6 +51,41 @@ def _transpose_undefined(g: Array, x: Any, *, rank: int, core: Shape, dtype: Any
     return [_UNDEFINED.bind(g, rank=len(core), core=x.aval.shape[x.aval.ndim - rank :], dtype=x.aval.dtype)]
 
 
+def _veto(*operands: Array, test: Test, count: int, depth: int, cores: Any) -> list[Array]:
+    """From `count` arrays and the cotangents, the term. Its transpose, which has their `cores`, gives zeros."""
+    first = operands[0]
+    if cores:
+        return [
+            jnp.broadcast_to(
+                spread(jnp.zeros_like(operands[-1], dtype), first.ndim - 1 + len(core)), first.shape[:-1] + core
+            )
+            for core, dtype in cores
+        ]
+    return [jnp.where(test(jnp, depth, *operands), jnp.nan, 0).astype(first.dtype)]
+
+
+def _veto_types(first: Any, *others: Any, cores: Any, **_: Any) -> list[Any]:
+    like, rank = (others[-1], 0) if cores else (first, 1)
+    return [_undefined_type(like, rank=rank, core=core, dtype=dtype) for core, dtype in cores or [((), first.dtype)]]
+
+
+def _transpose_veto(given: Sequence[Any], *operands: Any, cores: Any, **parameters: Any) -> list[Array]:
+    count, absent = parameters["count"], [isinstance(g, ad.Zero) for g in given]
+    if absent[0] or (cores and all(absent[1:])):
+        return [None] * len(operands)
+    batch = operands[0].ndim - 1
+    other = () if cores else tuple((x.aval.shape[batch:], x.aval.dtype) for x in operands[count:])
+    return [
+        *[None] * count,
+        *_VETO.bind(*operands[:count], *map(ad.instantiate_zeros, given), cores=other, **parameters),
+    ]
+
+
+def _veto_derivative(primals: Sequence[Array], _: Sequence[Array], **parameters: Any) -> Any:
+    results = _VETO.bind(*primals, **parameters)
+    return results, [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in results]
+
+
 def _gate(mask: Array, x: Array, *, passes: bool) -> Array:
     """Zero within the mask, or the identity. Of two gates in a row only the last need act, in either direction."""
     return x if passes else jnp.where(spread(mask, x.ndim), 0, x)
@@ -64,12 +102,14 @@ def _map_mask(operands: Sequence[Array], axes: Sequence[Any]) -> Any:
     return _IN_EVERY_MAPPING.bind(mask, x), axes[0]
 
 
-for _primitive, _function in ((_UNDEFINED, _undefined), (_GATE, _gate)):
+for _primitive, _function in ((_UNDEFINED, _undefined), (_GATE, _gate), (_VETO, _veto)):
     _primitive.def_impl(_function)
-    mlir.register_lowering(_primitive, mlir.lower_fun(_function, multiple_results=False))
+    mlir.register_lowering(_primitive, mlir.lower_fun(_function, multiple_results=_primitive.multiple_results))
     batching.fancy_primitive_batchers[_primitive] = functools.partial(_batching_rule, _primitive)
 _UNDEFINED.def_abstract_eval(_undefined_type)
 ad.deflinear2(_UNDEFINED, _transpose_undefined)
+_VETO.def_abstract_eval(_veto_types)
+ad.primitive_jvps[_VETO], ad.primitive_transposes[_VETO] = _veto_derivative, _transpose_veto
 _GATE.def_abstract_eval(lambda mask, x, passes: x)
 ad.defjvp(_GATE, None, lambda t, mask, _, passes: _GATE.bind(mask, t, passes=passes))
 ad.primitive_transposes[_GATE] = _transpose_gate
@@ -104,7 +144,7 @@ def _given_derivative(derivative: Callable[..., Array], primals: Sequence[Array]
 class JaxAlgebra(Algebra):
     xp = jnp
     move_axes = staticmethod(jnp.moveaxis)
-    cholesky_symmetrizes = False
+    fuses, cholesky_symmetrizes = True, False
 
     def eye(self, *lengths: int, dtype: Any) -> Array:
         return jnp.eye(*lengths, dtype=dtype)  # type: ignore[misc, arg-type]
@@ -132,6 +172,10 @@ class JaxAlgebra(Algebra):
 
     def with_derivative(self, value: Array, x: Array, derivative: Callable[[Algebra, Array, Array], Array]) -> Array:
         return _with_derivative(derivative, value, x)
+
+    def veto(self, test: Test, arrays: Sequence[Array], cotangents: Sequence[Array], like: Array) -> Array:
+        (term,) = _VETO.bind(*arrays, *cotangents, test=test, count=len(arrays), depth=arrays[0].ndim - 1, cores=())
+        return spread(term, like.ndim)
 
     def undefined(self, cotangents: Sequence[Array], depth: int, like: Array, mask: Array = None) -> Array:
         core, dtype = like.shape[depth:], like.dtype

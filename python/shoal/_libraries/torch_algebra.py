@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from .._calculus import Algebra, spread
+from .._calculus import Algebra, Test, spread
 from .._operation import Array, Operation, Options
 from .torch_memory import TENSORS, is_observed, known_to_be_zero, with_adjoint_flags
 
@@ -84,10 +84,10 @@ class TorchAlgebra(Algebra):
         self.final = not torch.is_grad_enabled() and forward_ad._current_level < 0
         self.eager = plain and self.final and not is_observed()
 
-    def compute(self, operation: Operation, inputs: Sequence[Array], options: Options) -> Array:
+    def compute_all(self, operation: Operation, inputs: Sequence[Array], options: Options) -> Sequence[Array]:
         if (dtype := TENSORS.dtype(inputs[0])).kind == "c":
             inputs, options = with_adjoint_flags(operation, inputs, options)
-        return TENSORS.apply(operation.entry, operation, inputs, dtype, options)[0][0]
+        return TENSORS.apply(operation.entry, operation, inputs, dtype, options)[0]
 
     def eye(self, *lengths: int, dtype: Any) -> Array:
         return torch.eye(*lengths, dtype=dtype, device=self.like.device)
@@ -113,6 +113,10 @@ class TorchAlgebra(Algebra):
 
     def with_derivative(self, value: Array, x: Array, derivative: Callable[[Algebra, Array, Array], Array]) -> Array:
         return _WithDerivative.apply(derivative, value, x)
+
+    def veto(self, test: Test, arrays: Sequence[Array], cotangents: Sequence[Array], like: Array) -> Array:
+        found = test(torch, arrays[0].ndim - 1, *arrays, *cotangents)
+        return spread(torch.where(found, torch.nan, 0).to(arrays[0].dtype), like.ndim)
 
     def undefined(self, cotangents: Sequence[Array], depth: int, like: Array, mask: Array = None) -> Array:
         sizes = [spread(g, g.ndim + (g.ndim == depth)).abs() for g in cotangents]

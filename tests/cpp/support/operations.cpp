@@ -76,6 +76,7 @@ std::vector<Operation> table() {
       operation("cholesky", shoal_cholesky, {dominant, out(n, n)}, shoal_cholesky_options{}),
       operation("cholesky_solve", shoal_cholesky_solve, {dominant, b, x}, shoal_cholesky_solve_options{}),
       operation("cholesky_inverse", shoal_cholesky_inverse, {dominant, out(n, n)}, shoal_cholesky_inverse_options{}),
+      operation("cholesky_gradient", shoal_cholesky_gradient, {dominant, square, out(n, n)}, shoal_gradient_options{}),
       operation("solve_triangular", shoal_solve_triangular, {dominant, b, x}, shoal_solve_triangular_options{}),
       operation("ldl_factor", shoal_ldl_factor, {square, out(n, n), out(n, one, integer)}, shoal_ldl_options{}),
       operation("ldl_solve", shoal_ldl_solve, {dominant, pivots, b, x}, shoal_ldl_options{}),
