@@ -108,6 +108,15 @@ def test_tied_vectors_are_not_finite_unless_they_are_held(along):
         assert not np.isfinite(found[2 if len(modes) == 1 else 0 :]).any()
 
 
+def test_tied_vectors_behind_a_factor_of_zero_are_not_finite(along):
+    def logarithm(xp, a):
+        w, v = shoal.eig(a)
+        return (((v * xp.log(w)[..., None, :]) @ xp.linalg.inv(v)).real * xp.asarray(WEIGHTS)).sum((-2, -1))
+
+    for modes, found in along(logarithm, [np.eye(4), np.diag([1.0, 1, 2, 3])]).items():
+        assert not np.isfinite(found).any(), modes
+
+
 def test_a_gap_just_wider_than_a_tie_counts_in_full(along):
     gap = 32 * np.finfo(float).eps
     for found in along(lambda _, a: shoal.eig(a)[1][:, 0, 1].real, [np.diag([1 - gap, 1, 0, 0.5])]).values():

@@ -1,7 +1,6 @@
 """The eigenproblem of general matrices (Giles, Oxford report NA-08/01, 3.1)."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from .._calculus.algebra import Algebra, adjoint, column, is_complex, row, total
 from .._calculus.rule import Call, rule
@@ -22,6 +21,11 @@ def _without_vectors(_: Algebra, factors: Sequence[Array], _options: Options) ->
     return factors[0], None, factors[2]
 
 
+def _on_a_line(z: Array) -> Array:
+    """Real numbers that are equal where the complex ones are, and elsewhere only by accident."""
+    return z.real + 0.5**0.5 * z.imag
+
+
 class _Spectrum(Ties):
     """Ties among complex values, which rounding moves the further the larger their left vectors `y` are.
 
@@ -33,7 +37,8 @@ class _Spectrum(Ties):
     """
 
     def __init__(self, algebra: Algebra, a: Array, w: Array, v: Array, y: Array) -> None:
-        self.algebra, self.values, xp = algebra, w, algebra.xp
+        self.algebra, self.values, self.inside, xp = algebra, _on_a_line(w), None, algebra.xp
+        self.gaps = (row(w) - column(w)).conj()
         a, w, v, y = map(algebra.constant, (a, w, v, y))
         limits, sizes, lengths = xp.finfo(w.real.dtype), abs(a), abs(y)
         eps, radius = float(limits.eps), algebra.largest(w)
@@ -44,7 +49,7 @@ class _Spectrum(Ties):
         residual = product(algebra, adjoint(a + 0j), y) - y * row(w.conj())
         error = abs((residual.conj() * v).sum(axis=-2)) + eps * (lengths * product(algebra, sizes, abs(v))).sum(axis=-2)
         reach = REACH * xp.minimum(error, eps * norm * condition * condition)
-        distances, others = abs(row(w) - column(w)), ~algebra.eye(w.shape[-1], dtype=bool)
+        distances, others = abs(algebra.constant(self.gaps)), ~algebra.eye(w.shape[-1], dtype=bool)
         blurred = ~((distances > row(reach)) | (distances > column(reach)))
         self.pairs = blurred | (distances <= column(REACH * eps * norm))
         self.repeated = (self.pairs & others).any(axis=-1)
@@ -55,14 +60,10 @@ class _Spectrum(Ties):
         self.lost = defective | cancels | ~(solves & xp.isfinite(condition))
         self.hidden = self.lost & ((distances == 0) & others).any(axis=-1)
 
-    @cached_property
-    def gaps(self) -> Array:
-        return super().gaps.conj()
-
     def inverse_gaps(self) -> Array:
         algebra, xp, gaps = self.algebra, self.algebra.xp, self.gaps
         if not (algebra.final or algebra.known_to_be_empty(self.repeated)):
-            gaps = gaps * row(algebra.kink(self.values.real, self.repeated.any(axis=-1)[..., None]))
+            gaps = gaps * row(algebra.kink(self.values, self.repeated.any(axis=-1)[..., None]))
         return xp.where(self.pairs, 0, 1 / xp.where(self.pairs, 1, gaps))
 
 
@@ -87,7 +88,7 @@ def _eig(call: Call) -> Sequence[Array]:
     of_values = of_vectors = None
     if gw is not None:
         if not algebra.final:
-            gw = without_second_derivative(algebra, w.real, spectrum.repeated | lost, gw)
+            gw = without_second_derivative(algebra, spectrum.values, spectrum.repeated | lost, gw)
         of_values = spectrum.unless_used(lost, row(gw), weighed * row(gw))
     if gv is not None:
         free = through_phase(algebra, v, gv)
@@ -95,7 +96,9 @@ def _eig(call: Call) -> Sequence[Array]:
         of_vectors = product(algebra, y, product(algebra, adjoint(v), free) * spectrum.inverse_gaps())
         # A vector moves along all the others.
         unknown = lost | lost.any(axis=-1)[..., None]
-        unknown = unknown if "_hold_ties" in call.options else unknown | spectrum.repeated
+        if "_hold_ties" not in call.options:
+            unknown = unknown | spectrum.repeated
+            of_vectors = spectrum.unless_hidden(None if gw is None else _on_a_line(gw), [gv], of_vectors)
         of_vectors = spectrum.unless_used(unknown, gv, of_vectors)
     gradient = product(algebra, total(of_values, of_vectors), adjoint(v))
     return [gradient if is_complex(a) else gradient.real]
