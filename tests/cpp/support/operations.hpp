@@ -41,7 +41,10 @@ struct Operation {
   std::function<shoal_status(shoal_context*, const shoal_batch* const*, std::int32_t* info, const void* options)> call;
 
   // The products spread NaN, and do without info.
-  bool can_fail() const { return !name.starts_with("matmul") && !name.starts_with("gram") && name != "congruence"; }
+  bool can_fail() const {
+    return !name.starts_with("matmul") && !name.starts_with("gram") && name != "congruence" &&
+           !name.ends_with("gradient");
+  }
 };
 
 const std::vector<Operation>& all_operations();
