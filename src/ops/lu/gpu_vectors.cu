@@ -39,7 +39,7 @@ __global__ void __launch_bounds__(VectorTeams::kMostThreads)
     bool huge = false;
     x.for_entries([&](int k) { huge |= !is_below(x[k], kHuge<T>); });
     huge = x.any(huge) && !shrunk;
-    if (shrunk || huge) x.for_entries([&](int k) { x[k] = x[k] * kShrink<T>; });
+    if (shrunk || huge) x.for_entries([&](int k) { x[k] = x[k] * Real<T>(kShrink<T>); });
     if (!p.transposed) exchange();
     x.template solve<false, false>(a, Part::all, !p.transposed, zero);
     x.template solve<true, false>(a, Part::all, p.transposed, zero);
