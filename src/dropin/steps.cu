@@ -259,10 +259,4 @@ void restore_columns(const Queue& queue, const shoal_batch& x, const std::uint8_
             [&]<class T>() { for_each(queue, Columns<T>(x).count, Restore<T>{Columns<T>(x), marked, cleared}); });
 }
 
-void copy_to_host_and_wait(const Queue& queue, void* to, const void* from, std::size_t bytes) {
-  const auto stream = gpu::Stream(queue.stream);
-  check_runtime(SHOAL_GPU_API(MemcpyAsync)(to, from, bytes, SHOAL_GPU_API(MemcpyDefault), stream));
-  check_runtime(SHOAL_GPU_API(StreamSynchronize)(stream));
-}
-
 }  // namespace shoal::dropin

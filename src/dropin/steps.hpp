@@ -40,6 +40,4 @@ void set_aside_columns(const Queue& queue, const shoal_batch& x, std::uint8_t* m
 // Fills the marked columns with NaN, and sets `cleared`, unless null, to 0.
 void restore_columns(const Queue& queue, const shoal_batch& x, const std::uint8_t* marked, int* cleared);
 
-void copy_to_host_and_wait(const Queue& queue, void* to, const void* from, std::size_t bytes);
-
 }  // namespace shoal::dropin

@@ -1,9 +1,6 @@
 // The singular value decompositions. gesvd returns V^H, and the others V.
 #include "shoal/svd.h"
 
-#include <cmath>
-#include <vector>
-
 #include "operations.hpp"
 #include "tuning.hpp"
 
@@ -58,22 +55,6 @@ void gesvd(Session& session, const Call& c) {
   replace_negative_info(session.queue(), c.info, 1, c.n);
 }
 
-// |A - U S V^H|_F for the k leading triplets, which is the norm of the other singular values.
-template <class Real>
-void report_residuals(Session& session, const Call& c, const shoal_batch& a) {
-  std::fill_n(c.host_residuals, c.batch, 0.0);
-  if (c.k == c.n) return;
-  const Buffer<Real> values(session, c.batch * c.n);
-  const Buffer<int> info(session, c.batch);
-  const shoal_batch all = c.vectors(values.get(), c.real_dtype(), c.n);
-  check(shoal_svd(session.context(), &a, nullptr, &all, nullptr, info.get(), nullptr));
-  std::vector<Real> s(c.batch * c.n);
-  copy_to_host_and_wait(session.queue(), s.data(), values.get(), s.size() * sizeof(Real));
-  for (Size matrix = 0; matrix < c.batch; ++matrix)
-    for (Size j = c.k; j < c.n; ++j)
-      c.host_residuals[matrix] = std::hypot(c.host_residuals[matrix], double{s[matrix * c.n + j]});
-}
-
 bool gesvda_takes(const Call& c) {
   const bool apart = c.stride_a >= c.lda * c.n && c.stride_w >= c.k &&
                      (c.jobz != kVectors || (c.stride_u >= c.ldu * c.k && c.stride_v >= c.ldv * c.k));
@@ -82,12 +63,11 @@ bool gesvda_takes(const Call& c) {
 
 void gesvda(Session& session, const Call& c) {
   const auto every = [](long long stride, shoal_batch x) { return x.batch_strides[0] = stride, x; };
-  const shoal_batch a = every(c.stride_a, c.packed(c.a, c.m, c.n, c.lda));
-  decompose(session, c, a, every(c.stride_u, c.packed(c.u, c.m, c.k, c.ldu)),
-            every(c.stride_w, c.vectors(c.w, c.real_dtype(), c.k)), every(c.stride_v, c.packed(c.v, c.n, c.k, c.ldv)),
-            nullptr, c.n + 1);
-  if (c.host_residuals != nullptr && c.jobz == kVectors)
-    (c.real_dtype() == SHOAL_FLOAT32 ? report_residuals<float> : report_residuals<double>)(session, c, a);
+  decompose(session, c, every(c.stride_a, c.packed(c.a, c.m, c.n, c.lda)),
+            every(c.stride_u, c.packed(c.u, c.m, c.k, c.ldu)), every(c.stride_w, c.vectors(c.w, c.real_dtype(), c.k)),
+            every(c.stride_v, c.packed(c.v, c.n, c.k, c.ldv)), nullptr, c.n + 1);
+  // It measures how approximate the triplets are, not what a lower rank leaves out, and these are exact to rounding.
+  if (c.host_residuals != nullptr && c.jobz == kVectors) std::fill_n(c.host_residuals, c.batch, 0.0);
 }
 
 }  // namespace

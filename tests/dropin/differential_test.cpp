@@ -71,8 +71,6 @@ class Differential : public Dropin, public testing::WithParamInterface<std::size
     if (shape.fault != Fault::nan || r.on_nan == OnNan::zero) {
       EXPECT_EQ(theirs.info, ours.info);
     }
-    if (shape.fault == Fault::nan && dtype == SHOAL_FLOAT64 && shape.variant == 0)
-      std::cout << t.name << " NAN " << testing::PrintToString(theirs.info) << "\n";  // PROBE
     for (int k = 0; k < sound; ++k) {
       expect_right(theirs.findings[k], 10 * kLimit);  // which shows that the judge reads the results as they are meant
       for (std::size_t j = 0; j < ours.findings[k].unique.size(); ++j) {
@@ -118,6 +116,8 @@ TEST_P(Differential, AgreesOnMatricesThatFail) {
 // The values that make a parameter wrong, or that leave nothing to do.
 std::vector<Word> bad_values(const Trial& t, const std::string& parameter) {
   const auto among = [&](const char* list) { return std::ranges::count(words(list), parameter) != 0; };
+  // cuSOLVER 12.0.4's getrf makes an illegal access on an empty matrix.
+  if (among("m n") && t.routine.is("getrf") && t.routine.is("cusolver") && has_real_vendor()) return {-1};
   if (among("m n nrhs batch")) return {-1, 0};
   if (among("k rank")) return {-1, 0, 100};
   if (among("lda ldb ldu ldv")) return {t.arguments.at(parameter) - 1};
@@ -135,7 +135,9 @@ TEST_P(Differential, LeavesBadArgumentsToTheVendor) {
       for (const Word value : bad_values(t, parameter)) {
         SCOPED_TRACE(testing::Message() << t.name << " with " << parameter << " = " << value);
         const Word right = std::exchange(t.arguments[parameter], value);
-        const Outcome theirs = attempt(t, Route::vendor), ours = attempt(t, Route::dropin);
+        Outcome theirs, ours;
+        ASSERT_NO_THROW(theirs = attempt(t, Route::vendor); t.program.wait());
+        ASSERT_NO_THROW(ours = attempt(t, Route::dropin));
         EXPECT_FALSE(ours.was_served());
         EXPECT_EQ(ours.status, theirs.status);
         EXPECT_EQ(ours.info, theirs.info);

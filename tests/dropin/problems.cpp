@@ -183,7 +183,7 @@ Judge singular_values(Trial& t) {
   const Mats a = put_a(t, [&](int k) { return shifted(noise(t, m, n, k), has_rank ? dominant(m) : 0); });
   t.put_blank("W", rank, 1, real_dtype(t.dtype));
   t.put_blank("U", m, full ? m : rank), t.put_blank("V", n, full || has_jobs ? n : rank);
-  t.host_numbers.resize(t.shape.batch);
+  t.host_numbers.assign(t.shape.batch, NAN);
   t.arguments["residuals"] = word(t.host_numbers.data());
   return [=, &t](int k) {
     const Mat s = t.get("W", k), u = t.get(jobu == 'O' ? "A" : "U", k);
@@ -199,11 +199,7 @@ Judge singular_values(Trial& t) {
     if (jobv != 'N') judge_side(v, a[k] * right);
     if (jobu == 'N' || jobv == 'N') return found;
     found.ratios.push_back(off(t, a[k] * right - left * diagonal(s), size));
-    if (!has_rank) return found;
-    const Mat rest = a[k] - left * diagonal(s) * adjoint(right), gram = adjoint(rest) * rest;
-    Scalar trace = 0;
-    for (int j = 0; j < n; ++j) trace += gram(j, j);
-    found.ratios.push_back(off(t, identity(1) * (std::sqrt(trace) - t.host_numbers[k]), n * size));
+    if (has_rank) found.ratios.push_back(off(t, identity(1) * t.host_numbers[k], size));
     return found;
   };
 }

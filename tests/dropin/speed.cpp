@@ -15,8 +15,8 @@ namespace {
 
 // The least of several runs. The first loads kernels and fills pools.
 double microseconds(Trial& trial, Route route) try {
-  constexpr int kMostRuns = 6;
-  constexpr double kEnough = 400;
+  constexpr int kMostRuns = 5;
+  constexpr double kEnough = 1200;
   if (trial.query(route) != 0) return NAN;
   const std::function<int()> call = trial.prepared(route);
   double least = INFINITY;

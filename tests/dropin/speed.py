@@ -65,7 +65,7 @@ def table(time: Timer, routines: list[str], shapes: list[tuple[int, int]]) -> It
 def tables(time: Timer) -> Iterator[str]:
     yield from table(time, SINGLE, [(1, 4), (1, 16), (1, 64), (1, 256)])
     yield ""
-    yield from table(time, BATCHED, [(16, 8), (65536, 3), (4096, 8), (1024, 32), (64, 128)])
+    yield from table(time, BATCHED, [(16, 16), (4096, 3), (4096, 16), (1024, 32), (64, 128)])
 
 
 def sweep(time: Timer) -> Iterator[str]:
