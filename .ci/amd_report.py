@@ -18,12 +18,15 @@ ROOT = Path(__file__).resolve().parent.parent
 CACHE = ROOT / "build" / "amd-reports"
 # The flags of cmake/hip.cmake.
 FLAGS = ["-std=c++20", "-O3", "-fno-strict-aliasing", "-DSHOAL_GPU_HIP", "-DSHOAL_HAS_GPU=1", "-Isrc", "-Iinclude"]
+FLAGS += ["-mllvm", "-disable-promote-alloca-to-lds"]
 READ_FIRST = Path("src/gpu/hip_bounds.hpp")
 
 # A lane has 512 registers. An eighth of that in memory stays in the first-level cache for a few wavefronts.
 MOST_SPILLED_REGISTERS = 64
 # What src/gpu/runtime.cpp keeps back. The dynamic part is fitted to the rest of the 64 KB when a method is chosen.
 MOST_STATIC_LDS = 256
+# Its blocks wait for each other, which Shoal never asks of an AMD card.
+NEVER_LAUNCHED = ("spread_kernel<",)
 
 
 class Kernel(NamedTuple):
@@ -34,7 +37,8 @@ class Kernel(NamedTuple):
     lds_bytes: int
 
     def is_bad(self) -> bool:
-        return self.spilled > MOST_SPILLED_REGISTERS or self.lds_bytes > MOST_STATIC_LDS
+        exceeds = self.spilled > MOST_SPILLED_REGISTERS or self.lds_bytes > MOST_STATIC_LDS
+        return exceeds and not self.name.startswith(NEVER_LAUNCHED)
 
 
 def contents(file: Path, seen: set[Path]) -> bytes:

@@ -15,6 +15,7 @@ target_link_libraries(shoal_hip_runtime INTERFACE ${SHOAL_HIP_LIBRARY})
 target_link_libraries(shoal_gpu INTERFACE shoal_hip_runtime)
 target_compile_definitions(shoal_gpu INTERFACE SHOAL_GPU_HIP)
 
+# Left to itself, the compiler moves private arrays into static LDS, for which launches leave no room.
 function(shoal_hip_sources result)
   list(TRANSFORM CMAKE_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
   set(objects)
@@ -25,7 +26,7 @@ function(shoal_hip_sources result)
       OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d COMMENT "Building HIP object ${name}"
       COMMAND ${SHOAL_HIPCC} ${architectures} -std=c++20 -O3 -fPIC -fvisibility=hidden -fno-strict-aliasing
               "-D$<JOIN:$<TARGET_PROPERTY:shoal_gpu,INTERFACE_COMPILE_DEFINITIONS>,;-D>"
-              -include ${PROJECT_SOURCE_DIR}/src/gpu/hip_bounds.hpp
+              -mllvm -disable-promote-alloca-to-lds -include ${PROJECT_SOURCE_DIR}/src/gpu/hip_bounds.hpp
               -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/include -MD -MF ${object}.d -c ${source} -o ${object}
       COMMAND_EXPAND_LISTS VERBATIM)
     list(APPEND objects ${CMAKE_CURRENT_BINARY_DIR}/${object})
