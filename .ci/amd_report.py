@@ -36,8 +36,12 @@ class Kernel(NamedTuple):
     scratch_bytes: int
     lds_bytes: int
 
+    def in_memory(self) -> int:
+        """The compiler also counts what it parks in the accumulation registers as spilled."""
+        return min(self.spilled, self.scratch_bytes // 4)
+
     def is_bad(self) -> bool:
-        exceeds = self.spilled > MOST_SPILLED_REGISTERS or self.lds_bytes > MOST_STATIC_LDS
+        exceeds = self.in_memory() > MOST_SPILLED_REGISTERS or self.lds_bytes > MOST_STATIC_LDS
         return exceeds and not self.name.startswith(NEVER_LAUNCHED)
 
 
@@ -101,7 +105,7 @@ def main() -> int:
     with ThreadPoolExecutor(given.jobs) as pool:
         reports = pool.map(lambda task: report(given.rocm.resolve(), task[0].resolve(), task[1]), tasks)
         for (file, architecture), kernels in zip(tasks, reports, strict=True):
-            spilled = max((kernel.spilled for kernel in kernels), default=0)
+            spilled = max(map(Kernel.in_memory, kernels), default=0)
             print(f"{file} for {architecture}: {len(kernels)} kernels, at most {spilled} registers spilled", flush=True)
             for kernel in filter(Kernel.is_bad, kernels):
                 bad += 1

@@ -26,9 +26,16 @@ struct RegisterBucket {
   unsigned types;
   int order, rest, blocks;
 };
+// The types whose largest bucket spills on AMD.
+#ifdef SHOAL_GPU_HIP
+inline constexpr unsigned kSpilling = kS | kC;
+#else
+inline constexpr unsigned kSpilling = 0;
+#endif
 inline constexpr RegisterBucket kEighRegisterBuckets[] = {
-    {kS, 96, 0, 4},        {kS, 176, 96, 2},       {kS, 256, 176, 1}, {kD | kC, 64, 0, 4},
-    {kD | kC, 112, 64, 2}, {kD | kC, 192, 112, 1}, {kZ, 64, 0, 2},    {kZ, 128, 64, 1},
+    {kS, 96, 0, 4},      {kS, 176, 96, 2},      {kS & ~kSpilling, 256, 176, 1},
+    {kD | kC, 64, 0, 4}, {kD | kC, 112, 64, 2}, {(kD | kC) & ~kSpilling, 192, 112, 1},
+    {kZ, 64, 0, 2},      {kZ, 128, 64, 1},
 };
 
 // A thread's part of a matrix that is spread over many blocks: as many rows as leave room for three vectors.
