@@ -1,4 +1,5 @@
-// Where Shoal is faster than cuSOLVER 12.0.4 and cuBLAS 13.1, on an H200. tests/dropin/speed.py measures it.
+// Where Shoal is faster than cuSOLVER 12.0.4 and cuBLAS 13.1, on an H200 at orders that are powers of two.
+// tests/dropin/speed.py measures it.
 //
 // Shoal's least time is about 15 us, for a kernel and the step that finishes its info, and cuBLAS's is 10. So the
 // smallest problems are often the vendor's, like the largest, on which it has more of the card at work.
@@ -25,9 +26,11 @@ inline bool gesvdj_is_faster(const Call& c) { return svd_is_faster(c, c.jobz == 
 
 inline bool geqrf_is_faster(const Call& c) { return longer_side(c) <= 256; }
 inline bool orgqr_is_faster(const Call& c) { return c.m <= 96 || (c.m <= 256 && c.n <= 8); }
-inline bool ormqr_is_faster(const Call& c) { return c.k >= 48 && longer_side(c) <= 128; }
+inline bool ormqr_is_faster(const Call& c) { return c.k >= 64 && longer_side(c) <= 128; }
 
-inline bool getrf_is_faster(const Call& c) { return longer_side(c) <= 64 || (longer_side(c) <= 256 && c.n <= 8); }
+inline bool getrf_is_faster(const Call& c) {
+  return longer_side(c) <= (is_complex128(c) ? 32 : 64) || (longer_side(c) <= 256 && c.n <= 8);
+}
 inline bool getrs_is_faster(const Call& c) { return c.n <= 4 && c.nrhs <= 4; }
 inline bool potrf_is_faster(const Call& c) { return c.n <= 32; }
 inline bool potrs_is_faster(const Call& c) { return c.n <= 32 && c.nrhs == 1; }
@@ -38,14 +41,14 @@ inline bool sytrf_is_faster(const Call& c) { return c.n <= 512; }
 inline bool syevj_batched_is_faster(const Call& c) { return c.n <= 8 || !settings_of(c.settings)->needs_jacobi(); }
 inline bool syev_batched_is_faster(const Call& /*c*/) { return true; }
 inline bool gesvdj_batched_is_faster(const Call& /*c*/) { return true; }
-inline bool gesvda_is_faster(const Call& c) { return c.n <= 128 && (c.m <= 256 || c.batch >= 64); }
+inline bool gesvda_is_faster(const Call& c) { return c.n <= 128 && c.m <= (c.batch >= 64 ? 4096 : 256); }
 
 inline bool potrf_batched_is_faster(const Call& c) { return c.n <= 192; }
 // cuSOLVER takes only one right side.
 inline bool potrs_batched_is_faster(const Call& c) { return c.nrhs > 1 || c.n >= 8 || c.batch >= 2048; }
 
-inline bool getrf_batched_is_faster(const Call& c) { return c.n >= 16; }
-inline bool getri_batched_is_faster(const Call& c) { return c.n >= 64 || (c.n >= 24 && c.batch >= 4096); }
+inline bool getrf_batched_is_faster(const Call& c) { return c.n >= 16 && !(is_complex128(c) && c.n > 32 && c.n < 64); }
+inline bool getri_batched_is_faster(const Call& c) { return c.n >= 64 || (c.n >= 24 && c.batch >= 8192); }
 inline bool getrs_batched_is_faster(const Call& c) {
   if (c.nrhs < 16) return c.n >= 64 && !is_complex128(c);
   return c.n >= 64 || (c.n >= 32 && c.batch >= 16) || (c.n >= 16 && c.batch >= 8192);
@@ -55,7 +58,7 @@ inline bool gels_batched_is_faster(const Call& c) { return c.n >= 12; }
 inline bool trsm_batched_is_faster(const Call& c) {
   const Size order = c.side == kLeft ? c.m : c.n, sides = c.side == kLeft ? c.n : c.m;
   if (sides == 1) return order >= 32 && !is_complex128(c);
-  return (order >= 64 && c.batch >= 256) || (order >= 16 && c.batch >= 8192);
+  return sides >= 16 && ((order >= 64 && c.batch >= 256) || (order >= 16 && c.batch >= 8192));
 }
 
 }  // namespace shoal::dropin

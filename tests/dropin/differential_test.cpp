@@ -116,9 +116,8 @@ TEST_P(Differential, AgreesOnMatricesThatFail) {
 // The values that make a parameter wrong, or that leave nothing to do.
 std::vector<Word> bad_values(const Trial& t, const std::string& parameter) {
   const auto among = [&](const char* list) { return std::ranges::count(words(list), parameter) != 0; };
-  // cuSOLVER 12.0.4's getrf makes an illegal access on an empty matrix.
-  if (among("m n") && t.routine.is("getrf") && t.routine.is("cusolver") && has_real_vendor()) return {-1};
-  if (among("m n nrhs batch")) return {-1, 0};
+  // The manuals promise nothing of an empty problem, and one illegal access would spoil every later test.
+  if (among("m n nrhs batch")) return has_real_vendor() ? std::vector<Word>{-1} : std::vector<Word>{-1, 0};
   if (among("k rank")) return {-1, 0, 100};
   if (among("lda ldb ldu ldv")) return {t.arguments.at(parameter) - 1};
   if (among("itype jobz uplo side trans diag jobu jobvt econ")) return {7};

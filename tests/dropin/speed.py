@@ -55,17 +55,17 @@ def short(routine: str) -> str:
 
 
 def table(time: Timer, routines: list[str], shapes: list[tuple[int, int]]) -> Iterator[str]:
-    yield "| Routine | " + " | ".join(f"{batch:,} of order {n}".removeprefix("1 of ") for batch, n in shapes) + " |"
+    yield "| Routine | " + " | ".join(f"{batch:,} of order {n}".replace("1 of o", "O") for batch, n in shapes) + " |"
     yield "|---" * (len(shapes) + 1) + "|"
     for routine in routines:
-        cells = ["{:,.0f} → {:,.0f}".format(*time(routine, "float64", n, batch)) for batch, n in shapes]
+        cells = ["{:,.0f} → {:,.0f}".format(*time(routine, "float32", n, batch)) for batch, n in shapes]
         yield f"| `{short(routine)}` | " + " | ".join(cells).replace("nan", "refused") + " |"
 
 
 def tables(time: Timer) -> Iterator[str]:
     yield from table(time, SINGLE, [(1, 4), (1, 16), (1, 64), (1, 256)])
     yield ""
-    yield from table(time, BATCHED, [(16, 16), (4096, 3), (4096, 16), (1024, 32), (64, 128)])
+    yield from table(time, BATCHED, [(16, 16), (256, 32), (256, 128), (8192, 4), (8192, 16)])
 
 
 def sweep(time: Timer) -> Iterator[str]:
