@@ -14,7 +14,7 @@ template <class T>
 constexpr int least_blocks(int order, bool vectors) {
   if (!vectors) return kDtype<T> == SHOAL_COMPLEX128 && order == 4 ? 8 : 0;
   if (kDtype<T> == SHOAL_COMPLEX64) return order == 3 ? 10 : 0;
-  return (kDtype<T> == SHOAL_FLOAT64 && order == 4) || (kDtype<T> == SHOAL_COMPLEX128 && order == 3) ? 6 : 0;
+  return kDtype<T> == SHOAL_FLOAT64 && order == 4 ? 6 : 0;
 }
 
 template <class T, int N, class R>
