@@ -39,7 +39,8 @@ inline constexpr Bucket kCholeskyCyclicBuckets[] = {
 inline bool cyclic_is_faster(Context& context, const CholeskyProblem& p) {
   const Index n = p.a.rows, size = size_of(p.a.dtype);
   if (n <= 32) return n > 16 && n <= 24;
-  return p.a.count < context.device->multiprocessors || n <= (size == 4 ? 160 : (size == 8 ? 112 : 72));
+  if (n > 56 && n <= 64) return is_complex(p.a.dtype);
+  return p.a.count < context.device->multiprocessors || n <= (size == 4 ? 144 : (size == 8 ? 104 : 72));
 }
 
 inline bool cusolver_is_faster(Context& /*context*/, const CholeskyProblem& p) {

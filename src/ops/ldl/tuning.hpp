@@ -18,14 +18,11 @@ inline bool lapack_is_faster(Context& /*context*/, const LdlProblem& p) {
 
 inline constexpr Bucket kLdlThreadBuckets[] = {{kEveryType, 4}, {kS | kD | kC, 8}};
 inline constexpr Bucket kLdlRowBuckets[] = {
-    {kZ, 8, 4},        {kEveryType, 12, 4}, {kS, 16, 4},  {kD | kC | kZ, 16, 8}, {kS | kD | kC, 24, 8},
-    {kS | kC, 32, 16}, {kS, 48, 16},        {kS, 64, 32},
+    {kZ, 8, 4}, {kEveryType, 12, 4}, {kS, 16, 4}, {kD | kC | kZ, 16, 8}, {kS, 24, 8}, {kS, 32, 16}, {kS, 64, 32},
 };
 
-// A bucket costs the same at any order, so from 33 on it must be nearly full to beat a team on the packed triangle.
-inline bool rows_are_faster(Context& /*context*/, const LdlProblem& p) {
-  return p.format.n <= 32 || (p.format.n - 1) % 16 >= 8;
-}
+// The last bucket must be nearly full to beat a team on the packed triangle.
+inline bool rows_are_faster(Context& /*context*/, const LdlProblem& p) { return p.format.n <= 32 || p.format.n > 56; }
 
 inline bool cusolver_is_faster(Context& /*context*/, const LdlProblem& p) {
   return p.a.count <= Index{p.format.n} * p.format.n / (Index{400} * 400);
