@@ -25,8 +25,8 @@ void raise_heavy_rows(int m, int n, int width, Rows<E> a, R* roots) {
     for (int i = k + 1; i < m; ++i) {
       const Mask<R> heavier = best < roots[i];
       best = select(heavier, roots[i], best);
-      digits[0] = select(heavier, R(N((i - k) % kBase)), digits[0]),
-      digits[1] = select(heavier, R(N((i - k) / kBase)), digits[1]);
+      const int low = (i - k) % kBase, high = (i - k) / kBase;
+      digits[0] = select(heavier, R(N(low)), digits[0]), digits[1] = select(heavier, R(N(high)), digits[1]);
     }
     for (int lane = 0; lane < kLanes<E>; ++lane) {
       const auto in_lane = [&](auto& x, int part) -> N& { return reinterpret_cast<N*>(&x)[part * kLanes<E> + lane]; };

@@ -133,8 +133,8 @@ __global__ void __launch_bounds__(kSharedTriangleThreads)
   SHOAL_UNROLL_BY(1)
   for (int own = gpu::thread_index(); own < systems.count; own += gpu::block_size()) {
     const Index m = systems.first + own;
-    if ((s.info[m] = std::int32_t(shared_info(s, code, finite[own]))) != 0)
-      fill_with_nan(s.x.matrix<T>(m), n, s.x.cols, Part::all);
+    s.info[m] = std::int32_t(shared_info(s, code, finite[own]));
+    if (s.info[m] != 0) fill_with_nan(s.x.matrix<T>(m), n, s.x.cols, Part::all);
   }
 }
 
