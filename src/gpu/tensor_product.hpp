@@ -31,7 +31,7 @@ inline constexpr int kTensorThreads = 4 * kWarp;
 template <class T, int kSlots, Transposed kTransposed>
 class TensorProduct {
  public:
-  static constexpr int kHeight = 16 * kSlots, kWidth = 64, kStages = 4;
+  static constexpr int kHeight = 16 * kSlots, kWidth = 64;
 
  private:
   static constexpr bool kLeftAlong = kTransposed == Transposed::neither || kTransposed == Transposed::right,
@@ -39,7 +39,9 @@ class TensorProduct {
   using Left = TensorSlab<T, kHeight, kLeftAlong>;
   using Right = TensorSlab<T, kWidth, kRightAlong>;
   using Tile = TensorTile<T, kSlots, Left, Right>;
-  static constexpr int kRun = Left::kRun, kDepth = Left::kDepth, kStage = Left::kElements + Right::kElements;
+  static constexpr int kRun = Left::kRun, kDepth = Left::kDepth, kBoth = Left::kElements + Right::kElements;
+  // Double precision takes two slabs between barriers, so that reading the second overlaps with the first one's sums.
+  static constexpr int kSlabs = sizeof(Real<T>) == 8 ? 2 : 1, kStage = kSlabs * kBoth, kStages = 5 - kSlabs;
 
  public:
   static constexpr std::size_t kSharedBytes = sizeof(T) * kStages * kStage;
@@ -49,23 +51,29 @@ class TensorProduct {
     Source<kHeight, kLeftAlong> a(t.a, top, t.rows);
     Source<kWidth, kRightAlong> b(t.b, side, t.cols);
     T* shared = shared_memory<T>();
-    const auto fetch = [&](int slab) {
-      T* to = shared + slab % kStages * kStage;
-      if (const int left = t.depth - slab * kDepth; left > 0) a.fetch(to, left), b.fetch(to + Left::kElements, left);
+    const auto fetch = [&](int stage) {
+      T* to = shared + stage % kStages * kStage;
+      const int left = t.depth - stage * kSlabs * kDepth;
+      SHOAL_UNROLL
+      for (int k = 0; k < kSlabs; ++k)
+        if (left > 0)
+          a.fetch(to + k * kBoth, left - k * kDepth), b.fetch(to + k * kBoth + Left::kElements, left - k * kDepth);
       end_group();
     };
     SHOAL_UNROLL_BY(1)
-    for (int slab = 0; slab < kStages - 1; ++slab) fetch(slab);
+    for (int stage = 0; stage < kStages - 1; ++stage) fetch(stage);
     const int down = warp_index() / 2 * (kHeight / 2), across = warp_index() % 2 * (kWidth / 2);
     top += down, side += across;
     const bool wanted = top < t.rows && side < t.cols && !(t.lower && side >= top + kHeight / 2);
     Tile tile;
     SHOAL_UNROLL_BY(1)
-    for (int slab = 0; slab * kDepth < t.depth; ++slab) {
+    for (int stage = 0; stage * kSlabs * kDepth < t.depth; ++stage) {
       finish_oldest_group();
-      fetch(slab + kStages - 1);
-      const T* from = shared + slab % kStages * kStage;
-      if (wanted)
+      fetch(stage + kStages - 1);
+      if (!wanted) continue;
+      const T* from = shared + stage % kStages * kStage;
+      SHOAL_UNROLL
+      for (int k = 0; k < kSlabs; ++k, from += kBoth)
         tile.add(from + Left::at(down, 0), t.a.conjugated, from + Left::kElements + Right::at(across, 0),
                  t.b.conjugated);
     }
@@ -187,7 +195,8 @@ void launch_tensor_products(Context& context, Index count, int rows, int cols, c
   };
   if constexpr (!kIsComplex<T>) {
     const bool many = count * rows * cols >= Index{2} * 128 * 64 * context.device->multiprocessors;
-    if (many && 8 * round_up(rows, 128) <= 9 * round_up(rows, 64)) return with_tiles.template operator()<8>();
+    const bool fits = TensorProduct<T, 8, kTransposed>::kSharedBytes <= context.device->shared_bytes;
+    if (many && fits && 8 * round_up(rows, 128) <= 9 * round_up(rows, 64)) return with_tiles.template operator()<8>();
   }
   with_tiles.template operator()<4>();
 }

@@ -9,9 +9,13 @@
 
 namespace shoal::impl::gpu {
 
+void clear_mail(Context& context, void* mail, Index bytes) {
+  if (!context.querying) check(SHOAL_GPU_API(MemsetAsync)(mail, 0, bytes, Stream(context.stream)), "clearing memory");
+}
+
 #if defined(SHOAL_GPU_EMULATED)
 
-int blocks_together(const Context& /*context*/) { return is_amd() ? 0 : fibers::kResidentBlocks; }
+int blocks_together(const Context& /*context*/) { return fibers::kResidentBlocks; }
 
 bool launch_kernel_together(const std::function<void()>& kernel, Index blocks, int threads, std::size_t shared_bytes) {
   if (blocks > fibers::blocks_granted()) return false;

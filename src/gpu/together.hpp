@@ -36,6 +36,14 @@ class Patience {
   [[maybe_unused]] unsigned looks_ = 0;
 };
 
+// A whole warp looks at other blocks' work until `late` returns false in all its lanes. Lanes that left such a loop at
+// different times would stay apart and run what follows one after another, which took two to four times as long.
+template <class Late>
+SHOAL_DEVICE void wait_while(Late late) {
+  sync_warp();
+  for (Patience patience; warp_any(late());) patience.wait();
+}
+
 // Words that one block writes while others read. Each arrives whole, and orders nothing else.
 template <int kCount>
 struct alignas(kCount == 1 ? 8 : 16) Post {
@@ -71,17 +79,14 @@ struct alignas(kCount == 1 ? 8 : 16) Post {
 // A barrier for a group of blocks, after which each sees what all wrote before it. `arrivals` starts as 0.
 class GroupBarrier {
  public:
-  SHOAL_DEVICE GroupBarrier(std::uint64_t* arrivals, int blocks)
-      : arrivals_(reinterpret_cast<unsigned*>(arrivals)), blocks_(blocks) {}
+  SHOAL_DEVICE GroupBarrier(unsigned* arrivals, int blocks) : arrivals_(arrivals), blocks_(blocks) {}
 
   SHOAL_DEVICE void sync() {
     sync_block();
     if (blocks_ == 1) return;
     expected_ += blocks_;
-    if (thread_index() == 0) {
-      arrive();
-      for (Patience patience; arrived() < expected_;) patience.wait();
-    }
+    if (thread_index() == 0) arrive();
+    if (warp_index() == 0) wait_while([&] { return arrived() < expected_; });
     sync_block();
   }
 

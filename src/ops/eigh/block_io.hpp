@@ -64,7 +64,7 @@ SHOAL_DEVICE Survey<R> survey_matrix(const Eigenproblem& p, Index m, int n, bool
     write_diagonal_results<T>(p, m, n, list, gpu::thread_index(), gpu::block_size());
     return {extent, false, true};
   }
-  if (n > kLargestGradedEigvalshOrder) return {extent, false, false};
+  if (p.a.rows > kLargestGradedEigvalshOrder) return {extent, false, false};
   const Scaling<R> scaling = lifted_scaling(extent);
   const RowSizes<R> sizes = {scaling.apply(extent)};
   bool graded = false;

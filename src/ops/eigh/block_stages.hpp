@@ -64,9 +64,11 @@ struct Reductions : Tridiagonals<Real<T>> {
   // The lower triangle of what is still to be reduced. Below that, row k + 1 starts with the k + 1 entries of
   // reflector k.
   Pieces<T> reflectors;
-  Pieces<std::byte> work;      // of one stage of the reduction at a time
-  Pieces<std::uint64_t> mail;  // zero at first; the blocks that share a matrix meet here
-  int panel;                   // the reflectors that the transformation back applies at a time
+  Pieces<std::byte> work;     // of the panels
+  Pieces<unsigned> arrivals;  // zero at first, for the panels' barriers
+  Pieces<std::byte> mail;     // of the blocks over which matrices are spread, as one piece
+  int panel;                  // the reflectors that the transformation back applies at a time
+  int cuts;                   // of the long sums that make its weights
   Pieces<T> duals, triangles, weights, results;
 };
 
@@ -76,32 +78,23 @@ struct Orders {
   int top, bottom;
 };
 
-// What a stage needs of `work` and `mail` for one matrix.
-struct Needs {
-  Index work_bytes, mail_words;
-};
-
-// Streams the matrix from memory, with any number of blocks, and updates it by matrix products.
+// Streams the matrix from memory, with an equal share of `blocks` for each or at least one, and updates it by matrix
+// products. Each panel ends at a multiple of 4, and has that quarter's entry of `arrivals`.
 template <class T>
-Needs needs_of_panels(const Context& context, Orders orders);
+Index panel_work_bytes(int pitch);
 template <class T>
-void reduce_by_panels(Context& context, const Eigenproblem& problem, const Reductions<T>& reductions, Orders orders);
+void reduce_by_panels(Context& context, const Eigenproblem& problem, const Reductions<T>& reductions, Orders orders,
+                      int blocks);
 
 // Holds the matrix in the registers of many blocks. Returns the order that it has reached, which is above `bottom` only
 // if the card would not run the blocks together.
 int largest_spread_order(const Context& context, shoal_dtype dtype);
 template <class T>
-Needs needs_of_spreading(const Context& context, Orders orders);
+Index spread_mail_bytes(const Context& context, Index chunk, Orders orders);
 template <class T>
 int reduce_spread(Context& context, const Eigenproblem& problem, const Reductions<T>& reductions, Orders orders);
 
-// One block for each matrix, with as much of it in shared memory as fits.
-template <class T>
-Needs needs_of_a_block(const Context& context, Orders orders);
-template <class T>
-void reduce_in_a_block(Context& context, const Eigenproblem& problem, const Reductions<T>& reductions, Orders orders);
-
-// One block for each matrix, with all of it in registers, from this order to the end. It is 0 on a card too small.
+// One block for each matrix, with all of it in registers, from this order to the end.
 int order_in_registers(const Context& context, shoal_dtype dtype);
 template <class T>
 void reduce_in_registers(Context& context, const Eigenproblem& problem, const Reductions<T>& reductions, int top);

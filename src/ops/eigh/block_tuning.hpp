@@ -1,6 +1,7 @@
 // The buckets and crossovers of eigh at orders that no team holds (H100 and H200).
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <numeric>
 
@@ -38,20 +39,25 @@ inline constexpr RegisterBucket kEighRegisterBuckets[] = {
     {kZ, 64, 0, 2},      {kZ, 128, 64, 1},
 };
 
-// A thread's part of a matrix that is spread over many blocks: as many rows as leave room for three vectors.
-struct SpreadBucket {
-  unsigned types;
-  int order;  // its columns
-  int rows;
-};
-inline constexpr SpreadBucket kEighSpreadBuckets[] = {{kS, 6, 28},      {kS, 8, 20}, {kD | kC, 4, 20},
-                                                      {kD | kC, 6, 12}, {kZ, 3, 12}, {kZ, 4, 8}};
+// Microseconds for a step of a matrix that is spread over side x side blocks, and fills `load` of their rows.
+inline double spread_step_time(shoal_dtype dtype, int side, double load) {
+  const double crowding = side * side / 121.0;
+  return 2 + 2.3 * crowding * crowding + (size_of(dtype) == 4 ? 0.5 : 0.9) * load * load;
+}
+// Another square of blocks takes over once it needs less than this part of the time.
+inline constexpr double kSpreadHandoverGain = 0.92;
 
 // From these rows for each multiprocessor on, one thread or four share the sums of a root. Below them it is 16.
-inline constexpr Index kRowsForSingleThreads = 512, kRowsForFourThreads = 128;
+inline constexpr Index kRowsForSingleThreads = 512, kRowsForFourThreads = 24;
 
 // The reflectors that the transformation back applies at a time.
-inline int back_panel(int order) { return order > 512 ? 128 : 64; }
+inline int back_panel(int order) { return order > 384 ? 128 : 64; }
+
+// The pieces into which it cuts a long sum, so that a few matrices give each multiprocessor two tiles.
+inline int back_cuts(const Context& context, int order, Index count) {
+  const Index tiles = count * ceil_div(order, 64) * (back_panel(order) / 64);
+  return int(std::clamp<Index>(smaller<Index>(2 * context.device->multiprocessors / tiles, order / 128), 1, 8));
+}
 
 // Where blocks cannot wait for each other, a matrix has one multiprocessor, and scratch for five copies of itself.
 // cuSOLVER spreads it over the card, which is faster unless the blocks at work outnumber the matrix's mebibytes.

@@ -37,7 +37,9 @@ constexpr Method<Eigenproblem> kMethods[] = {
     {"team", on_gpu, team_fits, always, eigh_team},
     {"cusolver_batched", on_gpu, cusolver_batched_fits, cusolver_is_faster, eigh_cusolver_batched},
     {"cusolver", on_gpu, cusolver_fits, cusolver_is_faster, eigh_cusolver},
+#ifndef SHOAL_GPU_HIP
     {"spread", on_gpu, spread_fits, spread_is_faster, eigh_spread},
+#endif
     {"panels", on_gpu, panels_fit, panels_are_faster, eigh_panels},
     {"block", on_gpu, block_fits, always, eigh_block},
     {"jacobi", on_gpu, jacobi_fits, always, eigh_jacobi},

@@ -15,7 +15,8 @@ constexpr int kThreads = 256, kWarps = kThreads / gpu::kWarp, kBisectionThreads 
 
 // The orders at which the stages of the reduction take over. Panels come first.
 struct Route {
-  int spread, block, registers;
+  int spread, registers;
+  int blocks;  // that may wait for each other
 };
 
 // Places the pieces of r.chunk matrices in `memory`, if there is any, and returns the bytes that they take.
@@ -28,19 +29,18 @@ Index lay_out(const Context& context, const Eigenproblem& p, Route route, std::b
       used += round_up(r.chunk * length * Index{sizeof(X)}, 128)),
      ...);
   };
-  const Needs panels = needs_of_panels<T>(context, {p.a.rows, route.block}),
-              spread = needs_of_spreading<T>(context, {route.spread, route.block}),
-              block = needs_of_a_block<T>(context, {route.block, route.registers});
   place(1, r.scaling, r.sorted);
   place(pitch, r.d, r.e, r.tau, r.poles, r.ranks);
   place(pitch * pitch, r.reflectors);
-  place(round_up(larger(panels.work_bytes, block.work_bytes), 128), r.work);
-  place(round_up(spread.mail_words + panels.mail_words, 16), r.mail);
+  if (n > route.registers) place(panel_work_bytes<T>(r.pitch), r.work);
+  place(n > route.registers ? round_up(n / 4 + 1, 32) : 0, r.arrivals);
+  place(ceil_div(spread_mail_bytes<T>(context, r.chunk, {route.spread, route.registers}), r.chunk), r.mail);
   if (!p.v) return used;
   r.panel = int(smaller<Index>(pitch, back_panel(p.a.rows)));
   place(pitch, r.roots, r.children, r.numbers);
   place(n * pitch, r.vectors, r.spare, r.duals);
-  place(n * r.panel, r.triangles, r.weights);
+  r.cuts = back_cuts(context, p.a.rows, r.chunk);
+  place(n * r.panel, r.triangles), place(n * r.panel * r.cuts, r.weights);
   place(kIsComplex<T> ? p.w.rows * pitch : 0, r.results);
   r.merged = {reinterpret_cast<Real<T>*>(r.duals.data), r.duals.length};
   return used;
@@ -71,7 +71,7 @@ __global__ void __launch_bounds__(kThreads)
   using R = Real<T>;
   const Index m = gpu::block_index();
   const int n = p.order(m);
-  for (Index k = gpu::thread_index(); k < r.mail.length; k += kThreads) r.mail[m][k] = 0;
+  for (Index k = gpu::thread_index(); k < r.arrivals.length; k += kThreads) r.arrivals[m][k] = 0;
   Extents<R> extents = {};
   for (int k = gpu::lane_index(); k < parts && n > 0; k += gpu::kWarp) {
     const auto [all, off_diagonal] = partial_extents(r, m)[k];
@@ -141,11 +141,26 @@ __global__ void __launch_bounds__(kThreads)
 
 template <class T>
 void reduce(Context& context, const Eigenproblem& p, const Reductions<T>& r, Route route) {
-  reduce_by_panels(context, p, r, {p.a.rows, route.spread});
-  const int reached = reduce_spread(context, p, r, {route.spread, route.block});
-  reduce_by_panels(context, p, r, {reached, route.block});
-  reduce_in_a_block(context, p, r, {route.block, route.registers});
-  if (route.registers > 0) reduce_in_registers(context, p, r, route.registers);
+  reduce_by_panels(context, p, r, {p.a.rows, route.spread}, route.blocks);
+  const int reached = reduce_spread(context, p, r, {route.spread, route.registers});
+  reduce_by_panels(context, p, r, {reached, route.registers}, route.blocks);
+  reduce_in_registers(context, p, r, route.registers);
+}
+
+template <class T>
+Index chunk_that_fits(Context& context, const Eigenproblem& p, Route route) {
+  const auto bytes = [&](Index chunk, Route way) {
+    Reductions<T> r = {};
+    r.chunk = chunk;
+    return lay_out(context, p, way, nullptr, r) + chunk * kOneInteger.bytes();
+  };
+  const Index count = planned_count(p), processors = context.device->multiprocessors;
+  Index most = items_that_fit(context, count, bytes(1, {route.registers, route.registers, 0}));
+  // Whole waves of the kernels that give a matrix a multiprocessor.
+  if (most > processors && most < count) most = most / processors * processors;
+  const auto evened = [&] { return ceil_div(count, ceil_div(count, most)); };
+  while (most > 1 && bytes(evened(), route) > scratch_room(context)) most = evened() - 1;  // the mail comes on top
+  return evened();
 }
 
 template <class T>
@@ -153,12 +168,7 @@ void solve(Context& context, const Eigenproblem& problem, Route route) {
   using R = Real<T>;
   const int n = problem.a.rows, processors = context.device->multiprocessors;
   Reductions<T> r = {};
-  r.chunk = 1;
-  const Index count = planned_count(problem);
-  const Index most = items_that_fit(context, count, lay_out(context, problem, route, nullptr, r) + 4);
-  // Whole waves of the kernels that give a matrix a multiprocessor.
-  r.chunk = most > processors && most < count ? most / processors * processors : most;
-  r.chunk = ceil_div(count, ceil_div(count, r.chunk));
+  r.chunk = chunk_that_fits<T>(context, problem, route);
   const Temporary orders(context, r.chunk, kOneInteger);
   const Scratch scratch(context, lay_out(context, problem, route, nullptr, r));
   lay_out(context, problem, route, scratch.get(), r);
@@ -195,7 +205,7 @@ void solve_by(Context& context, const Eigenproblem& problem, Route route) {
 
 // Where a stage that starts at order n hands over to one that could start at `most`. It keeps a part of even a small
 // matrix.
-int handover(int n, int most) { return n > most ? most : round_up(n / 2, 4); }
+int handover(int n, int most) { return n > most ? most : round_up(larger(n / 2, n - 40), 4); }
 
 constexpr int kLeastSharedOrder = 32;
 
@@ -205,24 +215,24 @@ bool panels_fit(Context& /*context*/, const Eigenproblem& p) { return !p.jacobi(
 
 void eigh_panels(Context& context, const Eigenproblem& p) {
   const int registers = order_in_registers(context, p.a.dtype);
-  const int most = largest_spread_order(context, p.a.dtype);
-  const int spread = handover(p.a.rows, larger(larger(most, registers), kLeastSharedOrder));
-  const int block = smaller(spread, larger(registers, kLeastSharedOrder));
-  solve_by(context, p, {spread, block, smaller(block, registers)});
+  const int spread = handover(p.a.rows, larger(largest_spread_order(context, p.a.dtype), registers));
+  solve_by(context, p, {spread, smaller(spread, registers), gpu::blocks_together(context)});
 }
 
+// x^H A x would overflow in a matrix that is lifted for its small eigenvalues.
 bool spread_fits(Context& context, const Eigenproblem& p) {
-  return panels_fit(context, p) && p.a.rows <= largest_spread_order(context, p.a.dtype);
+  return panels_fit(context, p) && (p.v || p.a.rows > kLargestGradedEigvalshOrder) &&
+         p.a.rows <= largest_spread_order(context, p.a.dtype);
 }
 
 void eigh_spread(Context& context, const Eigenproblem& p) {
-  const int registers = order_in_registers(context, p.a.dtype);
-  const int block = handover(p.a.rows, larger(registers, kLeastSharedOrder));
-  solve_by(context, p, {p.a.rows, block, smaller(block, registers)});
+  const int registers = handover(p.a.rows, order_in_registers(context, p.a.dtype));
+  solve_by(context, p, {p.a.rows, registers, gpu::blocks_together(context)});
 }
 
 void eigh_block(Context& context, const Eigenproblem& p) {
-  solve_by(context, p, {p.a.rows, p.a.rows, smaller(p.a.rows, order_in_registers(context, p.a.dtype))});
+  const int registers = smaller(p.a.rows, order_in_registers(context, p.a.dtype));
+  solve_by(context, p, {registers, registers, 0});
 }
 
 }  // namespace shoal::impl

@@ -16,6 +16,9 @@ struct Back {
   Reductions<T> r;
 
   SHOAL_INLINE int panels() const { return ceil_div(p.a.rows - 1, r.panel); }
+  SHOAL_DEVICE gpu::Pitched<T> weights(Index m, int cut = 0) const {
+    return {r.weights[m] + Index{cut} * p.a.rows * r.panel, r.panel};
+  }
   SHOAL_DEVICE int wanted(int n) const { return smaller(p.w.rows, n - p.first); }
   // The wanted vectors of the tridiagonal matrix, and the place in which they become those of the problem.
   SHOAL_DEVICE Rows<Real<T>> solved(Index m) const { return {r.vectors[m] + Index{p.first} * r.pitch, r.pitch}; }
@@ -61,9 +64,9 @@ __global__ void __launch_bounds__(kThreads) padding_kernel(const SHOAL_GRID_CONS
 
 // The duals are Y = L conj(U), with L lower triangular: y_k = tau_k (conj(u_k) - sum of (u_k^H u_j) y_j over j < k).
 // `gram` holds the negated products. A warp has a column of L, with its rows dealt to the lanes.
-template <class T>
+template <class T, int kEach>
 __global__ void __launch_bounds__(kThreads) triangle_kernel(const SHOAL_GRID_CONSTANT Back<T> back, int parts) {
-  constexpr int kEach = kLargestBackPanel / gpu::kWarp, kCols = 4;
+  constexpr int kCols = 4;
   const auto [number, part] = share_of_block(parts);
   const Panel<T> panel = Panel<T>::numbered(back, number);
   const int lane = gpu::lane_index(), col = (part * kWarps + gpu::warp_index()) * kCols;
@@ -97,47 +100,58 @@ __global__ void __launch_bounds__(kThreads) triangle_kernel(const SHOAL_GRID_CON
   }
 }
 
-// The products that run along the rows of both factors: each panel's negated U U^H, or with a `number` the weights
-// -Z Y^T of that panel.
+// With a `number`, a product of that panel for each matrix. Without, one for each of all the panels.
 template <class T>
-struct Contract {
+struct PanelProducts {
   Back<T> back;
   int number = -1;
 
-  SHOAL_DEVICE gpu::TensorTerms<T> operator()(unsigned m) const {
-    const int n = number < 0 ? 0 : back.p.order(m);
-    const Panel<T> panel = number < 0 ? Panel<T>::numbered(back, m) : Panel<T>(back.r, m, n, number);
-    if (number < 0)
-      return {panel.u, {panel.u.data, panel.u.pitch, true}, panel.gram, panel.count, panel.count, panel.length, -1};
-    return {{back.vectors(m).data, back.r.pitch},
-            panel.y,
-            {back.r.weights[m], back.r.panel},
-            back.wanted(n),
-            panel.count,
-            panel.length,
+  SHOAL_DEVICE Panel<T> panel(unsigned k) const {
+    return number < 0 ? Panel<T>::numbered(back, k) : Panel<T>(back.r, k, back.p.order(k), number);
+  }
+  SHOAL_DEVICE int vectors(unsigned m, const Panel<T>& panel) const {
+    return panel.count > 0 ? back.wanted(back.p.order(m)) : 0;
+  }
+  SHOAL_DEVICE gpu::Pitched<T> z(unsigned m) const { return {back.vectors(m).data, back.r.pitch}; }
+  SHOAL_DEVICE static gpu::Pitched<T> conjugate(gpu::Pitched<T> x) { return {x.data, x.pitch, true}; }
+};
+
+// Those that run along the rows of both factors: -U U^H, or each cut of the weights -Z Y^T.
+template <class T>
+struct Contract : PanelProducts<T> {
+  SHOAL_DEVICE gpu::TensorTerms<T> operator()(unsigned k) const {
+    const int cuts = this->number < 0 ? 1 : this->back.r.cuts, cut = int(k % unsigned(cuts));
+    const unsigned m = k / unsigned(cuts);
+    const Panel<T> panel = this->panel(m);
+    if (this->number < 0)
+      return {panel.u, this->conjugate(panel.u), panel.gram, panel.count, panel.count, panel.length, -1};
+    const int each = round_up(ceil_div(panel.length, cuts), 16), first = cut * each;
+    gpu::Pitched<T> z = this->z(m), y = panel.y;
+    z.data += first, y.data += first;
+    return {z, y, this->back.weights(m, cut), this->vectors(m, panel), panel.count, smaller(each, panel.length - first),
             -1};
   }
 };
 
-// The products that combine the reflectors: each panel's duals, or with a `number` the update Z += weights U.
 template <class T>
-struct Expand {
-  Back<T> back;
-  int number = -1;
+__global__ void __launch_bounds__(kThreads) join_kernel(const SHOAL_GRID_CONSTANT Back<T> back, int parts) {
+  const auto [m, part] = share_of_block(parts);
+  const int k = part * kThreads + gpu::thread_index();
+  if (k >= back.wanted(back.p.order(m)) * back.r.panel) return;
+  T sum = T(0);
+  SHOAL_UNROLL_BY(4)
+  for (int cut = 0; cut < back.r.cuts; ++cut) sum += back.weights(m, cut).data[k];
+  back.weights(m).data[k] = sum;
+}
 
-  SHOAL_DEVICE gpu::TensorTerms<T> operator()(unsigned m) const {
-    const int n = number < 0 ? 0 : back.p.order(m);
-    const Panel<T> panel = number < 0 ? Panel<T>::numbered(back, m) : Panel<T>(back.r, m, n, number);
-    if (number < 0)
-      return {panel.triangle, {panel.u.data, panel.u.pitch, true}, panel.y, panel.count, panel.length, panel.count};
-    return {{back.r.weights[m], back.r.panel},
-            panel.u,
-            {back.vectors(m).data, back.r.pitch},
-            panel.count > 0 ? back.wanted(n) : 0,
-            panel.length,
-            panel.count,
-            1,
-            1};
+// Those that combine the reflectors: the duals, or the update Z += weights U.
+template <class T>
+struct Expand : PanelProducts<T> {
+  SHOAL_DEVICE gpu::TensorTerms<T> operator()(unsigned k) const {
+    const Panel<T> panel = this->panel(k);
+    if (this->number < 0)
+      return {panel.triangle, this->conjugate(panel.u), panel.y, panel.count, panel.length, panel.count};
+    return {this->back.weights(k), panel.u, this->z(k), this->vectors(k, panel), panel.length, panel.count, 1, 1};
   }
 };
 
@@ -194,13 +208,16 @@ void transform_back(Context& context, const Eigenproblem& p, const Reductions<T>
     gpu::launch(context, kernel, {count * parts, kThreads, bytes}, back, parts);
   };
   launch(padding_kernel<T>, p.a.count, ceil_div(n, kWarps));
-  launch_tensor_products<T, Transposed::right>(context, panels, r.panel, r.panel, Contract<T>{back});
-  launch(triangle_kernel<T>, panels, ceil_div(r.panel, 4 * kWarps));
-  launch_tensor_products<T, Transposed::neither>(context, panels, r.panel, n - 1, Expand<T>{back});
+  launch_tensor_products<T, Transposed::right>(context, panels, r.panel, r.panel, Contract<T>{{back}});
+  launch(r.panel > 2 * gpu::kWarp ? triangle_kernel<T, kLargestBackPanel / gpu::kWarp> : triangle_kernel<T, 2>, panels,
+         ceil_div(r.panel, 4 * kWarps));
+  launch_tensor_products<T, Transposed::neither>(context, panels, r.panel, n - 1, Expand<T>{{back}});
   for (int number = back.panels() - 1; number >= 0; --number) {
-    launch_tensor_products<T, Transposed::right>(context, p.a.count, p.w.rows, r.panel, Contract<T>{back, number});
+    launch_tensor_products<T, Transposed::right>(context, p.a.count * r.cuts, p.w.rows, r.panel,
+                                                 Contract<T>{{back, number}});
+    if (r.cuts > 1) launch(join_kernel<T>, p.a.count, ceil_div(p.w.rows * r.panel, kThreads));
     launch_tensor_products<T, Transposed::neither>(context, p.a.count, p.w.rows, n - 1 - number * r.panel,
-                                                   Expand<T>{back, number});
+                                                   Expand<T>{{back, number}});
   }
   launch(finish_kernel<T>, p.a.count, ceil_div(p.w.rows, gpu::kWarp), sizeof(Finishing<T>));
 }

@@ -12,13 +12,12 @@
 namespace shoal::impl {
 namespace {
 
-constexpr int kSteps = gpu::kWarp, kMostWarps = 16, kMostBlocks = 512;
+constexpr int kSteps = gpu::kWarp, kWarps = 16, kMostBlocks = 512;
 
 // One launch.
 struct Panel {
   Orders orders;
   int blocks;  // for each matrix
-  Index mail;  // the word of `mail` at which they meet
 
   SHOAL_DEVICE int steps(int n) const { return smaller(n, orders.top) - orders.bottom; }
 };
@@ -56,19 +55,18 @@ class PanelHouseholder {
   struct Shared {
     // What multiplies the earlier steps' U and W in A u, and in the next column.
     gpu::Packet<T, 4> factors[kSteps];
-    T products[kMostWarps][gpu::kWarp], columns[kMostWarps][gpu::kWarp];
+    T products[kWarps][gpu::kWarp], columns[kWarps][gpu::kWarp];
     T w_head;
-    R shift, squares[kMostWarps], gammas[kMostWarps];
+    R shift, squares[kWarps], gammas[kWarps];
   };
 
   SHOAL_DEVICE PanelHouseholder(const Reductions<T>& r, const Panel& panel, Share share, int steps)
       : s_(*gpu::shared_memory<Shared>()),
         a_{r.reflectors[share.m], r.pitch},
         work_(r.work[share.m], r.pitch, steps),
-        barrier_(r.mail[share.m] + panel.mail, panel.blocks),
+        barrier_(r.arrivals[share.m] + panel.orders.bottom / 4, panel.blocks),
         block_(share.part),
         blocks_(panel.blocks),
-        warps_(gpu::block_size() / gpu::kWarp),
         steps_(steps) {}
 
   // Step j makes the reflector of row r, and finishes that of the row below.
@@ -133,8 +131,8 @@ class PanelHouseholder {
   SHOAL_DEVICE R finish_and_begin(int j, int r, R* d) {
     const int runs = r / gpu::kWarp + 1, lane = gpu::lane_index();
     int slices = 1;
-    while (2 * slices <= warps_ && 2 * slices * runs <= blocks_ * warps_) slices *= 2;
-    const int slice = gpu::warp_index() % slices, each = warps_ / slices;
+    while (2 * slices <= kWarps && 2 * slices * runs <= blocks_ * kWarps) slices *= 2;
+    const int slice = gpu::warp_index() % slices, each = kWarps / slices;
     R squares = 0;
     for (int first = block_ * each; first < runs; first += blocks_ * each) {
       const int i = (first + gpu::warp_index() / slices) * gpu::kWarp + lane;
@@ -143,7 +141,7 @@ class PanelHouseholder {
       const T u = writes && j > 0 && i < r ? work_.u[j - 1][i] : h_.head;
       if (j > 0 && i <= r) {
         product = terms(i, r + 1, slice, slices);
-        SHOAL_UNROLL_BY(4)
+        SHOAL_UNROLL_BY((sizeof(T) == 16 ? 4 : 8))
         for (int k = slice; k < j - 1; k += slices) {
           const T earlier_u = -work_.u[k][i], earlier_w = -work_.w[k][i];
           const auto [f] = s_.factors[k];
@@ -184,7 +182,7 @@ class PanelHouseholder {
   // every other step, which finds the last ones still in cache. Returns this thread's part of re(tau) u^H A u.
   SHOAL_DEVICE R multiply(int j, int r) {
     const int side = ceil_div(r, kWide), jobs = side * (side + 1) / 2 * kRun + 2 * j;
-    const int own = gpu::warp_index() * blocks_ + block_, all = blocks_ * warps_, turns = ceil_div(jobs - own, all);
+    const int own = gpu::warp_index() * blocks_ + block_, all = blocks_ * kWarps, turns = ceil_div(jobs - own, all);
     R gamma = 0;
     for (int turn = 0; turn < turns; ++turn) {
       const int job = own + (j % 2 == 0 ? turn : turns - 1 - turn) * all, tile = job - 2 * j;
@@ -229,7 +227,7 @@ class PanelHouseholder {
     const R rho = real(h_.tau);
     Run down = {};
     R gamma = 0;
-    SHOAL_UNROLL_BY((kEdge ? 1 : 2))
+    SHOAL_UNROLL_BY((kEdge && sizeof(T) > 4 ? 1 : 2))
     for (int first = top; first < top + gpu::kWarp; first += kFlight) {
       Run rows[kFlight], own[kFlight / kRun];
       SHOAL_UNROLL
@@ -263,12 +261,12 @@ class PanelHouseholder {
   Rows<T> a_;
   PanelWork<T> work_;
   gpu::GroupBarrier barrier_;
-  int block_, blocks_, warps_, steps_;
+  int block_, blocks_, steps_;
   Reflector<T> h_ = {};
 };
 
 template <class T>
-__global__ void __launch_bounds__(kMostWarps* gpu::kWarp, 1)
+__global__ void __launch_bounds__(kWarps* gpu::kWarp, 1)
     panel_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Reductions<T> r, Panel panel) {
   const Share share = share_of_block(panel.blocks);
   const int steps = panel.steps(p.order(share.m));
@@ -298,27 +296,21 @@ struct PanelUpdate {
   }
 };
 
-int panels_in(Orders orders) { return ceil_div(orders.top - orders.bottom, kSteps); }
-
 }  // namespace
 
 template <class T>
-Needs needs_of_panels(const Context& /*context*/, Orders orders) {
-  if (panels_in(orders) == 0) return {};
-  return {PanelWork<T>::bytes(round_up(orders.top, 8)), orders.top / 4 + 1};
+Index panel_work_bytes(int pitch) {
+  return round_up(PanelWork<T>::bytes(pitch), 128);
 }
 
-// A panel ends at a multiple of 4, by which it finds a word of its own from the end of the mail.
 template <class T>
-void reduce_by_panels(Context& context, const Eigenproblem& p, const Reductions<T>& r, Orders orders) {
-  const int resident = gpu::blocks_together(context);
-  for (int k = panels_in(orders); k > 0; --k) {
+void reduce_by_panels(Context& context, const Eigenproblem& p, const Reductions<T>& r, Orders orders, int blocks) {
+  for (int k = ceil_div(orders.top - orders.bottom, kSteps); k > 0; --k) {
     const int bottom = orders.bottom + (k - 1) * kSteps, top = smaller(orders.top, bottom + kSteps);
-    Panel panel = {{top, bottom}, 1, r.mail.length - 1 - bottom / 4};
+    Panel panel = {{top, bottom}, int(smaller<Index>(blocks / r.chunk, smaller(ceil_div(top, 10), kMostBlocks)))};
     const auto grid = [&] {
-      return gpu::Grid{p.a.count * panel.blocks, kMostWarps * gpu::kWarp, sizeof(typename PanelHouseholder<T>::Shared)};
+      return gpu::Grid{p.a.count * panel.blocks, kWarps * gpu::kWarp, sizeof(typename PanelHouseholder<T>::Shared)};
     };
-    panel.blocks = int(smaller<Index>(resident / r.chunk, smaller(ceil_div(top, 8), kMostBlocks)));
     while (panel.blocks > 1 && !gpu::launch_together(context, panel_kernel<T>, grid(), p, r, panel)) panel.blocks /= 2;
     if (panel.blocks <= 1) panel.blocks = 1, gpu::launch(context, panel_kernel<T>, grid(), p, r, panel);
     gpu::launch_tensor_products<T, gpu::Transposed::left>(context, p.a.count, bottom, bottom,
@@ -326,9 +318,9 @@ void reduce_by_panels(Context& context, const Eigenproblem& p, const Reductions<
   }
 }
 
-#define SHOAL_INSTANTIATE(T)                                 \
-  template Needs needs_of_panels<T>(const Context&, Orders); \
-  template void reduce_by_panels(Context&, const Eigenproblem&, const Reductions<T>&, Orders)
+#define SHOAL_INSTANTIATE(T)               \
+  template Index panel_work_bytes<T>(int); \
+  template void reduce_by_panels(Context&, const Eigenproblem&, const Reductions<T>&, Orders, int)
 SHOAL_INSTANTIATE(float);
 SHOAL_INSTANTIATE(double);
 SHOAL_INSTANTIATE(Complex<float>);

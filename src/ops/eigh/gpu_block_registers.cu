@@ -174,9 +174,6 @@ class CyclicHouseholder {
   T a_[kTiles][kTiles];
 };
 
-template <class T>
-constexpr int kMostTiles = largest_order(kEighRegisterBuckets, kDtype<T>) / kSide;
-
 template <class T, int kTiles, int kRest, int kBlocks>
 __global__ void __launch_bounds__(kThreads, kBlocks)
     registers_kernel(const SHOAL_GRID_CONSTANT Eigenproblem p, const SHOAL_GRID_CONSTANT Reductions<T> r, int top) {
@@ -190,9 +187,13 @@ constexpr std::size_t kSharedBytes = sizeof(typename CyclicHouseholder<T, kTiles
 }  // namespace
 
 int order_in_registers(const Context& context, shoal_dtype dtype) {
-  return with_type(dtype, [&]<class T>() {
-    return kSharedBytes<T, kMostTiles<T>> <= context.device->shared_bytes ? kSide * kMostTiles<T> : 0;
-  });
+  int order = 0;
+  for (const RegisterBucket& bucket : kEighRegisterBuckets) {
+    const auto bytes = gpu::with_bucket<kEighRegisterBuckets, std::size_t>(
+        dtype, bucket.order, [&]<class T, RegisterBucket kBucket>() { return kSharedBytes<T, kBucket.order / kSide>; });
+    if ((bucket.types >> dtype & 1U) != 0 && bytes <= context.device->shared_bytes) order = bucket.order;
+  }
+  return order;
 }
 
 template <class T>

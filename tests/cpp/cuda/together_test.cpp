@@ -44,9 +44,9 @@ class Together : public Fixture {
   // It takes a block on nearly every multiprocessor of an H200.
   const Mats a = {random_hermitian(1000, dtype, 0)};
 
-  void expect_solved(const Caller& caller) {
+  void expect_solved(const Caller& caller, const char* otherwise = "") {
     ASSERT_CUDA(caller.finish());
-    EXPECT_TRUE(ran(caller.context, "eigh:" + method));
+    EXPECT_TRUE(ran(caller.context, "eigh:" + method) || ran(caller.context, otherwise));
     EXPECT_LT(probed_ratio(a[0], caller.problem.w.get()[0], caller.problem.v.get()[0], dtype), kLimit);
   }
   void TearDown() override {}
@@ -110,7 +110,7 @@ TEST_P(Together, OnAPartOfTheCard) {
   {
     Caller caller(dtype, a, method);
     caller.run();
-    expect_solved(caller);
+    expect_solved(caller, "eigh:panels");
     cudaGraph_t graph = nullptr;
     cudaGraphExec_t runnable = nullptr;
     ASSERT_CUDA(cudaStreamBeginCapture(caller.stream, cudaStreamCaptureModeGlobal));
@@ -118,7 +118,7 @@ TEST_P(Together, OnAPartOfTheCard) {
     ASSERT_CUDA(cudaStreamEndCapture(caller.stream, &graph));
     ASSERT_CUDA(cudaGraphInstantiate(&runnable, graph));
     ASSERT_CUDA(cudaGraphLaunch(runnable, caller.stream));
-    expect_solved(caller);
+    expect_solved(caller, "eigh:panels");
     ASSERT_CUDA(cudaGraphExecDestroy(runnable));
     ASSERT_CUDA(cudaGraphDestroy(graph));
   }

@@ -9,6 +9,14 @@ namespace {
 
 class LargeEigh : public Fixture {
  protected:
+  void SetUp() override {
+    if (served_orders({40}).empty()) GTEST_SKIP() << "the card has too little shared memory";
+  }
+  shoal_status dry_run(int n, int /*cols*/) override {
+    const shoal_batch a = described(dtype, n, n), w = described(real_dtype(dtype), n);
+    return shoal_eigh(context.get(), &a, &w, &a, nullptr, nullptr);
+  }
+
   void expect_solved(const Family& family) {
     const LargeEigenproblem problem(context, dtype, family.matrices);
     ASSERT_OK(problem.run(context, false));
@@ -47,7 +55,7 @@ TEST_P(LargeEigh, HandsOverToTheRegisters) {
 TEST_P(LargeEigh, GoesThroughEveryStage) {
   if (emulated) GTEST_SKIP() << "needs a card";
   if (method == "spread" || method == "block") return expect_solved(773);
-  expect_solved(size_of(dtype) == 4 ? 2083 : (size_of(dtype) == 8 ? 1571 : 1061));
+  expect_solved(size_of(dtype) == 4 ? 2853 : (size_of(dtype) == 8 ? 2151 : 1447));
 }
 
 TEST_P(LargeEigh, AMatrixHasTheSameBitsInEveryPlaceAndChunk) {
@@ -70,6 +78,7 @@ TEST_P(LargeEigh, AMatrixHasTheSameBitsInEveryPlaceAndChunk) {
 }
 
 TEST_P(LargeEigh, KeepsSmallEigenvaluesWithoutVectors) {
+  if (method == "spread") GTEST_SKIP() << "the method is not used for these";
   const int n = 50;
   const double span = real_dtype(dtype) == SHOAL_FLOAT32 ? 1e5 : 1e10;
   const Mat a = graded(correlations(n, Correlation::dense, dtype, n), grades(n, span, Order::shuffled, n), dtype);
