@@ -207,11 +207,11 @@ def test_what_shoal_would_not_gain_on_keeps_its_bits(name, shape):
 
 
 def test_a_served_call_never_wakes_scipys_blas():
-    a = definite(2, 200, 200)
+    a = definite(2, 300, 300)
     with serving_everything():
-        la.cholesky(a)
-    assert shoal._shoal.last_path() == "cholesky:lanes"
-    shoal.cholesky(a)
+        la.eigh(a)
+    assert "eigh:" in shoal._shoal.last_path() and "lapack" not in shoal._shoal.last_path()
+    shoal.eigh(a)
     assert "lapack" in shoal._shoal.last_path()
 
 
