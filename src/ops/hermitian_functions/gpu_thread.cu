@@ -1,6 +1,6 @@
 // Matrix functions with a matrix in the registers of each GPU thread, in one kernel.
-#include "gpu/staging.hpp"
 #include "ops/common/eigenpairs.hpp"
+#include "ops/common/gpu_exact_stage.hpp"
 #include "ops/hermitian_functions/spectrum.hpp"
 #include "ops/hermitian_functions/tuning.hpp"
 
@@ -12,7 +12,7 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize)
     function_thread_kernel(const SHOAL_GRID_CONSTANT MatrixFunction p) {
   constexpr Fixed<N> kN;
   const Eigenproblem& s = p.spectrum;
-  const gpu::Stage<T, N * N> stage(s.a.count);
+  const gpu::ExactStage<T, N * N> stage(s.a.count);
   T a[N][N], z[N][N], scaled[N];
   Real<T> d[N];
   stage.load(a, s.a);
@@ -30,7 +30,7 @@ void function_thread(Context& context, const MatrixFunction& p) {
   const Batch& a = p.spectrum.a;
   gpu::with_bucket<kFunctionThreadBuckets>(a.dtype, a.rows, [&]<class T, Bucket kBucket>() {
     constexpr int N = kBucket.order;
-    gpu::launch(context, function_thread_kernel<T, N>, gpu::Stage<T, N * N>::grid(a.count), p);
+    gpu::launch(context, function_thread_kernel<T, N>, gpu::ExactStage<T, N * N>::grid(a.count), p);
   });
 }
 

@@ -16,7 +16,9 @@ inline bool lanes_are_faster(Context& context, const MatrixFunction& p) {
 
 inline constexpr Bucket kFunctionThreadBuckets[] = {{kEveryType, 3}, {kEveryType, 4}};
 
-inline bool team_is_faster(Context& /*context*/, const MatrixFunction& p) { return p.spectrum.a.rows <= 64; }
+inline bool team_is_faster(Context& /*context*/, const MatrixFunction& p) {
+  return p.spectrum.a.rows <= (is_complex(p.spectrum.a.dtype) ? 64 : 128);
+}
 
 inline bool tensor_is_faster(Context& /*context*/, const MatrixFunction& p) { return p.spectrum.a.rows > 128; }
 
