@@ -38,7 +38,8 @@ program. A cell is the fastest accurate peer's time over Shoal's for matrices of
 over the floor. Batches are full unless a row names their length.
 
 The generalized problem and the matrix functions have no batched peer, and are timed against Shoal's own `eigh`. The
-peer of `ldl_factor` is a loop. `eigh_jacobi` forces that method, which the peer need not use. `matmul_tall` has 8n
+peer of `ldl_factor` is a loop. `eigh_jacobi` forces that method. On a GPU to order 32 its peer is `syevjBatched`
+alone, as is that of `eigh_three_sweeps`, in which both stop after three sweeps and do not sort. `matmul_tall` has 8n
 rows, and `matmul_long` sums 7n - 1 terms.
 """
 

@@ -61,4 +61,6 @@ void eigh_peers(Run& run, const Buffer& a, bool vectors) {
   });
 }
 
+void jacobi_peers(Run& run, const Buffer& a, const shoal_eigh_options& /*options*/) { eigh_peers(run, a, true); }
+
 }  // namespace shoal::bench
