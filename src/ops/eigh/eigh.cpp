@@ -21,11 +21,20 @@ void eigh_lanes(Context& context, const Eigenproblem& p) {
 bool thread_fits(Context& context, const Eigenproblem& p) {
   return p.suits_a_thread() && fits_a_bucket<kEighThreadBuckets>(context, p);
 }
+bool thread_ql_fits(Context& /*context*/, const Eigenproblem& p) {
+  return !p.jacobi() && !p.sizes && bucket_for(kEighThreadQlBuckets, p.a.dtype, p.a.rows).order == p.a.rows;
+}
+void eigh_rows(Context& context, const Eigenproblem& p) {
+  with_type(p.a.dtype, [&]<class T>() { launch_rows<T>(context, p, false); });
+}
 bool rows_fit(Context& context, const Eigenproblem& p) {
   return !p.jacobi() && fits_a_bucket<kEighRowsBuckets>(context, p);
 }
 bool block_fits(Context& /*context*/, const Eigenproblem& p) { return !p.jacobi(); }
 bool jacobi_fits(Context& /*context*/, const Eigenproblem& p) { return p.iteration.method != SHOAL_METHOD_TRIDIAGONAL; }
+bool jacobi_rows_fit(Context& context, const Eigenproblem& p) {
+  return jacobi_fits(context, p) && fits_a_bucket<kEighJacobiBuckets>(context, p);
+}
 #endif
 
 constexpr Method<Eigenproblem> kMethods[] = {
@@ -33,8 +42,10 @@ constexpr Method<Eigenproblem> kMethods[] = {
     {"lanes", on_cpu, any_size, always, eigh_lanes},
 #if SHOAL_HAS_GPU
     {"thread", on_gpu, thread_fits, thread_is_faster, eigh_thread},
+    {"thread_ql", on_gpu, thread_ql_fits, thread_ql_is_faster, eigh_thread_ql},
     {"rows", on_gpu, rows_fit, rows_are_faster, eigh_rows},
-    {"team", on_gpu, team_fits, always, eigh_team},
+    {"team", on_gpu, team_fits, team_is_faster, eigh_team},
+    {"staged", on_gpu, staged_fits, always, eigh_staged},
     {"cusolver_batched", on_gpu, cusolver_batched_fits, cusolver_is_faster, eigh_cusolver_batched},
     {"cusolver", on_gpu, cusolver_fits, cusolver_is_faster, eigh_cusolver},
 #ifndef SHOAL_GPU_HIP
@@ -42,12 +53,19 @@ constexpr Method<Eigenproblem> kMethods[] = {
 #endif
     {"panels", on_gpu, panels_fit, panels_are_faster, eigh_panels},
     {"block", on_gpu, block_fits, always, eigh_block},
+    {"jacobi_rows", on_gpu, jacobi_rows_fit, always, eigh_jacobi_rows},
     {"jacobi", on_gpu, jacobi_fits, always, eigh_jacobi},
 #endif
 };
 const MethodTable kTable("eigh", kMethods);
 
 }  // namespace
+
+#if SHOAL_HAS_GPU
+void solve_deferred(Context& context, const Eigenproblem& problem) {
+  with_type(problem.a.dtype, [&]<class T>() { launch_rows<T>(context, problem, true); });
+}
+#endif
 
 void eigh(Context& context, const Eigenproblem& problem) {
   if (problem.a.count == 0 || problem.a.rows == 0) return clear_info(context, problem.info, problem.a.count);

@@ -43,4 +43,12 @@ SHOAL_DEVICE auto merged_component(const P& child, const P& root, bool dropped) 
                  : child.weight * (root.weight * reciprocal(distance - root.weight));
 }
 
+// The eigenvalue of root j. It counts from the `sorted` poles as they were before they were moved apart, so that equal
+// eigenvalues stay together.
+template <class R>
+SHOAL_DEVICE R value_of_root(const Root<R>& root, const R* sorted, int count, int j) {
+  const R below = sorted[j], above = j + 1 < count ? sorted[j + 1] : kInfinity<R>;
+  return smaller(larger((root.weight < 0 ? above : below) + root.weight, below), above);
+}
+
 }  // namespace shoal::impl

@@ -75,7 +75,7 @@ class TeamDivideConquer {
     sync(width);
     root_ = secular_root<S>(poles, count, j, 2 * rho, inside && !dropped_);
     if (dropped_) root_ = {poles[j].value, 0};
-    value_ = dropped_ ? sorted[j] : root_.value + root_.weight;
+    if (inside) value_ = value_of_root(root_, sorted, count, j);
     if (L::part() == 0) roots[j] = root_;
     sync(width);
     pole.weight = exact_component<S>(poles, roots, dropped_ ? 0 : count, rank, pole, z);

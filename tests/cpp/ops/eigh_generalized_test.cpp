@@ -291,6 +291,27 @@ TEST_P(RaggedPencil, BlocksShareMatricesOfManyOrders) {
   }
 }
 
+// Teams of different orders share warps, and the graded matrix goes round again.
+TEST_P(RaggedPencil, WarpsShareMatricesOfManyOrders) {
+  if (!gpu) GTEST_SKIP() << "only a GPU has warps";
+  const std::vector<int> sizes = {17, 24, 0, 1, 19, 7, 25, 31, 2, 33, 40, 9, 22, 35, 13};
+  Mats a = hermitian(int(sizes.size()), 40);
+  a[4] = graded(a[4], grades(40, 1e4, Order::shuffled, 0), dtype);
+  for (const char* forced : {"eigh:staged", "eigh:jacobi_rows"}) {
+    check(shoal_testing_force(context.get(), forced));
+    const Solution s = solve(a, {}, {}, sizes), values = solve(a, {}, {}, sizes, Layout::row_major, -1, false);
+    EXPECT_TRUE(ran(context, forced));
+    for (std::size_t k = 0; k < sizes.size(); ++k) {
+      const int m = sizes[k];
+      SCOPED_TRACE(testing::Message() << forced << ", size " << m);
+      if (m == 0) continue;
+      const Mat x = block(a[k], 0, 0, m, m);
+      expect_accurate(x, identity(m), 1, block(s.w[k], 0, 0, m, 1), block(s.v[k], 0, 0, m, m));
+      EXPECT_LT(ratio(diagonal(values.w[k] - s.w[k]), norm(x), m, dtype), kLimit);
+    }
+  }
+}
+
 // At this order LAPACK takes a few matrices, and lanes take many.
 TEST_P(RaggedPencil, ResultsDoNotDependOnTheSizesOfTheOthers) {
   if (gpu) GTEST_SKIP() << "only the CPU groups the matrices by size";

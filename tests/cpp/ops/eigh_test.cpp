@@ -53,6 +53,8 @@ class Eigh : public Fixture {
     }
   }
 
+  bool by_jacobi() const { return method.starts_with("jacobi"); }
+
   // The span of D: far beyond what an error of eps |A| would let through.
   double span() const { return real_dtype(dtype) == SHOAL_FLOAT32 ? 1e5 : 1e10; }
 
@@ -108,6 +110,51 @@ TEST_P(Eigh, SolvesBothSidesOfEveryBucket) {
   }
 }
 
+// The order decides the tree of merges and how many teams share a block, and the batch ends within the last block.
+TEST_P(Eigh, SolvesEveryOrderWithNeighbours) {
+  if (method != "staged" && method != "jacobi_rows") GTEST_SKIP() << "only these pack teams of any size";
+  for (int n = 1; n <= (emulated ? 27 : 100); n += emulated && n > 12 ? 7 : 1) {
+    if (served({n}).empty()) continue;
+    SCOPED_TRACE(n);
+    const Mats kinds = {random_hermitian(n, dtype, 0), with_eigenvalues(n, [](int k) { return k % 4 == 1; }, dtype, 1)};
+    const int count = 3 + 64 / n;
+    const Eigenpairs pairs = solve(several(count, [&](int k) { return kinds[k % 2]; }));
+    for (int k = 0; k < 2; ++k) expect_accurate(kinds[k], pairs, k);
+    for (int k = 2; k < count; ++k)
+      EXPECT_TRUE(same_bits(pairs.w[k], pairs.w[k % 2]) && same_bits(pairs.v[k], pairs.v[k % 2])) << k;
+  }
+}
+
+// Divide and conquer moves k equal poles over 0.75 k eps, which must not show in the eigenvalues. Bisection tells how
+// far the reduction alone parts them.
+TEST_P(Eigh, KeepsAMultipleEigenvalueTogether) {
+  if (method != "staged" && method != "team") GTEST_SKIP() << "only these merge in one kernel";
+  for (const int n : served({32, 64})) {
+    const Mat x = random_matrix(n, 1, dtype, 0) * 0.02, a = rounded(identity(n) + x * adjoint(x), dtype);
+    const Eigenpairs result = solve({a});
+    expect_accurate(a, result, 0);
+    const auto spread = [&](const Eigenpairs& r) { return (r.w[0](n - 2) - r.w[0](0)).real() / epsilon(dtype); };
+    EXPECT_LT(spread(result), spread(solve({a}, {}, false)) + 8) << n;
+  }
+}
+
+// The staged method then takes QL for eigenvalues alone, and one thread for each root of a merge.
+TEST_P(Eigh, SolvesLongBatches) {
+  if (method != "staged") GTEST_SKIP() << "only its kernels depend on the length";
+  for (const auto& [n, vectors] : {std::pair{13, false}, {18, false}, {21, true}, {59, true}}) {
+    SCOPED_TRACE(n);
+    const Mat level = random_definite(n, dtype, 0);
+    const Mats kinds = {level, graded(level, grades(n, span(), Order::shuffled, 1), dtype), identity(n)};
+    const int count = (emulated ? 2 : 150) * (vectors ? 2 : 96) + 1;
+    const Eigenpairs many = solve(several(count, [&](int k) { return kinds[k % 3]; }), {}, vectors), few = solve(kinds);
+    for (int k = count - 3; k < count; ++k) {
+      if (vectors) expect_accurate(kinds[k % 3], many, k);
+      EXPECT_LT(ratio(diagonal(many.w[k] - few.w[k % 3]), norm(kinds[k % 3]), n, dtype), kLimit);
+      EXPECT_TRUE(n > 24 || has_relative_accuracy(kinds[k % 3], many.w[k], reduction_tolerance(dtype)));
+    }
+  }
+}
+
 TEST_P(Eigh, SolvesLapacksFamiliesInSeveralMergesAndPanels) {
   if (!gpu || emulated) GTEST_SKIP() << "needs a card";
   const std::vector<int> orders = served({130, 270});
@@ -136,8 +183,8 @@ TEST_P(Eigh, KeepsTheSmallEigenvaluesOfGradedMatrices) {
 }
 
 TEST_P(Eigh, KeepsThemWhereNeighboursDifferByMoreThanThePrecision) {
-  const EighOptions options = {.method =
-                                   method == "thread" || method == "jacobi" ? Method::automatic : Method::tridiagonal};
+  if (method == "thread_ql") GTEST_SKIP() << "the method is not used for order 3";
+  const EighOptions options = {.method = method == "thread" || by_jacobi() ? Method::automatic : Method::tridiagonal};
   const auto with = [&](Correlation kind) {
     return graded(correlations(3, kind, dtype, 0), grades(3, span() * span() / 100, Order::descending, 0), dtype);
   };
@@ -167,7 +214,7 @@ TEST_P(EighByJacobi, KeepsThemWhateverTheCorrelations) {
 }
 
 TEST_P(Eigh, GradedAndLevelMatricesDoNotAffectEachOther) {
-  for (const int n : served({3, 7, 14, 30})) {
+  for (const int n : served({3, 6, 14, 30})) {
     const Mat level = random_definite(n, dtype, 0), steep = graded(level, grades(n, 1e4, Order::shuffled, 0), dtype);
     for (const bool vectors : {true, false}) {
       const Eigenpairs mixed = solve({level, steep, identity(n)}, {}, vectors);
@@ -184,7 +231,7 @@ TEST_P(Eigh, DiagonalMatricesGiveTheirExactEntries) {
   const double top = largest_number(dtype), bottom = single ? 0x1p-149 : 0x1p-1074;
   const double extremes[] = {top, -top, 3 * bottom, 0.1, -1 / top, 0, 0.1};
   for (const Method kind : {Method::automatic, Method::tridiagonal, Method::jacobi}) {
-    for (const int n : served({1, 3, 7, 12, 24, 33, 70}, {.method = kind})) {
+    for (const int n : served({1, 3, 6, 7, 12, 24, 33, 70}, {.method = kind})) {
       const Mats entries = {Mat(n, 1), Mat(n, 1, [](int, int) { return 1; }),
                             rounded(random_matrix(n, 1, real_dtype(dtype), 0), dtype),
                             rounded(Mat(n, 1, [&](int i, int) { return extremes[i % 7]; }), dtype)};
@@ -224,7 +271,7 @@ TEST_P(EighByJacobi, SolvesLapacksFamilies) {
 }
 
 TEST_P(EighByJacobi, ObeysItsLimits) {
-  for (const int n : served({4, 18}, {.method = Method::jacobi})) {
+  for (const int n : served({4, 7, 18}, {.method = Method::jacobi})) {
     const Mat a = random_hermitian(n, dtype, 0), descending = diagonal(Mat(n, 1, [&](int i, int) { return n - i; }));
     const auto off_diagonal = [&](const Eigenpairs& r) {
       return norm(adjoint(r.v[0]) * a * r.v[0] - diagonal(r.w[0])) / norm(a);
@@ -242,7 +289,7 @@ TEST_P(EighByJacobi, ObeysItsLimits) {
 }
 
 TEST_P(Eigh, ReadsOneTriangleInEveryLayout) {
-  for (const int n : served({3, 4, 12, 35})) {
+  for (const int n : served({3, 4, 5, 8, 12, 35})) {
     const Mats a = random(n < 10 ? 70 : 2, n);
     const Eigenpairs expected = solve(a);
     for (const Layout layout : kLayouts) {
@@ -259,7 +306,7 @@ TEST_P(Eigh, ReadsOneTriangleInEveryLayout) {
 }
 
 TEST_P(Eigh, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
-  for (const int n : served({3, 4, 10, 34})) {
+  for (const int n : served({3, 4, 6, 10, 34})) {
     Mats a = random(7, n);
     const Eigenpairs clean = solve(a);
     a[1](0, 0) = INFINITY, a[3](n - 1, 0) = NAN, a[4] = Mat(n, n, [&](int, int) { return largest_number(dtype) / 2; });
@@ -274,7 +321,7 @@ TEST_P(Eigh, FlagsBadMatricesAndLeavesTheirNeighboursAlone) {
 }
 
 TEST_P(Eigh, ReturnsASubset) {
-  for (const int n : served({4, 20})) {
+  for (const int n : served({4, 6, 20, 37})) {
     Mats a = random(3, n);
     a[1] = graded(a[1], grades(n, 100, Order::shuffled, 0), dtype);
     a[2] = diagonal(Mat(n, 1, [](int i, int) { return -i; }));
@@ -287,7 +334,7 @@ TEST_P(Eigh, ReturnsASubset) {
 }
 
 TEST_P(Eigh, WorksInPlace) {
-  for (const int n : served({3, 20})) {
+  for (const int n : served({3, 5, 20})) {
     Mats a = random(5, n);
     a[1] = graded(a[1], grades(n, 100, Order::shuffled, 0), dtype);
     a[2] = diagonal(Mat(n, 1, [](int i, int) { return -i; }));
@@ -299,6 +346,7 @@ TEST_P(Eigh, WorksInPlace) {
 }
 
 TEST_P(Eigh, DoublePrecisionKeepsSmallEigenvalues) {
+  if (method == "thread_ql") GTEST_SKIP() << "the method is not used for order 2";
   // The small eigenvalue of [1 x; x y] is near eps of single precision.
   const double x = 4097.0 / 4096, y = rounded(identity(1) * (x * x), dtype)(0).real() + 0x1p-23,
                smallest = (y - x * x) / (1 + y);
@@ -319,8 +367,9 @@ std::vector<Config> for_small_orders() {
 
 std::vector<Config> with_jacobi() {
   std::vector<Config> configs = every_method("eigh");
-  std::erase_if(configs,
-                [](const Config& c) { return c.method != "lanes" && c.method != "thread" && c.method != "jacobi"; });
+  std::erase_if(configs, [](const Config& c) {
+    return c.method != "lanes" && c.method != "thread" && !c.method.starts_with("jacobi");
+  });
   return configs;
 }
 

@@ -1,4 +1,6 @@
 // eigh with a few GPU threads for each matrix and many rows in each: sorting, Householder reduction and QL.
+#pragma once
+
 #include "gpu/launch.hpp"
 #include "math/conventions.hpp"
 #include "math/rotation.hpp"
@@ -7,7 +9,6 @@
 #include "ops/eigh/tuning.hpp"
 
 namespace shoal::impl {
-namespace {
 
 template <class R>
 struct SortedRows {
@@ -57,34 +58,6 @@ SHOAL_DEVICE SortedRows<R> take_sorted_rows(typename L::Shared& s, int n, T (&a)
   return {scaling, coupling_floor(graded, sizes.largest)};
 }
 
-// Writes w and info from the scaled eigenvalues d, and finds the place of each of this thread's vectors among them.
-// Returns the matrix's poison.
-template <class L, class R = typename L::R>
-SHOAL_DEVICE R write_values(const Eigenproblem& p, Index m, int n, R (&d)[L::kOrder], const Scaling<R>& scaling,
-                            bool converged, int (&ranks)[L::kRows]) {
-  constexpr int N = L::kOrder, S = L::kSplit;
-  R largest = 0;
-  SHOAL_UNROLL
-  for (int j = 0; j < N; ++j) largest = larger(largest, abs(d[j])), d[j] = j < n ? d[j] : kInfinity<R>;
-  const R info = eigh_info<R>(scaling.finite(), converged, is_finite(scaling.undo(largest)));
-  const R poison = info == 0 ? 0 : kNaN<R>;
-  if (L::part() == 0 && n > 0) p.info[m] = static_cast<std::int32_t>(info);
-  const Matrix<R> w = p.w.matrix<R>(smaller(m, p.a.count - 1));
-  SHOAL_UNROLL
-  for (int r = 0; r < L::kRows; ++r) {
-    R value = d[r * S];
-    SHOAL_UNROLL
-    for (int l = 1; l < S && r * S + l < N; ++l) value = L::part() == l ? d[r * S + l] : value;
-    ranks[r] = 0;
-    SHOAL_UNROLL
-    for (int j = 0; j < N; ++j)
-      ranks[r] += int{j < r * S || (j < r * S + S && j < L::row(r)) ? d[j] <= value : d[j] < value};
-    const int k = ranks[r] - p.first;
-    if (L::row(r) < n && k >= 0 && k < p.w.rows) w(k, 0) = scaling.undo(value) + poison;
-  }
-  return poison;
-}
-
 // Leaves the vectors in s.square, in the order of their eigenvalues and with their components in that of the input.
 template <class L, class T = typename L::Element>
 SHOAL_DEVICE void place_vectors(typename L::Shared& s, const T (&x)[L::kRows][L::kOrder], const int (&ranks)[L::kRows],
@@ -101,7 +74,7 @@ SHOAL_DEVICE void place_vectors(typename L::Shared& s, const T (&x)[L::kRows][L:
   for (int k = L::part(); k < L::kOrder; k += L::kSplit) finish_vector(Fixed<L::kOrder>{}, square[k], poison);
 }
 
-constexpr int kMostRowsWarps = 4;
+inline constexpr int kMostRowsWarps = 4;
 
 template <class L>
 __global__ void __launch_bounds__(kMostRowsWarps* gpu::kWarp)
@@ -129,7 +102,7 @@ __global__ void __launch_bounds__(kMostRowsWarps* gpu::kWarp)
   L::for_entries(s.work.reduction.e, N, [&](int j, R y) { e[j] = j < steps - 1 ? y : 0; });
   if (!p.v) {
     const bool converged = rows_diagonalize(d, e, steps, floor, [](int /*i*/, R /*c*/, R /*s*/) {});
-    write_values<L>(p, m, n, d, scaling, converged, ranks);
+    write_ranked<L::kSplit>(p, m, n, L::part(), d, scaling, converged, ranks);
     return;
   }
 
@@ -140,7 +113,7 @@ __global__ void __launch_bounds__(kMostRowsWarps* gpu::kWarp)
     SHOAL_UNROLL
     for (R(&row)[N] : z) Rotation<R>{cosine, sine}.apply(row[i], row[i + 1]);
   });
-  const R poison = write_values<L>(p, m, n, d, scaling, converged, ranks);
+  const R poison = write_ranked<L::kSplit>(p, m, n, L::part(), d, scaling, converged, ranks);
   rows_to_columns<L>(s.work, z, x);
   rows_transform_back<L>(s.work, x, steps);
   place_vectors<L>(s, x, ranks, poison);
@@ -148,8 +121,9 @@ __global__ void __launch_bounds__(kMostRowsWarps* gpu::kWarp)
   store_squares<L>(p.v, p.first);
 }
 
+template <class T>
 void launch_rows(Context& context, const Eigenproblem& p, bool only_deferred) {
-  gpu::with_bucket<kEighRowsBuckets>(p.a.dtype, p.a.rows, [&]<class T, Bucket kBucket>() {
+  gpu::with_bucket_of<kEighRowsBuckets, T>(p.a.rows, [&]<class, Bucket kBucket>() {
     static_assert(largest_order(kEighRowsBuckets, kDtype<T>) >= kLargestGradedEighOrder);
     using L = RowsLayout<T, kBucket.order, kBucket.threads>;
     constexpr std::size_t kWarpBytes = std::size_t{L::kMatrices} * L::kBytes;
@@ -159,10 +133,5 @@ void launch_rows(Context& context, const Eigenproblem& p, bool only_deferred) {
                 {ceil_div(p.a.count, warps * L::kMatrices), warps * gpu::kWarp, warps * kWarpBytes}, p, only_deferred);
   });
 }
-
-}  // namespace
-
-void eigh_rows(Context& context, const Eigenproblem& problem) { launch_rows(context, problem, false); }
-void solve_deferred(Context& context, const Eigenproblem& problem) { launch_rows(context, problem, true); }
 
 }  // namespace shoal::impl
