@@ -189,7 +189,8 @@ class Reduction {
     R small = 0;
     for_own(n_, [&](int i) {
       const auto entry = [&](int j) { return s_.lower[larger(triangle(i) + j, triangle(j) + i)]; };
-      if (sizes.small(s_.sizes[i] = sizes.of(n_, i, entry))) small = 1;
+      s_.sizes[i] = sizes.of(n_, i, entry);
+      if (sizes.small(s_.sizes[i])) small = 1;
     });
     return Team::reduce(small, s_.partial[2], gpu::Larger{}) != 0;
   }
