@@ -17,8 +17,8 @@ __attribute__((noinline, flatten)) void multiply_group(int m, int n, int steps, 
 template <class E, class R = Real<E>>
 __attribute__((flatten)) R factor_three(Rows<E> a, Rows<E> q) {
   constexpr Fixed<3> n;
-  E tau[n];
-  R powers[n];
+  E tau[3];
+  R powers[3];
   const Mask<R> finite = scale_columns(n, n, a, powers);
   factor_columns(n, n, n, a, tau);
   const R info = qr_info<R>(finite, unscale_columns(n, n, a, powers, true));
