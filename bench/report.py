@@ -13,21 +13,27 @@ from matplotlib.figure import Figure
 
 Row = dict[str, str]
 MAIN = "eigh,svd,cholesky,lu_factor,geqrf"
-# The docs' runs on each device: everything in the real types, the main operations further, and both sides of the steps.
+SIZES = "sizes=3,8,16,32,64,128"
+PYTHON = f"python={sys.executable}"
+# The docs' runs on each device: the headline at every order, other operations, both sides of the steps, large matrices.
 PAGE = {
     "gpu": [
-        "types=s,d",
-        f"ops={MAIN} types=s,d sizes=256,512",
-        f"ops={MAIN} types=c,z sizes=3,4,8,16,32,64,128,256,512",
-        f"ops={MAIN} types=s sizes=4,16,64,256 batch=1,128",
-        f"ops={MAIN} types=s,d sizes=12,13,17,20,21,24,25,33,48,49,65,96,97,129,513 peers=no",
-        "ops=eigh types=s,d sizes=512,1024,2048,4096 batch=1",
-        "ops=eigh types=s,d sizes=512 batch=640",
-        "ops=eigh types=s,d sizes=1024 batch=60",
+        f"ops=eigh types=s,d {PYTHON}",
+        f"ops=svd,cholesky,lu_factor,geqrf,inv,expm types=s {SIZES} {PYTHON}",
+        f"ops=svd,cholesky,lu_factor,geqrf,inv,solve,matmul,gram types=d {SIZES}",
+        f"ops=eigvalsh,eigh_jacobi,svdvals,solve,cholesky_solve,solve_triangular,ldl_factor types=s {SIZES}",
+        f"ops=lstsq_gels,matmul,gram,sqrtmh,pivoted_qr types=s {SIZES}",
+        f"ops={MAIN} types=c,z {SIZES}",
+        f"ops={MAIN} types=s,d sizes=12,13,16,17,24,25,32,33,48,49,64,65,96,97,128,129 peers=no",
+        "ops=eigh,svd,cholesky,lu_factor,geqrf types=s,d sizes=512,1024,2048 batch=1",
+        "ops=eigh,cholesky,lu_factor types=s,d sizes=1024 batch=60",
         "ops=eigh types=s,d sizes=2048 batch=8",
+        "ops=eigh types=s,d sizes=512 batch=640",
+        "ops=eigh types=s,d sizes=4096 batch=1",
+        "ops=eigh,cholesky,lu_factor types=s,d,c,z sizes=256,512",
     ],
     "cpu": [
-        f"ops={MAIN},eigvalsh,solve,solve_triangular,lstsq_gels,matmul types=s,d sizes=3,4,8,16,32,64,128,256",
+        f"ops={MAIN},eigvalsh,solve,inv,solve_triangular,lstsq_gels,matmul types=s,d sizes=3,4,8,16,32,64,128,256",
         f"ops={MAIN} types=c,z sizes=3,4,8,16,32,64,128,256",
     ],
 }
@@ -37,19 +43,17 @@ INTRODUCTION = """# Benchmarks
 program. A cell is the fastest accurate peer's time over Shoal's for matrices of order n, and in brackets Shoal's time
 over the floor. Batches are full unless a row names their length.
 
-The generalized problem and the matrix functions have no batched peer, and are timed against Shoal's own `eigh`. The
+PyTorch is among the GPU peers of real `eigh` to order 128, and of float32 `svd`, `cholesky`, `lu_factor`, `geqrf`, `inv`
+and `expm`. `sqrtmh` and `pivoted_qr` have no batched peer, and are timed against Shoal's own `eigh` and `qr`. The
 peer of `ldl_factor` is a loop. `eigh_jacobi` forces that method. On a GPU to order 32 its peer is `syevjBatched`
-alone, as is that of `eigh_three_sweeps`, in which both stop after three sweeps and do not sort. `matmul_tall` has 8n
-rows, and `matmul_long` sums 7n - 1 terms.
+alone.
 """
 
 
 def run(program: Path, runs: list[list[str]], rows: Path) -> None:
     with rows.open("w") as file:
         for arguments in runs:
-            with subprocess.Popen(
-                [program, f"python={sys.executable}", *arguments], stdout=subprocess.PIPE, text=True
-            ) as process:
+            with subprocess.Popen([program, *arguments], stdout=subprocess.PIPE, text=True) as process:
                 assert process.stdout is not None
                 for line in process.stdout:
                     print(*line.split(",")[:10], sep="\t", flush=True)
@@ -81,14 +85,21 @@ def cell(row: Row) -> str:
     return f"{ratio:,.{(ratio < 10) + (ratio < 1)}f} {floor}" if row["peer"] else floor
 
 
-def table(series: dict[tuple[str, str], list[Row]]) -> str:
-    """Orders that were timed without any peer, where others have one, serve only to find cliffs."""
-    every = [row for rows in series.values() for row in rows]
-    sizes = sorted({int(row["n"]) for row in every if row["peer"]} or {int(row["n"]) for row in every})
-    lines = ["| n | " + " | ".join(map(str, sizes)) + " |", "|---" * (len(sizes) + 1) + "|"]
+def tables(series: dict[tuple[str, str], list[Row]]) -> str:
+    """One for the batches that are not full, and one for each other set of orders up to 128.
+
+    Orders that were timed without any peer, where others have one, serve only to find cliffs.
+    """
+    groups: dict[tuple[int, ...], dict[str, dict[int, str]]] = {}
     for (operation, dtype), rows in sorted(series.items()):
-        cells = {int(row["n"]): cell(row) for row in rows}
-        lines.append(f"| `{operation}` {dtype} | " + " | ".join(cells.get(n, "") for n in sizes) + " |")
+        cells = {int(row["n"]): cell(row) for row in [row for row in rows if row["peer"]] or rows}
+        orders = (4096,) if "batch" in operation else tuple(sorted(n for n in cells if n <= 128))
+        groups.setdefault(orders, {})[f"`{operation}` {dtype}"] = cells
+    lines = []
+    for orders in sorted(groups, key=len, reverse=True):
+        sizes = sorted({n for cells in groups[orders].values() for n in cells})
+        lines += ["", "| n | " + " | ".join(map(str, sizes)) + " |", "|---" * (len(sizes) + 1) + "|"]
+        lines += [f"| {name} | {' | '.join(x.get(n, '') for n in sizes)} |" for name, x in groups[orders].items()]
     return "\n".join(lines)
 
 
@@ -133,11 +144,12 @@ def main(programs: str, output: str, *arguments: str) -> None:
     for device in ("gpu", "cpu"):
         program, rows = Path(programs, f"shoal_bench_{device}"), folder / f"{device}.csv"
         if program.exists():
-            run(program, [line.split() for line in PAGE[device]] if arguments == ("page",) else [[*arguments]], rows)
+            runs = [line.split() for line in PAGE[device]] if arguments == ("page",) else [[PYTHON, *arguments]]
+            run(program, runs, rows)
         machine, series = read(rows) if rows.exists() else ("", {})
         if series:
             text += f"\n## {device.upper()}\n\n{machine}\n\n![The ratio against the order](benchmarks-{device}.png)\n"
-            text += f"\n{table(series)}\n\n### Cliffs and losses\n\n{cliffs(series)}\n"
+            text += f"{tables(series)}\n\n### Cliffs and losses\n\n{cliffs(series)}\n"
             plot(machine, series, folder / f"benchmarks-{device}.png")
     (folder / "benchmarks.md").write_text(text)
     print(f"\n{text}\nThe rows, this page and the plots are in {folder}")
