@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "shoal/cholesky.hpp"
+#include "shoal/testing.h"
 
 namespace shoal::test {
 namespace {
@@ -41,7 +42,7 @@ Library mkl() {
   return {{"MKL_Set_Num_Threads_Local", symbol([](int threads) { return std::exchange(mkl_threads, threads); })}};
 }
 
-// Factors identities, which are their own factors, at an order that goes to LAPACK.
+// Factors identities, which are their own factors, through LAPACK.
 void factor(Library library, int count, int threads) {
   constexpr int kOrder = 300;
   const auto lookup = [](const char* name, void* user) {
@@ -50,6 +51,7 @@ void factor(Library library, int count, int threads) {
   };
   Context context = Context::cpu(threads);
   context.set_lapack(lookup, &library);
+  check(shoal_testing_force(context.get(), "lapack"));
   std::vector<float> a(std::size_t{kOrder} * kOrder * count);
   for (std::size_t row = 0; row < a.size() / kOrder; ++row) a[row * kOrder + row % kOrder] = 1;
   std::vector<std::int32_t> info(count);

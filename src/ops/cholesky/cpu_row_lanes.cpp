@@ -18,6 +18,7 @@ int factor(const cpu::WideMatrix<T>& u, int n) {
   for (int i = 0; i < n; ++i) {
     const cpu::Span right = {i / Wide::kWidth, u.elements()};
     if (i % kBlock == 0) {
+      checkpoint(Index{n} * n);
       u.template subtract_product<true>({i, smaller(i + kBlock, n)}, right, {0, i});
     } else if (i % kTile == 0) {
       u.template subtract_product<true>({i, smaller(i + kTile, n)}, right, {i - i % kBlock, i});
