@@ -81,7 +81,9 @@ TEST_P(Weighted, SolvesWhereTheWeighedEntriesLeaveTheRange) {
 TEST_P(Weighted, KeepsTheLightRowsBesideHeavyOnesInAnyPlace) {
   const double heavy = std::pow(epsilon(dtype), -1.1);
   for (const auto& [m, n] : {std::pair{rows, 4}, {method == "tree" ? 4500 : 6, 3}, {method == "tree" ? rows : 4, 4}}) {
-    const Mat a = random_matrix(m, n, dtype, 3) + Mat(m, n, [](int i, int j) { return i == j ? 3 : 0; });
+    // Columns are not pivoted, so the heavy row 1 must not begin with a small entry.
+    const Mat a =
+        random_matrix(m, n, dtype, 3) + Mat(m, n, [](int i, int j) { return i == j ? 3 : int(i == 1 && j == 0); });
     const Mat x = random_matrix(n, 1, dtype, 4), b = rounded(a * x, dtype);
     Mats w(4, weights(m, 0));
     w[1](m - 1) = w[2](1) = w[3](m - 2) = w[3](m / 3) = heavy;
