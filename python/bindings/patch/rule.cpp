@@ -10,8 +10,10 @@ namespace {
 constexpr bool kCpu = false, kGpu = true;
 
 // `python bench/patch.py` prints these rows. The CPU's hold on an EPYC with AVX2 (NumPy 2.4, SciPy 1.17, PyTorch 2.16,
-// JAX 0.10) and on a Xeon with AVX-512 (NumPy 2.5, SciPy 1.18, PyTorch 2.11), and the GPU's on an H200 (PyTorch 2.11,
-// JAX 0.11).
+// JAX 0.10) and, but for JAX's, on a Xeon with AVX-512 (NumPy 2.5, SciPy 1.18, PyTorch 2.11). The GPU's are from an
+// H200 with PyTorch 2.11, on a card that was not idle. Two parts are set with a margin from other measurements: eigh
+// above order 128 from the benchmark against cuSOLVER, and JAX's rows for a GPU from PyTorch's, which calls the same
+// routines.
 // clang-format off
 constexpr Rule kRules[] = {
     {"jax.lax.linalg.cholesky", kCpu, {512, 512, 128, 128, 128, 128}, {512, 512, 128, 32, 512, 8}, {}, {}},
@@ -87,12 +89,12 @@ constexpr Rule kRules[] = {
     {"jax.lax.linalg.eigh", kGpu, {4096, 4096, 4096, 4096, 256, 16}, {4096, 4096, 4096, 4096, 256, 16}, {}, {}},
     {"jax.lax.linalg.geqrf", kGpu, {4096, 4096, 4096, 1024, 256, 256}, {4096, 4096, 4096, 1024, 256, 256}, {}, {}},
     {"jax.lax.linalg.householder_product", kGpu, {16, 16, 16, 16, 16}, {16, 16, 16, 16, 16}, {}, {}},
-    {"jax.lax.linalg.lu", kGpu, {0, 0, 262144, 16384, 4096, 256}, {0, 0, 262144, 16384, 4096, 256}, {}, {}},
+    {"jax.lax.linalg.lu", kGpu, {0, 0, 262144, 65536, 4096, 256}, {0, 0, 262144, 65536, 4096, 256}, {}, {}},
     {"jax.lax.linalg.svd", kGpu, {256, 256, 256, 256, 256, 16}, {256, 256, 256, 256, 256, 16}, {}, {}},
     {"jax.lax.linalg.triangular_solve", kGpu, {4096, 4096, 4096, 1024, 256, 256},
      {4096, 4096, 4096, 1024, 256, 256},
      {4096, 4096, 4096, 4096}, {}},
-    {"torch.bmm", kGpu, {16384, 65536, 16384}, {16384, 4096, 16384}, {65536, 65536}, {}},
+    {"torch.bmm", kGpu, {16384, 65536, 16384, 16384}, {16384, 4096, 16384}, {65536, 65536}, {}},
     {"torch.cholesky_inverse", kGpu, {1, 4, 4, 1, 4, 0, 4}, {16, 16, 64, 4, 1, 0, 4}, {}, {}},
     {"torch.cholesky_solve", kGpu, {1, 1, 1, 1, 1, 1, 4}, {1, 1, 1, 1, 1, 1, 4096}, {1, 1, 1, 1, 1, 1, 256}, {}},
     {"torch.geqrf", kGpu, {1, 1, 1, 1, 1, 0, 4}, {1, 1, 1, 1, 1, 0, 4}, {}, {0, 0, 1, 16, 4}},
@@ -100,7 +102,7 @@ constexpr Rule kRules[] = {
     {"torch.linalg.eig", kGpu, {1, 1, 1, 1, 1}, {1, 1, 1, 1, 1}, {}, {}},
     {"torch.linalg.eigh", kGpu, {1, 64, 4096, 1, 1, 1, 1, 2, 2, 2, 2}, {1, 4096, 4, 1, 1, 1, 1, 2, 2}, {}, {}},
     {"torch.linalg.eigvals", kGpu, {1, 1, 1, 1, 1}, {1, 1, 1, 1, 1}, {}, {}},
-    {"torch.linalg.eigvalsh", kGpu, {1, 1024, 4096, 1, 1, 1}, {1, 4096, 16384, 1, 1, 1}, {}, {}},
+    {"torch.linalg.eigvalsh", kGpu, {1, 1024, 4096, 1, 1, 1, 1}, {1, 4096, 16384, 1, 1, 1, 1}, {}, {}},
     {"torch.linalg.householder_product", kGpu, {1, 1, 1, 1, 1}, {1, 1, 1, 1, 1}, {}, {0, 0, 1, 1, 16}},
     {"torch.linalg.inv", kGpu, {1, 1, 1, 1, 1, 1, 16}, {1, 1, 1, 1, 1, 1, 4}, {}, {}},
     {"torch.linalg.ldl_factor", kGpu, {1, 1, 1, 1, 1}, {1, 1, 1, 1, 1}, {}, {}},
@@ -116,7 +118,7 @@ constexpr Rule kRules[] = {
     {"torch.linalg.solve_triangular", kGpu, {1, 16, 16, 1, 1, 16, 1024},
      {1, 1, 1, 1, 1, 16, 1024},
      {1, 1, 1, 1, 0, 16}, {}},
-    {"torch.linalg.svd", kGpu, {1, 1, 1, 1, 1, 1}, {1, 1, 1, 1, 1, 1}, {}, {0, 0, 1, 1, 1, 1}},
+    {"torch.linalg.svd", kGpu, {1, 1, 1, 1, 1, 1, 1}, {1, 1, 1, 1, 1, 1, 1}, {}, {0, 0, 1, 1, 1, 1, 1}},
     {"torch.linalg.svdvals", kGpu, {1, 1, 1, 1, 1, 1, 1}, {1, 1, 1, 1, 1, 1}, {}, {0, 0, 1, 1, 1, 1}},
     {"torch.mm", kGpu, {262144, 262144, 262144}, {262144, 65536, 262144, 65536}, {}, {}},
     {"torch.triangular_solve", kGpu, {1, 262144, 256, 1, 4096}, {1, 1, 1, 1, 1}, {1, 1, 1, 1}, {}},
