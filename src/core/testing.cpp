@@ -78,5 +78,8 @@ shoal_status shoal_testing_allocate(shoal_context* context, size_t bytes, void**
 }
 
 void shoal_testing_release(shoal_context* context, void* memory) {
-  context->on_gpu() ? context->device->release_exactly(memory) : std::free(memory);
+  guarded("testing_release", [&] {
+    const OnDevice scope(required(context, "context"));
+    context->on_gpu() ? context->device->release_exactly(memory) : std::free(memory);
+  });
 }
