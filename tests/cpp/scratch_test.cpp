@@ -31,12 +31,13 @@ TEST_P(Scratch, IsWhatTheQuerySaysAndMayFailAtEachRequest) {
     EXPECT_EQ(allocator.requests, 0);
     const Results expected = problem.solve();
     // A query has no data, and allows for the worst: the largest sizes of a ragged batch, a matrix that LAPACK's LU
-    // leaves to our kernel, a product that overwrites its reflectors, an SVD in place, and a graded matrix on the CPU.
+    // leaves to our kernel, a product that overwrites its reflectors, an SVD or lu_solve in place, and a graded matrix
+    // on the CPU.
     const std::string path = shoal_testing_path(context.get());
     const bool svd_varies = operation.name.starts_with("svd") || (!gpu && path.find("svd:") != std::string::npos) ||
                             path == "nearest_rotation:lanes";
     const bool exact = !svd_varies && !operation.name.ends_with("ragged") && !path.ends_with("solve:lapack") &&
-                       path.find("reflect:") == std::string::npos;
+                       path != "lu_solve:vectors" && path.find("reflect:") == std::string::npos;
     EXPECT_TRUE(exact ? allocator.peak == announced : allocator.peak <= announced)
         << allocator.peak << " bytes taken and " << announced << " announced by " << path;
 

@@ -67,8 +67,8 @@ class Differential : public Dropin, public testing::WithParamInterface<std::size
     SCOPED_TRACE("the vendor's");
     const Outcome theirs = run(t, Route::vendor);
     EXPECT_EQ(theirs.status, 0);
-    // Where NaN has a code, the vendor may give another or none.
-    if (shape.fault != Fault::nan || r.on_nan == OnNan::zero) {
+    // Where NaN has a code, the vendor may give another or none. Its complex sytrf takes NaN for a zero pivot.
+    if (shape.fault != Fault::nan || (r.on_nan == OnNan::zero && !(r.is("sytrf") && is_complex(dtype)))) {
       EXPECT_EQ(theirs.info, ours.info);
     }
     for (int k = 0; k < sound; ++k) {
@@ -116,6 +116,8 @@ TEST_P(Differential, AgreesOnMatricesThatFail) {
 // The values that make a parameter wrong, or that leave nothing to do.
 std::vector<Word> bad_values(const Trial& t, const std::string& parameter) {
   const auto among = [&](const char* list) { return std::ranges::count(words(list), parameter) != 0; };
+  // cuSOLVER's getrf does not check its sizes, and reads outside the matrix.
+  if (has_real_vendor() && t.routine.is("getrf") && among("m n")) return {};
   // The manuals promise nothing of an empty problem, and one illegal access would spoil every later test.
   if (among("m n nrhs batch")) return has_real_vendor() ? std::vector<Word>{-1} : std::vector<Word>{-1, 0};
   if (among("k rank")) return {-1, 0, 100};
