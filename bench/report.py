@@ -41,12 +41,10 @@ INTRODUCTION = """# Benchmarks
 
 `make bench-page` writes this page, and [Performance](performance.md) has the method and what the figures mean for a
 program. A cell is the fastest accurate peer's time over Shoal's for matrices of order n, and in brackets Shoal's time
-over the floor. Batches are full unless a row names their length.
+over the floor. A cell without a ratio was timed without its peer. Batches are full unless a row names their length.
 
-PyTorch is among the GPU peers of real `eigh` to order 128, and of float32 `svd`, `cholesky`, `lu_factor`, `geqrf`, `inv`
-and `expm`. `sqrtmh` and `pivoted_qr` have no batched peer, and are timed against Shoal's own `eigh` and `qr`. The
-peer of `ldl_factor` is a loop. `eigh_jacobi` forces that method. On a GPU to order 32 its peer is `syevjBatched`
-alone.
+`sqrtmh` and `pivoted_qr` have no batched peer, and are timed against Shoal's own `eigh` and `qr`. The peer of
+`ldl_factor` is a loop. `eigh_jacobi` forces that method, and on a GPU to order 32 its peer is `syevjBatched` alone.
 """
 
 
@@ -86,13 +84,10 @@ def cell(row: Row) -> str:
 
 
 def tables(series: dict[tuple[str, str], list[Row]]) -> str:
-    """One for the batches that are not full, and one for each other set of orders up to 128.
-
-    Orders that were timed without any peer, where others have one, serve only to find cliffs.
-    """
+    """One for the batches that are not full, and one for each other set of orders up to 128."""
     groups: dict[tuple[int, ...], dict[str, dict[int, str]]] = {}
     for (operation, dtype), rows in sorted(series.items()):
-        cells = {int(row["n"]): cell(row) for row in [row for row in rows if row["peer"]] or rows}
+        cells = {int(row["n"]): cell(row) for row in sorted(rows, key=lambda row: bool(row["peer"]))}
         orders = (4096,) if "batch" in operation else tuple(sorted(n for n in cells if n <= 128))
         groups.setdefault(orders, {})[f"`{operation}` {dtype}"] = cells
     lines = []
