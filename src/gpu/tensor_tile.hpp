@@ -6,6 +6,7 @@
 // gives NaN, and so may one within 2^-12 of overflow.
 #pragma once
 
+#include "gpu/double_fragments.hpp"
 #include "gpu/team.hpp"
 
 namespace shoal::impl::gpu {
@@ -74,27 +75,6 @@ SHOAL_DEVICE void add_split(float& c0, float& c1, float& c2, float& c3, const Sp
   add_tf32(sum, x.low, y.high), add_tf32(sum, x.high, y.low);
   add_tf32(sum, a.high, b.high), add_tf32(sum, x.high, y.high);
   c0 += sum[0], c1 += sum[1], c2 += sum[2], c3 += sum[3];
-}
-
-// Two 8 x 8 products of depth 4 that share their right factor: (c0, c1) += y0 x and (c2, c3) += y1 x.
-SHOAL_DEVICE void add_fragments(double& c0, double& c1, double& c2, double& c3, double y0, double y1, double x) {
-#if __CUDA_ARCH__ >= 900
-  asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-      : "+d"(c0), "+d"(c1), "+d"(c2), "+d"(c3)
-      : "d"(y0), "d"(y1), "d"(x));
-#else
-  asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%4}, {%6}, {%0, %1};"
-      "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%2, %3}, {%5}, {%6}, {%2, %3};"
-      : "+&d"(c0), "+&d"(c1), "+&d"(c2), "+&d"(c3)
-      : "d"(y0), "d"(y1), "d"(x));
-#endif
-}
-SHOAL_DEVICE void add_fragments(Complex<double>& c0, Complex<double>& c1, Complex<double>& c2, Complex<double>& c3,
-                                Complex<double> y0, Complex<double> y1, Complex<double> x) {
-  add_fragments(c0.re, c1.re, c2.re, c3.re, y0.re, y1.re, x.re);
-  add_fragments(c0.im, c1.im, c2.im, c3.im, y0.im, y1.im, x.re);
-  add_fragments(c0.re, c1.re, c2.re, c3.re, y0.im, y1.im, -x.im);
-  add_fragments(c0.im, c1.im, c2.im, c3.im, y0.re, y1.re, x.im);
 }
 
 #endif

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/batch.hpp"
+#include "gpu/double_fragments.hpp"
 #include "gpu/team.hpp"
 
 namespace shoal::impl::gpu {
@@ -64,28 +65,6 @@ class WarpProduct {
   }
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  // Two 8 x 8 products of depth 4 that share their right factor: (c0, c1) += y0 x and (c2, c3) += y1 x.
-  SHOAL_DEVICE static void add_fragments(double& c0, double& c1, double& c2, double& c3, double y0, double y1,
-                                         double x) {
-#if __CUDA_ARCH__ >= 900
-    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-        : "+d"(c0), "+d"(c1), "+d"(c2), "+d"(c3)
-        : "d"(y0), "d"(y1), "d"(x));
-#else
-    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%4}, {%6}, {%0, %1};"
-        "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%2, %3}, {%5}, {%6}, {%2, %3};"
-        : "+&d"(c0), "+&d"(c1), "+&d"(c2), "+&d"(c3)
-        : "d"(y0), "d"(y1), "d"(x));
-#endif
-  }
-  using Z = Complex<double>;
-  SHOAL_DEVICE static void add_fragments(Z& c0, Z& c1, Z& c2, Z& c3, Z y0, Z y1, Z x) {
-    add_fragments(c0.re, c1.re, c2.re, c3.re, y0.re, y1.re, x.re);
-    add_fragments(c0.im, c1.im, c2.im, c3.im, y0.im, y1.im, x.re);
-    add_fragments(c0.re, c1.re, c2.re, c3.re, y0.im, y1.im, -x.im);
-    add_fragments(c0.im, c1.im, c2.im, c3.im, y0.re, y1.re, x.im);
-  }
-
   // Lane 4 g + t supplies step t of line g of both factors, and receives line g of B by lines 2 t and 2 t + 1 of A.
   template <int kDepth, int kPitch>
   SHOAL_DEVICE void add_by_tensor_cores(const T* a, const T* b) {
