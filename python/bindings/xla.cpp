@@ -1,16 +1,13 @@
 #include "xla.hpp"
 
-#ifdef SHOAL_XLA
-#include <xla/ffi/api/ffi.h>
-
+#include <algorithm>
 #include <cfenv>
 #include <charconv>
 #include <numeric>
 
 #include "arrays.hpp"
 #include "contexts.hpp"
-
-namespace ffi = xla::ffi;
+#include "xla_abi.hpp"
 
 namespace shoal::python {
 namespace {
@@ -27,14 +24,15 @@ class DefaultArithmetic {
   std::fenv_t previous_ = {};
 };
 
-shoal_dtype dtype_of(ffi::DataType type) {
+// Shoal's type, or 0, and the bytes of an entry.
+std::pair<shoal_dtype, std::int64_t> dtype_of(xla::Type type) {
   switch (type) {
-    case ffi::F32: return SHOAL_FLOAT32;
-    case ffi::F64: return SHOAL_FLOAT64;
-    case ffi::C64: return SHOAL_COMPLEX64;
-    case ffi::C128: return SHOAL_COMPLEX128;
-    case ffi::S32: return SHOAL_INT32;
-    default: return 0;
+    case xla::Type::kF32: return {SHOAL_FLOAT32, 4};
+    case xla::Type::kF64: return {SHOAL_FLOAT64, 8};
+    case xla::Type::kC64: return {SHOAL_COMPLEX64, 8};
+    case xla::Type::kC128: return {SHOAL_COMPLEX128, 16};
+    case xla::Type::kInt32: return {SHOAL_INT32, 4};
+    default: return {0, 1};
   }
 }
 
@@ -42,16 +40,17 @@ shoal_dtype dtype_of(ffi::DataType type) {
 // its matrices are all the same.
 class Described {
  public:
-  Array of(const ffi::AnyBuffer& buffer, std::span<const std::int64_t> batch) {
-    shape_.assign(buffer.dimensions().begin(), buffer.dimensions().end());
+  Array of(const xla::Buffer& buffer, std::span<const std::int64_t> batch) {
+    const auto [dtype, item_bytes] = dtype_of(buffer.type);
+    shape_.assign(buffer.lengths, buffer.lengths + buffer.rank);
     strides_.resize(shape_.size());
     std::exclusive_scan(shape_.rbegin(), shape_.rend(), strides_.rbegin(), std::int64_t{1}, std::multiplies());
     for (std::size_t axis = 0; axis < batch.size(); ++axis)
       if (shape_[axis] != batch[axis]) shape_[axis] = 1;
     return {.present = true,
-            .data = static_cast<char*>(buffer.untyped_data()),
-            .dtype = dtype_of(buffer.element_type()),
-            .item_bytes = static_cast<std::int64_t>(ffi::ByteWidth(buffer.element_type())),
+            .data = static_cast<char*>(buffer.data),
+            .dtype = dtype,
+            .item_bytes = item_bytes,
             .shape = shape_,
             .strides = strides_.data(),
             .core = shape_.size() - batch.size()};
@@ -73,74 +72,110 @@ std::vector<Setting> parse(std::string_view text) {
   return settings;
 }
 
-// ffi::ScratchAllocator would hold every chunk's scratch until the call ends, far beyond the cap.
-shoal_allocator allocator_of(ffi::Context& xla) {
+const void* attribute(const xla::Attributes& all, std::string_view name, xla::AttributeKind kind) {
+  for (std::int64_t k = 0; k < all.count; ++k)
+    if (all.kinds[k] == kind && name == std::string_view(all.names[k]->data, all.names[k]->length))
+      return all.values[k];
+  throw Error(SHOAL_INVALID_VALUE, "the call lacks the attribute " + std::string(name));
+}
+
+std::string_view text(const xla::Attributes& all, std::string_view name) {
+  const auto* found = static_cast<const xla::Text*>(attribute(all, name, xla::AttributeKind::kText));
+  return {found->data, found->length};
+}
+
+template <class T>
+T number(const xla::Attributes& all, std::string_view name) {
+  const auto* found = static_cast<const xla::Scalar*>(attribute(all, name, xla::AttributeKind::kScalar));
+  if (found->type != (std::is_same_v<T, bool> ? xla::Type::kBool : xla::Type::kInt64))
+    throw Error(SHOAL_INVALID_VALUE, "the attribute " + std::string(name) + " has another type");
+  return *static_cast<const T*>(found->value);
+}
+
+bool succeeded(const xla::Frame& frame, xla::Error* error) {
+  xla::OldError old = {{sizeof old}, error};
+  if (error != nullptr) frame.api->destroy_error(&old);
+  return error == nullptr;
+}
+
+template <class T>
+T ask(const xla::Frame& frame, xla::Error* (*function)(xla::Question<T>*)) {
+  xla::Question<T> question = {{offsetof(xla::Question<T>, answer) + sizeof(T)}, frame.context, {}};
+  if (!succeeded(frame, function(&question))) throw Error(SHOAL_DEVICE_ERROR, "XLA gave the call no GPU");
+  return question.answer;
+}
+
+// Each chunk's scratch goes back at once. Held until the call ends, it would be far beyond the cap.
+shoal_allocator allocator_of(xla::Frame& frame) {
   const auto take = [](std::size_t bytes, void* /*stream*/, void* user) -> void* {
-    const auto& context = *static_cast<ffi::Context*>(user);
-    XLA_FFI_DeviceMemory_Allocate_Args args = {
-        XLA_FFI_DeviceMemory_Allocate_Args_STRUCT_SIZE, nullptr, context.ctx(), bytes, 16, nullptr};
-    XLA_FFI_Error* error = context.api()->XLA_FFI_DeviceMemory_Allocate(&args);
-    if (error != nullptr) ffi::internal::DestroyError(context.api(), error);
-    return error == nullptr ? args.data : nullptr;
+    const auto& frame = *static_cast<const xla::Frame*>(user);
+    xla::Allocation block = {{sizeof block}, frame.context, bytes, 16, nullptr};
+    return succeeded(frame, frame.api->allocate(&block)) ? block.memory : nullptr;
   };
   const auto give_back = [](void* memory, std::size_t bytes, void* /*stream*/, void* user) {
-    const auto& context = *static_cast<ffi::Context*>(user);
-    XLA_FFI_DeviceMemory_Free_Args args = {XLA_FFI_DeviceMemory_Free_Args_STRUCT_SIZE, nullptr, context.ctx(), bytes,
-                                           memory};
-    if (XLA_FFI_Error* error = context.api()->XLA_FFI_DeviceMemory_Free(&args))
-      ffi::internal::DestroyError(context.api(), error);
+    const auto& frame = *static_cast<const xla::Frame*>(user);
+    xla::Release block = {{sizeof block}, frame.context, bytes, memory};
+    succeeded(frame, frame.api->release(&block));
   };
-  return {take, give_back, &xla};
+  return {take, give_back, &frame};
 }
 
 // Bit k of `present` says that operand k has a buffer, and the bit after them that info has one. There are `depth`
 // batch axes. Exported programs hold these attributes, so their meanings must stay.
-ffi::Error execute(ffi::Context xla, ffi::RemainingArgs inputs, ffi::RemainingRets results, std::string_view name,
-                   std::string_view entry_name, std::string_view options, std::int64_t present, std::int64_t depth,
-                   bool gpu) try {
-  const Entry& entry = find_entry(entry_name);
-  const ffi::AnyBuffer last = **results.get<ffi::AnyBuffer>(results.size() - 1);
-  const std::span batch(last.dimensions().begin(), static_cast<std::size_t>(depth));
+void execute(xla::Frame& frame) {
+  const xla::Attributes& attributes = frame.attributes;
+  const Entry& entry = find_entry(text(attributes, "entry"));
+  const auto present = number<std::int64_t>(attributes, "present");
+  const bool gpu = number<bool>(attributes, "gpu");
+  const xla::Buffers &inputs = frame.inputs, &results = frame.results;
+  const xla::Buffer& last = *results.items[results.count - 1];
+  const std::span batch(last.lengths, static_cast<std::size_t>(number<std::int64_t>(attributes, "depth")));
   Described described[kMostOperands];
   Array arrays[kMostOperands];
-  for (std::size_t k = 0, next = 0; k < entry.operands; ++k) {
+  std::int64_t next = 0;
+  for (std::size_t k = 0; k < entry.operands; ++k) {
     if ((present >> k & 1) == 0) continue;
-    const bool input = next < inputs.size();
-    arrays[k] = described[k].of(
-        input ? *inputs.get<ffi::AnyBuffer>(next) : **results.get<ffi::AnyBuffer>(next - inputs.size()), batch);
+    arrays[k] = described[k].of(next < inputs.count ? *inputs.items[next] : *results.items[next - inputs.count], batch);
     ++next;
   }
-  auto* info = (present >> entry.operands & 1) == 0 ? nullptr : static_cast<std::int32_t*>(last.untyped_data());
+  auto* info = (present >> entry.operands & 1) == 0 ? nullptr : static_cast<std::int32_t*>(last.data);
   const DefaultArithmetic arithmetic;
-  Lease lease(gpu ? *xla.get<ffi::DeviceOrdinal>() : kCpu, gpu ? *xla.get<ffi::PlatformStream<void*>>() : nullptr);
-  if (gpu) lease.context().set_allocator(allocator_of(xla));
-  call_entry(name, entry, lease.context().get(), {arrays, entry.operands}, info, parse(options));
-  return ffi::Error::Success();
-} catch (const Error& error) {
-  const bool full = error.status() == SHOAL_OUT_OF_MEMORY, invalid = error.status() == SHOAL_INVALID_VALUE;
-  using Code = ffi::ErrorCode;
-  return {full ? Code::kResourceExhausted : (invalid ? Code::kInvalidArgument : Code::kInternal), error.what()};
-} catch (const std::exception& error) {
-  return ffi::Error::Internal(error.what());
+  Lease lease(gpu ? ask(frame, frame.api->device) : kCpu, gpu ? ask(frame, frame.api->stream) : nullptr);
+  if (gpu) lease.context().set_allocator(allocator_of(frame));
+  call_entry(text(attributes, "name"), entry, lease.context().get(), {arrays, entry.operands}, info,
+             parse(text(attributes, "options")));
 }
 
-XLA_FFI_DEFINE_HANDLER(kHandler, execute,
-                       ffi::Ffi::Bind()
-                           .Ctx<ffi::Context>()
-                           .RemainingArgs()
-                           .RemainingRets()
-                           .Attr<std::string_view>("name")
-                           .Attr<std::string_view>("entry")
-                           .Attr<std::string_view>("options")
-                           .Attr<std::int64_t>("present")
-                           .Attr<std::int64_t>("depth")
-                           .Attr<bool>("gpu"));
+// XLA refuses a handler of a version after its own, or more than about a year before it.
+void describe(xla::Metadata& metadata, const xla::Version& theirs) {
+  metadata.version = {{sizeof(xla::Version)}, xla::kMajorVersion, std::min(theirs.minor, xla::kMinorVersion)};
+  metadata.traits = 0, metadata.state_type = 0;
+}
+
+xla::Error* failure(const xla::Frame& frame, xla::Code code, const char* message) {
+  xla::NewError error = {{offsetof(xla::NewError, code) + sizeof code}, message, code};
+  return frame.api->create_error(&error);
+}
+
+xla::Error* handle(xla::Frame* frame) try {
+  if (xla::Extension* first = frame->head.extension; first != nullptr && first->kind == xla::kMetadataQuery) {
+    describe(*reinterpret_cast<xla::MetadataQuery*>(first)->answer, frame->api->version);
+  } else {
+    execute(*frame);
+  }
+  return nullptr;
+} catch (const Error& error) {
+  switch (error.status()) {
+    case SHOAL_OUT_OF_MEMORY: return failure(*frame, xla::Code::kResourceExhausted, error.what());
+    case SHOAL_INVALID_VALUE: return failure(*frame, xla::Code::kInvalidArgument, error.what());
+    default: return failure(*frame, xla::Code::kInternal, error.what());
+  }
+} catch (const std::exception& error) {
+  return failure(*frame, xla::Code::kInternal, error.what());
+}
 
 }  // namespace
 
-void* xla_handler() { return reinterpret_cast<void*>(kHandler); }
+void* xla_handler() { return reinterpret_cast<void*>(handle); }
 
 }  // namespace shoal::python
-#else
-void* shoal::python::xla_handler() { return nullptr; }
-#endif

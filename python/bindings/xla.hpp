@@ -3,7 +3,7 @@
 
 namespace shoal::python {
 
-// An XLA_FFI_Handler, or null in a build that did not find jaxlib's headers.
+// An XLA_FFI_Handler.
 void* xla_handler();
 
 }  // namespace shoal::python

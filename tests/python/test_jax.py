@@ -139,3 +139,9 @@ loaded = jax.export.deserialize(bytearray(pathlib.Path({str(tmp_path / "function
 assert jax.grad(loaded.call)(jax.numpy.array([[[2.0, 0], [0, 4]]])).tolist() == [[[0.5, 0], [0, 0.25]]]
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_layouts_of_the_foreign_function_interface_are_jaxlibs():
+    here = Path(__file__).parent
+    folders = [f"-I{here.parents[1] / 'python/bindings'}", f"-I{jax.ffi.include_dir()}"]
+    subprocess.check_call(["c++", "-std=c++20", "-fsyntax-only", *folders, here / "xla_layouts.cpp"])
