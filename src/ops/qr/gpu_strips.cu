@@ -72,7 +72,7 @@ class Strip {
   // Applies the reflectors from `first` to before `last`: their adjoints in order, or themselves backwards.
   SHOAL_DEVICE void reflect(const Matrix<T>& v, const Matrix<T>& tau, int first, int last, bool adjoint) {
     const int direction = adjoint ? 1 : -1;
-    T next[kOwned], next_tau;
+    T next[kOwned], next_tau = T(0);
     const auto fetch = [&](int k) {
       const T* entry = &v(row(0), k);
       for_rows([&](int r) {

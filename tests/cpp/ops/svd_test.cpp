@@ -388,6 +388,7 @@ TEST_P(SvdThroughPolar, FlagsBadMatricesAndKeepsDiagonalOnesExact) {
 }
 
 SHOAL_INSTANTIATE(SvdThroughPolar, svd_configs("polar"));
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(SvdThroughPolar);  // the method needs a GPU
 
 using SvdThroughEigh = Svd;
 
