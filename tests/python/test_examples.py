@@ -20,6 +20,8 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
     ],
 )
 def test_python_example(script, expected, tmp_path):
+    if script in ("diffusion_tensors", "real_data"):
+        pytest.importorskip("dipy")
     command = [sys.executable, EXAMPLES / "python" / f"{script}.py"]
     assert expected in subprocess.check_output(command, cwd=tmp_path, text=True)
     assert (tmp_path / "anisotropy.png").exists() == (script == "diffusion_tensors")
@@ -37,19 +39,6 @@ def test_the_benchmark_of_jobs_prints_its_table():
     pytest.importorskip("torch")
     command = [sys.executable, EXAMPLES.parent / "bench" / "jobs.py", "small_gradient"]
     assert "\n| `small_gradient` | 16 | " in subprocess.check_output(command, text=True)
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    """An installed copy of the build that holds the module under test."""
-    import shoal
-
-    build = Path(shoal._shoal.__file__).parents[2]
-    if not (build / "cmake_install.cmake").exists():
-        pytest.skip("the package does not come from a build folder")
-    folder = tmp_path_factory.mktemp("prefix")
-    subprocess.check_call(["cmake", "--install", build, "--prefix", folder])
-    return folder
 
 
 @pytest.mark.parametrize("project", ["examples/c", "examples/cpp", "examples/fortran", "tests/fortran"])

@@ -61,7 +61,8 @@ def ldl_solve(ld: Any, pivots: Any, b: Any, *, hermitian: bool = False, upper: b
         ld: Shape (..., n, n). One triangle is read.
         pivots: Shape (..., n).
         b: Shape (..., n, k), or one vector (n,). The batch axes of the three broadcast.
-        hermitian, upper: As they were for the factorization.
+        hermitian: As it was for the factorization.
+        upper: Likewise.
 
     Raises:
         LinAlgError: A system holds NaN or Inf, or is singular.

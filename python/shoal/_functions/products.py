@@ -37,7 +37,8 @@ def matmul(a: Any, b: Any, *, adjoint_a: bool = False, adjoint_b: bool = False, 
     Args:
         a: Shape (..., m, k), or one vector (k,).
         b: Shape (..., k, n), or one vector (k,).
-        adjoint_a, adjoint_b: Take the conjugate transpose of that argument, without a copy; of a vector, the conjugate.
+        adjoint_a: Take the conjugate transpose of `a`, without a copy; of a vector, the conjugate.
+        adjoint_b: Likewise for `b`.
     """
     options: Options = {"adjoint_a": 1} if adjoint_a else {}
     if adjoint_b:
