@@ -85,4 +85,4 @@ $(VENV)/%.installed: pyproject.toml | $(VENV)/bin/python
 	  $(if $(and $(HAS_CUDA),$(filter demo,$*)),cupy-cuda$(shell nvcc --version | sed -n 's/.*release \([0-9]*\).*/\1/p')x)
 	touch $@
 
-include cmake/portability.mk
+include cmake/portability.mk cmake/release.mk

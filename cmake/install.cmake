@@ -1,6 +1,5 @@
-# The CMake package and the pkg-config file.
+# The library, its headers, the CMake package and the pkg-config file. In a wheel, the prefix is the Python package.
 
-include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/shoal)
@@ -16,3 +15,19 @@ install(FILES ${PROJECT_BINARY_DIR}/shoal-config.cmake ${PROJECT_BINARY_DIR}/sho
 file(RELATIVE_PATH include_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/shoal.pc.in shoal.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/shoal.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(SKBUILD)
+  # NVIDIA's own wheels put cuSOLVER and cuBLAS in these folders.
+  set(nvidia $ORIGIN/../../nvidia)
+  set_target_properties(shoal PROPERTIES INSTALL_RPATH "$ORIGIN;${nvidia}/cu13/lib;${nvidia}/cusolver/lib;${nvidia}/cublas/lib")
+  # With RPATH instead of RUNPATH the loader searches the interpreter's path too. That is where conda keeps the libstdc++
+  # and libgomp that its packages need, and only one copy of each can be loaded.
+  target_link_options(shoal PRIVATE LINKER:--disable-new-dtags)
+  # python/shoal/_native.py pairs a CUDA wheel with the module by this.
+  file(WRITE ${PROJECT_BINARY_DIR}/VERSION "${PROJECT_VERSION}\n")
+  install(FILES ${PROJECT_BINARY_DIR}/VERSION DESTINATION .)
+  if(SHOAL_BUNDLED_OPENMP)
+    file(REAL_PATH ${SHOAL_BUNDLED_OPENMP} openmp)
+    install(PROGRAMS ${openmp} DESTINATION ${CMAKE_INSTALL_LIBDIR} RENAME libgomp.so.1)
+  endif()
+endif()

@@ -46,8 +46,9 @@ void collect_leaf_types(nb::handle x, int depth, std::vector<nb::handle>& types)
   constexpr int kMostAxes = 64;  // NumPy's limit
   PyObject* object = x.ptr();
   if (depth < kMostAxes && (PyList_Check(object) || PyTuple_Check(object))) {
-    for (PyObject* item : std::span(PySequence_Fast_ITEMS(object), PySequence_Fast_GET_SIZE(object)))
-      if (!PyFloat_CheckExact(item)) collect_leaf_types(item, depth + 1, types);
+    const auto get = PyList_Check(object) ? PyList_GetItem : PyTuple_GetItem;
+    for (Py_ssize_t k = 0; k < Py_SIZE(object); ++k)
+      if (PyObject* item = get(object, k); !PyFloat_CheckExact(item)) collect_leaf_types(item, depth + 1, types);
   } else if (std::ranges::none_of(types, [&](nb::handle type) { return type.is(x.type()); })) {
     types.push_back(x.type());
   }
@@ -118,8 +119,7 @@ NB_MODULE(_shoal, module) {
   module.def("leaf_types", leaf_types, "x"_a.none());
   module.def("import_undisturbed", import_undisturbed);
   module.def("is_working", is_any_thread_working);
-  module.def("xla_handler",
-             [] { return xla_handler() == nullptr ? nb::none() : nb::object(nb::capsule(xla_handler())); });
+  module.def("xla_handler", [] { return nb::capsule(xla_handler()); });
   module.def("set_scratch_cap", [](std::size_t bytes) { settings().scratch_cap = bytes; });
   module.def("get_scratch_cap", [] { return settings().scratch_cap.load(); });
   module.def("set_threads", set_threads);

@@ -26,11 +26,7 @@ Shortcut::Shortcut(nb::object planner)
       empty_(nb::module_::import_("numpy").attr("empty")) {}
 
 nb::object Shortcut::empty(nb::handle shape, nb::handle dtype) const {
-  if (shape.is_none()) return nb::none();
-  PyObject* const arguments[] = {shape.ptr(), dtype.ptr()};
-  PyObject* array = PyObject_Vectorcall(empty_.ptr(), arguments, 2, nullptr);
-  if (array == nullptr) throw nb::python_error();
-  return nb::steal(array);
+  return shape.is_none() ? nb::none() : empty_(shape, dtype);
 }
 
 nb::object Shortcut::run(std::string_view name, std::string_view entry, nb::handle inputs, const nb::dict& options,

@@ -10,6 +10,9 @@ It is filled and returned, and may share memory with the inputs.
 # Before the compiled module, so that the C++ runtime of the process is the one that NumPy and SciPy were built for.
 import numpy as _numpy  # noqa: F401
 
+from . import _native  # noqa: F401
+
+# isort: split
 from . import _derivatives  # noqa: F401
 from ._config import *
 from ._errors import *

@@ -4,7 +4,7 @@ import numbers
 import operator
 import sys
 
-from . import _shoal
+from . import _gpu_support, _native, _shoal
 
 __all__ = ["get_num_threads", "get_scratch_limit", "set_num_threads", "set_scratch_limit", "show_config"]
 
@@ -42,4 +42,9 @@ def show_config() -> None:
     print(f"Shoal {_shoal.version()}")
     print(f"CPU: {_shoal.cpu_instruction_set()}, {get_num_threads()} threads")
     backend = _shoal.gpu_backend()
-    print("GPU: not built in" if backend == "none" else f"GPU: {backend}, {_shoal.gpu_count()} found")
+    if backend != "none":
+        print(f"GPU: {backend}, {_shoal.gpu_count()} found")
+    elif series := _native.driver_series():
+        print(f"GPU: not built in. For this machine's, run: {_gpu_support.install_command(series)}")
+    else:
+        print("GPU: not built in")

@@ -43,8 +43,8 @@ def import_undisturbed(name: str, /) -> None:
 def is_working() -> bool:
     """Whether some thread is inside the library, as one may be in LAPACK after an interruption."""
 
-def xla_handler() -> object | None:
-    """A capsule for JAX's foreign function interface, or None in a build without it."""
+def xla_handler() -> object:
+    """A capsule for JAX's foreign function interface."""
 
 def gate(
     name: str, theirs: Callable[..., Any], ours: Callable[..., Any], sides: int = -1, complete: bool = False

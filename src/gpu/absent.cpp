@@ -8,8 +8,7 @@ int32_t shoal_gpu_count() { return 0; }
 shoal_status shoal_context_create_gpu(int32_t /*device*/, void* /*stream*/, shoal_context** /*context*/) {
   return shoal::impl::guarded("context_create_gpu", [] {
     shoal::impl::fail(SHOAL_UNSUPPORTED,
-                      "this build of Shoal has no GPU support; rebuild it from its source with "
-                      "`SHOAL_GPU=cuda pip install --force-reinstall --no-deps .` or `cmake -DSHOAL_GPU=cuda` "
-                      "(`hip` for AMD)");
+                      "this build of Shoal has no GPU support; link the library of a CUDA wheel, or build with "
+                      "`cmake -DSHOAL_GPU=cuda` (`hip` for AMD)");
   });
 }

@@ -86,6 +86,14 @@ print(shoal._shoal.last_path())
     assert call(scripts / "python", "-c", program).split() == ["eigh:lapack"]
 
 
+def test_the_c_example_builds_against_the_package(scripts, call, tmp_path):
+    prefix = call(scripts / "shoal", "info", "--prefix").strip()
+    assert f"CMake: {prefix}/lib/cmake/shoal\n" in call(scripts / "shoal", "info")
+    call("cmake", "-S", CHECKOUT / "examples/c", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    call("cmake", "--build", tmp_path)
+    assert "info -1" in call(tmp_path / "principal_stresses")
+
+
 def test_the_libraries_let_the_interpreter_choose_the_cxx_runtime(archives, call, tmp_path):
     """A RUNPATH would hide the interpreter's RPATH, which is how conda's libstdc++ is found."""
     with zipfile.ZipFile(archives["wheel"]) as wheel:
@@ -110,7 +118,7 @@ assert not {"scipy", "tqdm"} & set(sys.modules)
 def test_the_archives_hold_what_they_should(archives):
     with zipfile.ZipFile(archives["wheel"]) as wheel:
         names = set(wheel.namelist())
-    assert {"shoal/libshoal.so", "shoal/py.typed", "shoal/_shoal.pyi"} <= names
+    assert {"shoal/lib/libshoal.so", "shoal/py.typed", "shoal/_shoal.pyi", "shoal/include/shoal/shoal.h"} <= names
     assert all(name.startswith(("shoal/", "shoal-")) for name in names)
     assert any(name.endswith("/LICENSE") for name in names)
     with tarfile.open(archives["sdist"]) as sdist:

@@ -1,5 +1,7 @@
 #include "patch/array_gate.hpp"
 
+#include <nanobind/stl/string.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -41,11 +43,11 @@ struct Gate {
   bool complete;
 
   // That argument, or the first of a tuple such as (lu, pivots). Null if it is anything but an array.
-  const NumPyArray* array(std::span<PyObject* const> given, int place) const {
-    if (place < 0 || place >= std::ssize(given)) return nullptr;
-    PyObject* x = given[place];
-    if ((PyTuple_Check(x) || PyList_Check(x)) && place == 0 && sides > 0 && PySequence_Fast_GET_SIZE(x) == 2)
-      x = PySequence_Fast_GET_ITEM(x, 0);
+  const NumPyArray* array(PyObject* given, int place) const {
+    if (place < 0 || place >= Py_SIZE(given)) return nullptr;
+    PyObject* x = PyTuple_GetItem(given, place);
+    if ((PyTuple_Check(x) || PyList_Check(x)) && place == 0 && sides > 0 && Py_SIZE(x) == 2)
+      x = PyTuple_Check(x) ? PyTuple_GetItem(x, 0) : PyList_GetItem(x, 0);
     return array_type.is(nb::handle(x).type()) ? reinterpret_cast<const NumPyArray*>(x) : nullptr;
   }
 
@@ -67,19 +69,16 @@ struct Gate {
 Line describe(const Rule& rule, const NumPyArray* a, const NumPyArray* b) {
   Line line = {rule.name, "CPU", "", "", ""};
   if (a == nullptr) return line;
-  line.dtype = std::string_view(a->descriptor->scalar_type->tp_name).substr(std::string_view("numpy.").size());
+  line.dtype = nb::cast<std::string>(nb::handle(a->descriptor->scalar_type).attr("__name__"));
   line.add_shape(a->shape());
   if (b != nullptr) line.add_shape(b->shape());
   return line;
 }
 
-PyObject* enter(PyObject* self, PyObject* const* arguments, Py_ssize_t count, PyObject* keywords) {
+PyObject* enter(PyObject* self, PyObject* given, PyObject* keywords) {
   const Gate& gate = *static_cast<const Gate*>(PyCapsule_GetPointer(self, nullptr));
-  const std::span given(arguments, static_cast<std::size_t>(count));
   const NumPyArray *a = gate.array(given, 0), *b = gate.array(given, gate.sides);
-  const auto call = [&](const nb::object& f) {
-    return PyObject_Vectorcall(f.ptr(), arguments, given.size(), keywords);
-  };
+  const auto call = [&](const nb::object& f) { return PyObject_Call(f.ptr(), given, keywords); };
   const char* objection = gate.objection(a, b);
   if (objection != nullptr && !is_reporting()) return call(gate.theirs);
 
@@ -88,7 +87,7 @@ PyObject* enter(PyObject* self, PyObject* const* arguments, Py_ssize_t count, Py
   if (objection == nullptr) {
     result = nb::steal(call(gate.ours));
     if (!result.is_valid()) return nullptr;
-    if (PyUnicode_Check(result.ptr())) reason = result, objection = PyUnicode_AsUTF8(reason.ptr());
+    if (PyUnicode_Check(result.ptr())) reason = result, objection = PyUnicode_AsUTF8AndSize(reason.ptr(), nullptr);
   }
   if (objection != nullptr) {
     result = nb::steal(call(gate.theirs));
@@ -105,7 +104,7 @@ PyObject* enter(PyObject* self, PyObject* const* arguments, Py_ssize_t count, Py
 }
 
 PyMethodDef entrance = {"gate", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(enter)),
-                        METH_FASTCALL | METH_KEYWORDS, nullptr};
+                        METH_VARARGS | METH_KEYWORDS, nullptr};
 
 }  // namespace
 

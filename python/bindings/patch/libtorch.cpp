@@ -1,13 +1,15 @@
 #include "patch/libtorch.hpp"
 
-#include <Python.h>
 #include <dlfcn.h>
+#include <nanobind/nanobind.h>
 
 #include <algorithm>
 #include <array>
 #include <stdexcept>
 
 #include "shoal/core.hpp"
+
+namespace nb = nanobind;
 
 namespace shoal::python::libtorch {
 namespace {
@@ -249,8 +251,8 @@ void wait_for(int device) noexcept {
 // The first field of a pybind11 instance points to its C++ object, a c10::SafeKernelFunction, which begins with this.
 Kernel Kernel::inside(const void* python_object) {
   const auto* instance = static_cast<const PyObject*>(python_object);
-  const PyTypeObject* base = Py_TYPE(instance)->tp_base;
-  if (base == nullptr || std::string_view(base->tp_name) != "pybind11_object")
+  const nb::handle base = static_cast<PyTypeObject*>(PyType_GetSlot(instance->ob_type, Py_tp_base));
+  if (!base.is_valid() || std::string_view(nb::str(base.attr("__name__")).c_str()) != "pybind11_object")
     throw std::runtime_error("its kernels are not pybind11's objects");
   const Kernel kernel = **reinterpret_cast<const Kernel* const*>(instance + 1);
   // Code lies in a library, and a functor does not. This search is too slow to repeat for every kernel.

@@ -5,26 +5,17 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
-from .. import __version__, _shoal, show_config
-from . import bench, patch, run
+from .. import __version__, _shoal
+from . import bench, info, patch, run
 from .errors import CommandError
-
-
-def _info(_: argparse.Namespace) -> None:
-    show_config()
-    package = Path(_shoal.__file__).parent
-    # The drop-in lies in a wheel's package, or in a build folder's lib/.
-    places = (folder / "libshoal_cusolver.so" for folder in (package, package.parent.parent / "lib"))
-    print(f"cuSOLVER drop-in: {next(filter(Path.exists, places), 'not in this build')}")
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="shoal", description="Batched dense linear algebra on GPUs and CPUs.")
     parser.add_argument("--version", action="version", version=f"shoal {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    commands.add_parser("info", help="show what this build can use").set_defaults(command=_info)
+    info.add_arguments(commands.add_parser("info", help="show what this build can use, and where its files are"))
     bench.add_arguments(commands.add_parser("bench", help="time this machine against the installed peers"))
     patch.add_arguments(commands.add_parser("patch", help="run a Python program under shoal.patch()"))
     run.add_arguments(commands.add_parser("run", help="apply an operation to .npy files"))

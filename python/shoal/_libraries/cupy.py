@@ -8,11 +8,13 @@ import cupy
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _gpu_support
 from .._operation import INT32, Array, DType, Operation, Options, Shape
 from .base import INT32_RANGE, EagerLibrary
 from .footprint import Footprint
 
 _NO_SYNCHRONIZATION = -1  # DLPack's stream for a consumer that orders its work itself
+_LACKS_THE_GPU = _gpu_support.lacks("hip" if cupy.cuda.runtime.is_hip else "cuda")
 
 
 def _converted(x: Array, dtype: DType) -> Array:
@@ -50,6 +52,9 @@ class CuPy(EagerLibrary):
         options: Options,
         into: Sequence[Array] = (),
     ) -> tuple[list[Array], bool]:
+        if _LACKS_THE_GPU:
+            runtime = cupy.cuda.runtime
+            raise _gpu_support.refusal(name, None if runtime.is_hip else runtime.runtimeGetVersion() // 1000)
         with arrays[0].device:
             return super().apply(name, operation, arrays, dtype, options, into)
 

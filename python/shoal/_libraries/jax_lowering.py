@@ -2,6 +2,7 @@
 """Shoal's primitive as a custom call of XLA: on one device, over several, and in exported programs."""
 
 import functools
+import importlib.util
 from collections.abc import Sequence
 from contextlib import suppress
 from math import prod
@@ -14,7 +15,7 @@ from jax.extend.core import Primitive
 from jax.extend.mlir.dialects import stablehlo
 from jax.interpreters import mlir
 
-from .. import _lapack, _shoal  # noqa: F401  (_lapack is loaded now, so that none of XLA's threads has to import it)
+from .. import _gpu_support, _lapack, _shoal  # noqa: F401  (so that none of XLA's threads has to import _lapack)
 from .._operation import OPERATIONS, RESULT_TYPES, Shape, decode
 
 _TARGET = "shoal"
@@ -80,20 +81,20 @@ def _lower(gpu: bool, context: Any, *operands: Any, present: tuple[bool, ...], *
     return lowering(context, *operands, present=bits, depth=np.int64(depth), gpu=gpu, **parameters)
 
 
-def _refuse(platform: str, *_: Any, name: str, **__: Any) -> Any:
-    raise RuntimeError(f"{name}: this build of Shoal cannot run on {platform}; see shoal.show_config()")
+def _refuse(backend: str, *_: Any, name: str, **__: Any) -> Any:
+    series = 12 if importlib.util.find_spec("jax_cuda12_plugin") else 13
+    raise _gpu_support.refusal(name, series if backend == "cuda" else None)
 
 
 def register_lowerings(primitive: Primitive) -> None:
-    if (handler := _shoal.xla_handler()) is None:
-        raise ImportError("this build of Shoal cannot take JAX arrays, because it was built without jaxlib's headers")
+    handler = _shoal.xla_handler()
     jax.ffi.register_ffi_target(_TARGET, handler, platform="cpu")
     mlir.register_lowering(primitive, functools.partial(_lower, False), platform="cpu")
     for backend, platform in _PLATFORMS.items():
         built = backend == _shoal.gpu_backend()
         if built:
             jax.ffi.register_ffi_target(_TARGET, handler, platform=platform)
-        lowering = functools.partial(_lower, True) if built else functools.partial(_refuse, platform)
+        lowering = functools.partial(_lower, True) if built else functools.partial(_refuse, backend)
         mlir.register_lowering(primitive, lowering, platform=platform.lower())
     jax.ffi.register_ffi_target_as_batch_partitionable(_TARGET)
 

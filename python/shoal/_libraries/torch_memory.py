@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 from torch._C import _functorch
 from torch.utils.dlpack import to_dlpack  # type: ignore[attr-defined]
 
+from .. import _gpu_support
 from .._operation import COMPLEX64, FLOAT32, FLOATING, INT32, Array, DType, Operation, Options, Shape
 from .base import CPU, INT32_RANGE, EagerLibrary
 from .footprint import Footprint
 
 TO_TORCH: dict[DType, torch.dtype] = {dtype: getattr(torch, dtype.name) for dtype in (*FLOATING, INT32)}
 _FROM_TORCH = {theirs: ours for ours, theirs in TO_TORCH.items()}
+_CUDA_SERIES = None if torch.version.hip else int((torch.version.cuda or "0").partition(".")[0])
+_LACKS_THE_GPU = _gpu_support.lacks("hip" if torch.version.hip else "cuda")
 _MOST_CODES_TO_FETCH = 16384  # copying this many from a GPU is quicker than reducing them there
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _SUCCEEDED = "_shoal_succeeded"  # an attribute of an info that is known to hold only zeros
@@ -141,6 +144,8 @@ class Tensors(EagerLibrary):
             return CPU, 0, None
         if not like.is_cuda:
             raise ValueError(f"{name}: tensors must be on the CPU or on a CUDA or ROCm GPU, got {like.device}")
+        if _LACKS_THE_GPU:
+            raise _gpu_support.refusal(name, _CUDA_SERIES)
         device = like.get_device()
         stream = torch._C._cuda_getCurrentRawStream(device)
         return device, stream, lambda size: to_dlpack(torch.empty(size, dtype=torch.uint8, device=like.device))
