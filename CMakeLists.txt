@@ -3,6 +3,7 @@ project(shoal VERSION 0.2.0 DESCRIPTION "Batched dense linear algebra on GPUs an
 
 set(SHOAL_GPU auto CACHE STRING "auto, cuda, hip, none, or emulated (GPU kernels on the CPU, for the tests)")
 set(SHOAL_OPS "" CACHE STRING "Build only these folders of src/ops and those that they call; empty builds all")
+set(SHOAL_ISA "" CACHE STRING "Build the CPU kernels only for scalars and for baseline, avx2 or avx512; empty builds all")
 option(SHOAL_PYTHON "Build the Python module" OFF)
 option(SHOAL_STABLE_ABI "Build it for every Python from 3.11; it then needs the package nanobind-backend" OFF)
 option(SHOAL_TESTS "Build the C++ tests" OFF)

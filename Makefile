@@ -9,6 +9,8 @@ BENCH ?=
 # Only these operations and those that they call, as in `make test OPS=cholesky FILTER='*gpu_team*'`.
 OPS ?=
 FILTER ?= *
+# Only this set of the CPU's vector instructions, as in `make test ISA=avx2`.
+ISA ?=
 export PATH := $(VENV)/bin:$(PATH)
 # CMake looks for Python there first.
 export VIRTUAL_ENV := $(VENV)
@@ -58,7 +60,7 @@ clean:
 # $(call configure,PRESET,MORE OPTIONS) and $(call build,PRESET,MORE OPTIONS), for the presets of CMakePresets.json.
 space := $() $()
 configure = cmake --preset $(1) -DSHOAL_OPS='$(subst $(space),;,$(strip $(OPS)))' \
-  $(2) $(CMAKE_OPTIONS) --log-level=WARNING >/dev/null
+  -DSHOAL_ISA=$(ISA) $(2) $(CMAKE_OPTIONS) --log-level=WARNING >/dev/null
 build = $(call configure,$(1),$(2)) && cmake --build build/$(1) --parallel $(JOBS)
 
 build-release: $(VENV)/build.installed

@@ -15,8 +15,8 @@ class Lattice {
     if (at != terms_ + size_ && at->step == step) {
       at->most += most;
     } else {
-      std::copy_backward(at, terms_ + size_, terms_ + size_ + 1);
-      *at = {step, most}, ++size_;
+      terms_[size_++] = {step, most};
+      std::rotate(at, terms_ + size_ - 1, terms_ + size_);
     }
   }
   bool contains(Index target) {

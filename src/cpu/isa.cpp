@@ -3,8 +3,9 @@
 #include "core/scratch.hpp"
 
 namespace shoal::impl::cpu {
+namespace {
 
-Isa widest_isa() {
+Isa processors_isa() {
 #ifdef __x86_64__
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return Isa::baseline;
   const bool wide =
@@ -13,6 +14,14 @@ Isa widest_isa() {
 #else
   return Isa::baseline;
 #endif
+}
+
+}  // namespace
+
+Isa widest_isa() {
+  Isa isa = processors_isa();
+  while (!is_built(isa)) isa = static_cast<Isa>(static_cast<int>(isa) - 1);
+  return isa;
 }
 
 Isa choose_isa(const Context& context, Index count, Index bytes) {
@@ -27,14 +36,15 @@ Isa choose_isa(const Context& context, Index count, Index bytes) {
 using namespace shoal::impl;
 
 const char* shoal_cpu_instruction_set() {
-  const Isa isa = cpu::widest_isa();
-  return isa == Isa::avx512 ? "avx512" : (isa == Isa::avx2 ? "avx2" : "baseline");
+  constexpr const char* kNames[] = {"", "scalar", "baseline", "avx2", "avx512"};
+  return kNames[static_cast<int>(cpu::widest_isa())];
 }
 
 shoal_status shoal_testing_force_isa(shoal_context* context, int32_t isa) {
   return guarded("testing_force_isa", [&] {
     Context& c = required(context, "context");
     if (isa < 0 || isa > SHOAL_ISA_AVX512) fail(SHOAL_INVALID_VALUE, "there is no instruction set %d", isa);
+    if (!cpu::is_built(static_cast<Isa>(isa))) fail(SHOAL_UNSUPPORTED, "this build lacks instruction set %d", isa);
     if (static_cast<Isa>(isa) > cpu::widest_isa())
       fail(SHOAL_UNSUPPORTED, "this processor stops at %s", shoal_cpu_instruction_set());
     c.forced_isa = static_cast<Isa>(isa);
