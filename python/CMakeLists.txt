@@ -15,7 +15,7 @@ target_include_directories(_shoal PRIVATE bindings)
 target_link_libraries(_shoal PRIVATE shoal OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 
 if(SKBUILD)
-  set_target_properties(_shoal PROPERTIES INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
+  set_target_properties(_shoal PROPERTIES INSTALL_RPATH "$ORIGIN/lib;$ORIGIN/lib/openmp")
   target_link_options(_shoal PRIVATE LINKER:--disable-new-dtags)  # see cmake/install.cmake
   install(TARGETS _shoal LIBRARY DESTINATION .)
 else()

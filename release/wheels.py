@@ -7,10 +7,10 @@ GPU kernels too, which the package loads instead of its own.
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
-import tarfile
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -43,7 +43,7 @@ def build(kind: str, source: Path, out: Path, environment: dict[str, str]) -> Pa
 
 
 def describe_cpu_wheel(settings: dict[str, Any]) -> None:
-    settings["project"]["dependencies"].append("nanobind-backend>=1.0")
+    settings["project"]["dependencies"].append("nanobind-backend>=1.0")  # the ABI of nanobind 3.1
     backend = settings["tool"]["scikit-build"]
     backend["wheel"]["py-api"] = "cp311"
     backend["cmake"]["define"] |= {"SHOAL_GPU": "none", "SHOAL_STABLE_ABI": True}
@@ -61,7 +61,11 @@ def describe_cuda_wheel(settings: dict[str, Any], name: str) -> None:
     backend["wheel"] |= {"py-api": "py3", "packages": [], "install-dir": f"shoal_{name}"}
     defines = backend["cmake"]["define"]
     defines |= {"SHOAL_GPU": "cuda", "SHOAL_PYTHON": False, "CMAKE_CUDA_FLAGS": "-compress-mode=size"}
-    if "CUDAARCHS" not in os.environ:
+    if cards := os.environ.get("CUDAARCHS"):
+        backend["wheel"]["build-tag"] = (
+            f"0sm{'_'.join(re.findall('[0-9]+', cards))}"  # so that it is not taken for a release
+        )
+    else:
         defines |= {"CMAKE_CUDA_ARCHITECTURES": "OFF", "CMAKE_CUDA_FLAGS": f"{defines['CMAKE_CUDA_FLAGS']} {CARDS}"}
 
 
@@ -81,9 +85,9 @@ def build_wheel(name: str, archive: Path) -> Path:
     tools = toolchain.install(WORK / "tools", CUDA_VERSIONS[name])
     folder = WORK / name
     shutil.rmtree(folder, ignore_errors=True)
-    with tarfile.open(archive) as files:
-        files.extractall(folder, filter="data")
-    source = next(folder.iterdir()).rename(folder / "source")
+    source = folder / "source"
+    source.mkdir(parents=True)
+    subprocess.run(["tar", "--extract", "--strip-components=1", "--file", archive, "--directory", source], check=True)
 
     settings = tomllib.loads((source / "pyproject.toml").read_text())
     if name == "cpu":

@@ -37,6 +37,8 @@ jobs:
         with:
           path: dist
           merge-multiple: true
+      - name: Make room for PyTorch
+        run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
       - run: make check-wheels
       - uses: actions/upload-artifact@v4
         with:

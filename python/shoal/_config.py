@@ -45,6 +45,6 @@ def show_config() -> None:
     if backend != "none":
         print(f"GPU: {backend}, {_shoal.gpu_count()} found")
     elif series := _native.driver_series():
-        print(f"GPU: not built in. For this machine's, run: {_gpu_support.install_command(series)}")
+        print(f"GPU: not built in, but there is an NVIDIA driver; {_gpu_support.remedy(series)}")
     else:
         print("GPU: not built in")

@@ -1,6 +1,6 @@
 """What to tell a user whose GPU this build lacks."""
 
-from . import _shoal
+from . import _native, _shoal
 
 _OLDEST_SERIES, _NEWEST_SERIES = 12, 13
 
@@ -10,15 +10,16 @@ def lacks(backend: str) -> bool:
     return _shoal.gpu_backend() not in (backend, "emulated")
 
 
-def install_command(series: int) -> str:
-    """Installs the wheel for that series of CUDA, or the nearest, and leaves the package at its version."""
-    return f'pip install "shoal[cuda{min(max(series, _OLDEST_SERIES), _NEWEST_SERIES)}]=={_shoal.version()}"'
+def remedy(cuda_series: int | None) -> str:
+    """For a program that uses that series of CUDA, or with None, ROCm."""
+    if _native.PREFIX is None or cuda_series is None:
+        backend = "hip" if cuda_series is None else "cuda"
+        return f"in Shoal's source folder, run: SHOAL_GPU={backend} pip install --force-reinstall --no-deps ."
+    # PyPI's `shoal` is another project.
+    wanted = f"shoal[cuda{min(max(cuda_series, _OLDEST_SERIES), _NEWEST_SERIES)}]=={_shoal.version()}"
+    return f'with the release\'s wheels in dist/, run: pip install --no-index --find-links dist "{wanted}"'
 
 
 def refusal(name: str, cuda_series: int | None) -> RuntimeError:
-    """For an array of a library that uses that series of CUDA, or with None, ROCm."""
-    if cuda_series is None:
-        remedy = "in its source folder, run: SHOAL_GPU=hip pip install --force-reinstall --no-deps ."
-        return RuntimeError(f"{name}: the array is on an AMD GPU, and this Shoal has no kernels for it; {remedy}")
-    remedy = f"run: {install_command(cuda_series)}"
-    return RuntimeError(f"{name}: the array is on an NVIDIA GPU, and this Shoal has no kernels for it; {remedy}")
+    gpu = "an AMD GPU" if cuda_series is None else "an NVIDIA GPU"
+    return RuntimeError(f"{name}: the array is on {gpu}, and this Shoal has no kernels for it; {remedy(cuda_series)}")

@@ -68,6 +68,12 @@ def test_info():
     assert "cuSOLVER drop-in: " in output
 
 
+def test_a_reader_that_leaves_ends_the_command_quietly():
+    process = start("info")
+    process.stdout.close()
+    assert (process.stderr.read(), process.wait()) == ("", 141)
+
+
 @pytest.mark.parametrize("operation", OPERATIONS)
 def test_every_operation_writes_its_fields(operation):
     a, b = definite(2, 3, 4), definite(3, 4)

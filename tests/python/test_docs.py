@@ -160,7 +160,7 @@ def test_the_patch_command_runs_a_script(shell, tmp_path):
 def test_commands_that_build_or_need_a_card_name_what_exists(page):
     for line in "".join(blocks(page, "sh")).splitlines():
         words = shlex.split(line, comments=True)
-        if words[0] == "make":
+        if words[:1] == ["make"]:
             subprocess.run(["make", "--dry-run", *words[1:]], cwd=ROOT, check=True, capture_output=True)
         for word in words:
             assert not re.match(r"(tests|bench|examples)/", word) or (ROOT / word).exists()

@@ -52,7 +52,9 @@ def test_cmake_project_builds_against_an_installed_copy(project, prefix, tmp_pat
 
 def test_pkg_config_builds_strict_c(prefix, tmp_path):
     folder = next(prefix.glob("**/pkgconfig"))
-    environment = os.environ | {"PKG_CONFIG_PATH": str(folder), "LD_LIBRARY_PATH": str(folder.parent)}
+    environment = os.environ | {"PKG_CONFIG_PATH": str(folder)}
+    if not (prefix / "VERSION").exists():  # a wheel's flags name the folder for the loader too
+        environment["LD_LIBRARY_PATH"] = str(folder.parent)
     flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", "shoal"], env=environment, text=True).split()
     source, program = EXAMPLES / "c" / "principal_stresses.c", tmp_path / "program"
     subprocess.check_call(["cc", "-std=c99", "-pedantic-errors", source, "-o", program, *flags, "-lm"])

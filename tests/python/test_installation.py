@@ -67,15 +67,31 @@ def test_the_choice_among_installed_wheels(wheels, driver, own_gpu, chosen, tmp_
     assert loaded == ([] if chosen == "shoal" else [str(tmp_path / chosen / "lib/libshoal.so")])
 
 
+@pytest.fixture
+def installed(monkeypatch, tmp_path):
+    monkeypatch.setattr(_native, "PREFIX", tmp_path)
+
+
+def command(series):
+    return f'run: pip install --no-index --find-links dist "shoal[cuda{series}]=={shoal.__version__}"'
+
+
 def advice(series):
-    command = re.escape(f'pip install "shoal[cuda{series}]=={shoal.__version__}"')
-    return f"^eigh: the array is on an NVIDIA GPU, and this Shoal has no kernels for it; run: {command}$"
+    return (
+        f"^eigh: the array is on an NVIDIA GPU, and this Shoal has no kernels for it; .*{re.escape(command(series))}$"
+    )
+
+
+def test_a_build_folder_is_told_to_build_again(monkeypatch):
+    """It would not load a CUDA wheel."""
+    monkeypatch.setattr(_native, "PREFIX", None)
+    assert "SHOAL_GPU=cuda pip install" in str(_gpu_support.refusal("eigh", 13))
 
 
 @pytest.mark.parametrize(
     ("series", "expected"), [(11, advice(12)), (12, advice(12)), (13, advice(13)), (None, "AMD .* SHOAL_GPU=hip pip")]
 )
-def test_a_gpu_tensor_gets_the_command_for_its_wheel(series, expected, monkeypatch):
+def test_a_gpu_tensor_gets_the_command_for_its_wheel(series, expected, installed, monkeypatch):
     pytest.importorskip("torch")
     from shoal._libraries import torch_memory
 
@@ -85,11 +101,11 @@ def test_a_gpu_tensor_gets_the_command_for_its_wheel(series, expected, monkeypat
         torch_memory.TENSORS.placement("eigh", types.SimpleNamespace(is_cpu=False, is_cuda=True))
 
 
-def test_a_jax_function_for_a_gpu_gets_it_too():
+def test_a_jax_function_for_a_gpu_gets_it_too(installed):
     jax = pytest.importorskip("jax")
     if shoal._shoal.gpu_backend() == "cuda":
         pytest.skip("this build has the kernels")
-    with pytest.raises(RuntimeError, match=r'eigh: the array is on an NVIDIA GPU.* pip install "shoal\[cuda1.\]'):
+    with pytest.raises(RuntimeError, match=r'eigh: the array is on an NVIDIA GPU.* pip install .*"shoal\[cuda1.\]'):
         jax.export.export(jax.jit(shoal.eigh), platforms=["cuda"])(np.eye(3, dtype=np.float32))
 
 
@@ -99,8 +115,8 @@ def test_a_build_lacks_the_other_vendor(built, lacking, monkeypatch):
     assert [*filter(_gpu_support.lacks, ["cuda", "hip"])] == lacking.split()
 
 
-def test_a_cpu_build_beside_a_driver_names_the_wheel(monkeypatch, capsys):
+def test_a_cpu_build_beside_a_driver_names_the_wheel(installed, monkeypatch, capsys):
     monkeypatch.setattr(shoal._shoal, "gpu_backend", lambda: "none")
     monkeypatch.setattr(_native, "driver_series", lambda: 12)
     shoal.show_config()
-    assert capsys.readouterr().out.endswith(f'run: pip install "shoal[cuda12]=={shoal.__version__}"\n')
+    assert capsys.readouterr().out.endswith(f"{command(12)}\n")

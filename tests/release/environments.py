@@ -27,7 +27,7 @@ class Environment:
         self.install(wheel("shoal"), *pip)
 
     def install(self, *requirements):
-        options = ["--quiet", "--no-compile", "--only-binary=:all:", "--find-links", DIST]
+        options = ["--quiet", "--no-compile", "--no-cache-dir", "--only-binary=:all:", "--find-links", DIST]
         self.call(self.python, "-m", "pip", "install", *options, *requirements)
 
     def call(self, *command, cwd=None, **variables):

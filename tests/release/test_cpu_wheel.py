@@ -18,11 +18,11 @@ GRADIENTS = {
 a = (2 * torch.eye(5)).repeat(1000, 1, 1).requires_grad_()
 shoal.eigh(a).eigenvalues.log().sum().backward()
 assert torch.allclose(a.grad, a.detach() / 4)
-with shoal.patch():
+with shoal.patch() as patch:
     try:
         torch.linalg.cholesky(-a)
     except torch.linalg.LinAlgError:
-        assert shoal.patch.calls
+        assert patch.calls
     else:
         raise AssertionError
 """,

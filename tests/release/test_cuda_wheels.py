@@ -12,7 +12,7 @@ def cuda(request, tmp_path_factory):
     if not wheel(f"shoal_{request.param}"):
         pytest.skip("that wheel was not built")
     environment = Environment(tmp_path_factory.getbasetemp() / request.param, PYTHONS[-1])
-    environment.install(f"shoal[{request.param}]")
+    environment.install("--no-index", f"shoal[{request.param}]")
     environment.name = request.param
     return environment
 

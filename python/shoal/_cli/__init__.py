@@ -30,6 +30,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
         arguments.command(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os._exit(128 + signal.SIGPIPE)  # an orderly exit would flush again
     except (KeyboardInterrupt, SystemExit) as stop:
         status = stop.code if isinstance(stop, SystemExit) and isinstance(stop.code, int) else 128 + signal.SIGINT
         if _shoal.is_working():  # an orderly exit would wait for LAPACK to finish the matrix

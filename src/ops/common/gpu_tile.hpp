@@ -23,7 +23,14 @@ struct Tile {
 
   T* data;
 
-  SHOAL_DEVICE static int rank() { return thread_index() % W; }
+  SHOAL_DEVICE static int rank() {
+    int own = thread_index() % W;
+#if defined(SHOAL_GPU_HIP) && defined(__HIP_DEVICE_COMPILE__)
+    // Or the compiler computes every address of a tile before the outermost loop, and spills 200 registers.
+    asm volatile("" : "+v"(own));
+#endif
+    return own;
+  }
   SHOAL_DEVICE T get(int row, int col) const { return Packet<T, 1>::load(data + row * kPitch + col).at[0]; }
   SHOAL_DEVICE void set(int row, int col, T x) const { Packet<T, 1>{x}.store(data + row * kPitch + col); }
   SHOAL_DEVICE Run run(int row, int col) const { return Run::load(data + row * kPitch + col); }
