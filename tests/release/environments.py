@@ -22,7 +22,7 @@ class Environment:
         assert wheel("shoal"), "there is no wheel to test; run `make wheels WHEELS=cpu`"
         self.folder, self.python = folder, folder / "bin/python"
         channel = ["--override-channels", "--channel", "conda-forge"]
-        packages = [f"python={python}", "python-gil" if python != PYTHONS[0] else "pip", "pip", *conda]
+        packages = [f"python={python}", "pip", *conda]
         subprocess.check_call(["micromamba", "create", "--yes", "--quiet", "--prefix", folder, *channel, *packages])
         self.install(wheel("shoal"), *pip)
 
