@@ -38,8 +38,9 @@ class LapackSteps {
   }
 
   bool run(Alone crew, const Work<T>& w, const Window<T>& window) const {
-    transpose(w.h, a_);
+    transpose(w.h, a_, kShrink);
     const bool converged = w.goal == Goal::schur_form ? find_schur_form(w, window) : find_eigenpairs(w);
+    for (int k = 0; k < n_; ++k) w.list[k] = w.list[k] * (1 / kShrink);
     take_vectors(crew, w, q_.data);
     return converged;
   }
@@ -51,9 +52,12 @@ class LapackSteps {
   }
 
  private:
-  void transpose(Rows<T> from, Rows<T> to) const {
+  // The zhseqr in SciPy 1.13's OpenBLAS fails or never ends if the norm is past float's range, so H goes down to 2^103.
+  static constexpr Real<T> kShrink = kDtype<T> == SHOAL_COMPLEX128 ? kPower<T, -15> : 1;
+
+  void transpose(Rows<T> from, Rows<T> to, Real<T> factor) const {
     for (int i = 0; i < n_; ++i)
-      for (int j = 0; j < n_; ++j) to[j][i] = from[i][j];
+      for (int j = 0; j < n_; ++j) to[j][i] = from[i][j] * factor;
   }
 
   bool find_eigenpairs(const Work<T>& w) const {
@@ -89,7 +93,7 @@ class LapackSteps {
     } else {
       call(w.list, w.imaginary);
     }
-    transpose(a_, w.h);
+    transpose(a_, w.h, 1 / kShrink);
     return status == 0;
   }
 
