@@ -13,6 +13,10 @@ struct Results {
 
 class Cholesky : public Fixture {
  protected:
+  void SetUp() override {
+    if (method == "wavefront" && served({{1, 1}}).empty()) GTEST_SKIP() << "the card has too little shared memory";
+  }
+
   Results factor(const Mats& a, const CholeskyOptions& options = {}, Layout layout = Layout::row_major) {
     const int count = int(a.size()), n = a[0].rows();
     const Array input(context, dtype, a, layout), output(context, dtype, count, n, n, layout);
