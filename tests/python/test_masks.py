@@ -6,7 +6,6 @@ import dask.array as da
 import numpy as np
 import pytest
 import shoal
-import torch
 
 A = np.stack([[[4.0, 1], [1, 3]]] * 2)
 PIVOTS, TAU = np.array([[1, 2]] * 2), np.zeros((2, 2))
@@ -34,6 +33,11 @@ def nested(x):
     return [nested(row) for row in x] if x.ndim > 1 else list(x)
 
 
+def masked_tensor(x):
+    torch = pytest.importorskip("torch")
+    return torch.masked.masked_tensor(torch.tensor(x), torch.tensor(~masked(x).mask))
+
+
 FORMS = {
     "array": masked,
     "nothing masked": np.ma.array,
@@ -41,7 +45,7 @@ FORMS = {
     "entry of nested lists": lambda x: tuple(nested(masked(x))),
     "__array__": lambda x: Variable(masked(x)),
     "dask": lambda x: da.from_array(masked(x), 1, asarray=False),
-    "torch": lambda x: torch.masked.masked_tensor(torch.tensor(x), torch.tensor(~masked(x).mask)),
+    "torch": masked_tensor,
 }
 
 

@@ -170,7 +170,7 @@ def test_an_overflowing_determinant_still_warns():
 
 def test_eigenvalues_are_real_where_numpys_are():
     """Rounding turns some repeated ones into pairs, and not the same in both."""
-    rotations = la.qr(normal(300, 4, 4)).Q
+    rotations = la.qr(normal(5000, 4, 4)).Q
     a = rotations * [1, 1, 1, 2] @ rotations.mT
     a = a[~la.eigvals(a).imag.any(-1)]
     assert shoal.eigvals(a).imag.any()

@@ -46,7 +46,8 @@ def test_the_process_exits_while_daemon_threads_compute(call, warm):
 
 def test_importing_after_a_fork_that_lost_openmps_threads():
     python("""
-        import ctypes, os, signal, numpy as np
+        import ctypes, os, signal, warnings, numpy as np
+        warnings.filterwarnings("ignore", ".* is multi-threaded, use of fork")
         nothing = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
         ctypes.CDLL("libgomp.so.1").GOMP_parallel(nothing, None, 2, 0)
         if os.fork() == 0:

@@ -29,7 +29,8 @@ from .arrays import UNUSUAL
 Results = Sequence[Array]
 
 # JAX keeps a compiled function for each value of this, so those from before a patch are valid again after it.
-_GENERATION = jax.make_user_context(None)
+# JAX 0.10.0 can set it for all threads only through `_obj`.
+_GENERATION = jax.make_user_context(None)._obj
 _REPLACED: list[tuple[str, Any, Any]] = []
 _PLATFORMS = {"cuda": ("cpu", "cuda"), "hip": ("cpu", "rocm")}.get(_shoal.gpu_backend(), ("cpu",))
 
@@ -49,8 +50,9 @@ def _run(operation: Operation, *inputs: Array, **options: float) -> list[Array]:
     return [x for x in run(operation.entry, operation, inputs, options, False) if x is not None]
 
 
-def _cholesky(a: Array) -> Results:
-    factor, info = _run(CHOLESKY, a, _ieee=1, _accept_nan=1)
+def _cholesky(a: Array, *, gpu: bool) -> Results:
+    accept_nan = gpu or jax.__version_info__ < (0, 12, 2)  # from there on, a NaN fails the whole matrix on the CPU
+    factor, info = _run(CHOLESKY, a, _ieee=1, _accept_nan=accept_nan)
     return [jnp.where(info[..., None, None] == 0, factor, complex("nan+nanj") if a.dtype.kind == "c" else jnp.nan)]
 
 
@@ -114,7 +116,7 @@ def _objection(name: str, gpu: bool, context: Any, parameters: dict[str, Any]) -
 
 def _lower(primitive: Any, gpu: bool, theirs: Any, context: Any, *operands: Any, **parameters: Any) -> Any:
     ours, name = _FUNCTIONS[primitive], f"jax.lax.linalg.{primitive.name}"
-    taken = {key: x for key, x in parameters.items() if key in inspect.signature(ours).parameters}
+    taken = {key: x for key, x in (parameters | {"gpu": gpu}).items() if key in inspect.signature(ours).parameters}
     usual = all(key in taken or x in _USUAL.get(key, ()) for key, x in parameters.items())
     objection = _objection(name, gpu, context, taken) if usual else UNUSUAL
     shapes = ", ".join("x".join(map(str, t.shape)) for t in context.avals_in)

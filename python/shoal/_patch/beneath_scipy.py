@@ -86,7 +86,8 @@ def _sample(arguments: dict[str, Any]) -> dict[str, Any]:
 def _like(x: Array, model: Array) -> Array:
     """x with the type and the strides of `model`, which holds two of its matrices."""
     depth = x.ndim - model.ndim + 1
-    if x.dtype.kind == model.dtype.kind == "i" or x.size == 0:
+    # From 1.18 on, lstsq's residuals are complex if its matrices are.
+    if (x.dtype.kind, model.dtype.kind) in (("i", "i"), ("f", "c")) or x.size == 0:
         x = x.astype(model.dtype, copy=False)
     if depth < 1 or x.shape[depth:] != model.shape[1:] or x.real.dtype != model.real.dtype:
         raise Objection(UNUSUAL)
