@@ -42,9 +42,13 @@ def test_the_benchmark_of_jobs_prints_its_table():
 
 
 @pytest.mark.parametrize("project", ["examples/c", "examples/cpp", "examples/fortran", "tests/fortran"])
-def test_cmake_project_builds_against_an_installed_copy(project, prefix, tmp_path):
-    if project.endswith("fortran") and not shutil.which("gfortran"):
-        pytest.skip("there is no gfortran")
+@pytest.mark.parametrize(("generator", "tool"), [("Unix Makefiles", "make"), ("Ninja", "ninja")])
+def test_cmake_project_builds_against_an_installed_copy(project, generator, tool, prefix, tmp_path, monkeypatch):
+    """The generators find Fortran's modules in different ways."""
+    for program in [tool, "gfortran"] if project.endswith("fortran") else [tool]:
+        if not shutil.which(program):
+            pytest.skip(f"there is no {program}")
+    monkeypatch.setenv("CMAKE_GENERATOR", generator)
     subprocess.check_call(["cmake", "-S", EXAMPLES.parent / project, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}"])
     subprocess.check_call(["cmake", "--build", tmp_path])
     subprocess.check_call(["ctest", "--test-dir", tmp_path, "--no-tests=error", "--output-on-failure"])

@@ -49,53 +49,104 @@ end module
 
 #include "entries.inc"
 
-! Each of the following modules adds its specific routines to the same generic names.
+! Each of the following modules adds its specific routines, for the type ELEMENT with parts of the kind PART, to the
+! same generic names. No macro makes their names, since CMake's Makefiles read those without the preprocessor.
 
 #define PART c_float
 #define ELEMENT real(PART)
 #define IS_REAL
-#define SPECTRA shoal_spectra_float32
-#define FACTORS shoal_factors_float32
-#define SOLVES shoal_solves_float32
-#define VECTOR_SOLVES shoal_vector_solves_float32
-#define ALL shoal_float32
-#include "typed.inc"
+module shoal_spectra_float32
+#include "spectra.inc"
+end module
+module shoal_factors_float32
+#include "factors.inc"
+end module
+module shoal_solves_float32
+#include "solves.inc"
+end module
+module shoal_vector_solves_float32
+#define ONE_SIDE
+#include "solves.inc"
+end module
+#undef PART
+#undef ELEMENT
+#undef IS_REAL
 
 #define PART c_double
 #define ELEMENT real(PART)
 #define IS_REAL
-#define SPECTRA shoal_spectra_float64
-#define FACTORS shoal_factors_float64
-#define SOLVES shoal_solves_float64
-#define VECTOR_SOLVES shoal_vector_solves_float64
-#define ALL shoal_float64
-#include "typed.inc"
+module shoal_spectra_float64
+#include "spectra.inc"
+end module
+module shoal_factors_float64
+#include "factors.inc"
+end module
+module shoal_solves_float64
+#include "solves.inc"
+end module
+module shoal_vector_solves_float64
+#define ONE_SIDE
+#include "solves.inc"
+end module
+#undef PART
+#undef ELEMENT
+#undef IS_REAL
 
 #define PART c_float
 #define ELEMENT complex(PART)
-#define SPECTRA shoal_spectra_complex64
-#define FACTORS shoal_factors_complex64
-#define SOLVES shoal_solves_complex64
-#define VECTOR_SOLVES shoal_vector_solves_complex64
-#define ALL shoal_complex64
-#include "typed.inc"
+module shoal_spectra_complex64
+#include "spectra.inc"
+end module
+module shoal_factors_complex64
+#include "factors.inc"
+end module
+module shoal_solves_complex64
+#include "solves.inc"
+end module
+module shoal_vector_solves_complex64
+#define ONE_SIDE
+#include "solves.inc"
+end module
+#undef PART
+#undef ELEMENT
 
 #define PART c_double
 #define ELEMENT complex(PART)
-#define SPECTRA shoal_spectra_complex128
-#define FACTORS shoal_factors_complex128
-#define SOLVES shoal_solves_complex128
-#define VECTOR_SOLVES shoal_vector_solves_complex128
-#define ALL shoal_complex128
-#include "typed.inc"
+module shoal_spectra_complex128
+#include "spectra.inc"
+end module
+module shoal_factors_complex128
+#include "factors.inc"
+end module
+module shoal_solves_complex128
+#include "solves.inc"
+end module
+module shoal_vector_solves_complex128
+#define ONE_SIDE
+#include "solves.inc"
+end module
+#undef PART
+#undef ELEMENT
 
 module shoal
   use shoal_core, only: shoal_context, shoal_context_create_cpu, shoal_context_create_gpu, shoal_context_destroy, &
     shoal_context_set_stream, shoal_context_set_threads, shoal_context_set_scratch_cap, shoal_context_wait, &
     shoal_context_handle, shoal_gpu_count, shoal_version
   use shoal_constants
-  use shoal_float32
-  use shoal_float64
-  use shoal_complex64
-  use shoal_complex128
+  use shoal_spectra_float32
+  use shoal_factors_float32
+  use shoal_solves_float32
+  use shoal_vector_solves_float32
+  use shoal_spectra_float64
+  use shoal_factors_float64
+  use shoal_solves_float64
+  use shoal_vector_solves_float64
+  use shoal_spectra_complex64
+  use shoal_factors_complex64
+  use shoal_solves_complex64
+  use shoal_vector_solves_complex64
+  use shoal_spectra_complex128
+  use shoal_factors_complex128
+  use shoal_solves_complex128
+  use shoal_vector_solves_complex128
 end module

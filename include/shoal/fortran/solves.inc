@@ -1,4 +1,11 @@
-  ! Solves and products, whose right sides are matrices or vectors, as SIDES says.
+  ! Solves and products, whose right sides are vectors if ONE_SIDE is defined, and else matrices.
+#ifdef ONE_SIDE
+#define SIDES :, :
+#define EACH_SIDE :
+#else
+#define SIDES :, :, :
+#define EACH_SIDE :, :
+#endif
   use shoal_entries
   implicit none
   private
@@ -132,3 +139,6 @@ contains
     call run("matmul", c_funloc(c_matmul), context, [described(a), described(b), described(c)], &
       options=c_loc(options), stat=stat, errmsg=errmsg)
   end subroutine
+#undef ONE_SIDE
+#undef SIDES
+#undef EACH_SIDE
