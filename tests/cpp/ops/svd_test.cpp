@@ -1,97 +1,8 @@
-#include "shoal/svd.hpp"
-
-#include "support/fixture.hpp"
 #include "support/graded_values.hpp"
+#include "support/svd_fixture.hpp"
 
 namespace shoal::test {
 namespace {
-
-struct Triplets {
-  Mats u, s, vh;
-  std::vector<int> info;
-};
-
-struct Wanted {
-  bool u = true, vh = true, full = false;
-  int rank = -1;
-  Layout layout = Layout::row_major;
-};
-
-double residual(const Mat& a, const Mat& u, const Mat& s, const Mat& vh, shoal_dtype dtype) {
-  const int k = s.rows();
-  const Mat product = block(u, 0, 0, a.rows(), k) * diagonal(s) * block(vh, 0, 0, k, a.cols());
-  return ratio(a - product, norm(a), std::max(a.rows(), a.cols()), dtype);
-}
-
-bool descends_to_zero(const Mat& s) {
-  for (int k = 0; k < s.rows(); ++k)
-    if (!(s(k).real() >= (k + 1 < s.rows() ? s(k + 1).real() : 0))) return false;
-  return true;
-}
-
-class Svd : public Fixture {
- protected:
-  Triplets solve(const Mats& a, const SvdOptions& options = {}, const Wanted& wanted = {}) {
-    const int count = int(a.size()), m = a[0].rows(), n = a[0].cols();
-    const int k = wanted.rank < 0 ? std::min(m, n) : wanted.rank;
-    const Array input(context, dtype, a, wanted.layout), s(context, real_dtype(dtype), count, k, 1, wanted.layout),
-        u(context, dtype, count, m, wanted.full ? m : k, wanted.layout),
-        vh(context, dtype, count, wanted.full ? n : k, n, wanted.layout);
-    const Bytes before = input.bytes();
-    const Info info(context, count);
-    const shoal_svd_options c = options.to_c();
-    check(shoal_svd(context.get(), input, wanted.u ? &u.description : nullptr, s, wanted.vh ? &vh.description : nullptr,
-                    info, &c));
-    EXPECT_EQ(input.bytes(), before);
-    EXPECT_TRUE(u.gaps_untouched() && s.gaps_untouched() && vh.gaps_untouched());
-    return {u.get(), s.get(), vh.get(), info.get()};
-  }
-
-  void expect_accurate(const Mat& a, const Triplets& result, std::size_t k) {
-    EXPECT_EQ(result.info[k], 0);
-    EXPECT_LT(residual(a, result.u[k], result.s[k], result.vh[k], dtype), kLimit);
-    EXPECT_LT(orthogonality(result.u[k], dtype), kLimit);
-    EXPECT_LT(orthogonality(adjoint(result.vh[k]), dtype), kLimit);
-    EXPECT_TRUE(descends_to_zero(result.s[k]));
-  }
-
-  void expect_same_values(const Mat& a, const Mat& s, const Mat& expected) {
-    EXPECT_LT(ratio(diagonal(s - expected), norm(a), std::max(a.rows(), a.cols()), dtype), kLimit);
-  }
-
-  void expect_families_accurate(std::initializer_list<Dimensions> shapes, const SvdOptions& options) {
-    for (const auto& [m, n] : served(shapes, options)) {
-      const Family family = general_family(m, n, dtype);
-      const Triplets all = solve(family.matrices, options, {.full = true}),
-                     values = solve(family.matrices, options, {.u = false, .vh = false});
-      for (std::size_t k = 0; k < family.names.size(); ++k) {
-        SCOPED_TRACE(family.names[k] + ", " + std::to_string(m) + " x " + std::to_string(n));
-        expect_accurate(family.matrices[k], all, k);
-        expect_same_values(family.matrices[k], values.s[k], all.s[k]);
-        EXPECT_TRUE(descends_to_zero(values.s[k]));
-      }
-    }
-  }
-
-  shoal_status dry_run(int rows, int cols) override {
-    const shoal_batch a = described(dtype, rows, cols), s = described(real_dtype(dtype), 1),
-                      u = described(dtype, rows, 1);
-    const shoal_svd_options c = asked.to_c();
-    return shoal_svd(context.get(), &a, asks_for_vectors ? &u : nullptr, &s, nullptr, nullptr, &c);
-  }
-  // Those of `shapes` that the forced method serves with these options.
-  std::vector<Dimensions> served(std::initializer_list<Dimensions> shapes, const SvdOptions& options = {}) {
-    asked = options;
-    return Fixture::served(shapes);
-  }
-
-  Mats random(int count, int m, int n) const {
-    return several(count, [&](int k) { return random_matrix(m, n, dtype, k); });
-  }
-
-  SvdOptions asked;
-  bool asks_for_vectors = true;
-};
 
 TEST_P(Svd, SolvesLapacksFamilies) {
   expect_families_accurate({{1, 1}, {2, 2}, {3, 3}, {4, 4}, {1, 3}, {4, 2}, {5, 6}, {8, 8}, {13, 9}, {3, 19}, {22, 22}},
@@ -297,15 +208,6 @@ TEST_P(Svd, WorksInPlaceAndInChunks) {
   }
 }
 
-// The rows "eigh", "tree" and "polar" take only some matrices or options, and have suites of their own. "" stands for
-// the others.
-std::vector<Config> svd_configs(const std::string& name) {
-  std::vector<Config> configs = every_method("svd");
-  std::erase_if(configs, [&](const Config& c) {
-    return (c.method == "eigh" || c.method == "tree" || c.method == "polar" ? c.method : "") != name;
-  });
-  return configs;
-}
 // A thread has no room for complex128 vectors beside QR.
 std::vector<Config> configs_with_vectors() {
   std::vector<Config> configs = svd_configs("");
@@ -332,77 +234,6 @@ TEST_P(SvdValues, AreRightOnBothSidesOfEveryBound) {
 }
 
 SHOAL_INSTANTIATE(SvdValues, svd_configs(""));
-
-using SvdTree = Svd;
-
-TEST_P(SvdTree, SolvesLongMatricesAndFlagsBadOnes) {
-  context.set_scratch_cap(1 << 18);
-  for (const auto& [m, n] : {Dimensions{1100, 4}, {9, 600}}) {
-    Mats a = random(4, m, n);
-    a[1] = Mat(m, n, [&](int i, int j) { return a[0](i / 2, j / 2); });
-    a[2](m - 1, n - 1) = NAN, a[3] = Mat(m, n, [&](int, int) { return largest_number(dtype) / 2; });
-    const Triplets all = solve(a, {}, {.layout = Layout::padded}), leading = solve({a[0]}, {}, {.rank = 2});
-    EXPECT_EQ(all.info, (std::vector{0, 0, -1, -4}));
-    for (const int k : {0, 1}) expect_accurate(a[k], all, k);
-    for (const int k : {2, 3}) EXPECT_TRUE(all_nan(all.u[k]) && all_nan(all.s[k]) && all_nan(all.vh[k]));
-    const Mat error = a[0] * adjoint(leading.vh[0]) - leading.u[0] * diagonal(block(all.s[0], 0, 0, 2, 1));
-    EXPECT_LT(ratio(error, norm(a[0]), std::max(m, n), dtype), kLimit);
-  }
-}
-
-SHOAL_INSTANTIATE(SvdTree, svd_configs("tree"));
-
-using SvdThroughPolar = Svd;
-
-TEST_P(SvdThroughPolar, SolvesLapacksFamilies) {
-  for (const auto& [m, n] :
-       emulated ? std::vector{Dimensions{7, 9}} : std::vector<Dimensions>{{130, 130}, {150, 197}}) {
-    Family family = general_family(m, n, dtype);
-    // Rounding errors alone would leave these singular.
-    family.matrices.push_back(Mat(m, n, [](int, int) { return 1; })), family.names.emplace_back("ones");
-    family.matrices.push_back(Mat(m, n, [](int i, int j) { return j == i + 1; })), family.names.emplace_back("shift");
-    const Mat first = random_matrix(m, n, dtype, 0);
-    family.matrices.push_back(Mat(m, n, [&](int i, int j) { return first(i == 1 ? 0 : i, j == 1 ? 0 : j); }));
-    family.names.emplace_back("a row and a column twice");
-    const Triplets result = solve(family.matrices, {}, {.layout = Layout::padded});
-    for (std::size_t k = 0; k < family.names.size(); ++k) {
-      SCOPED_TRACE(family.names[k]);
-      expect_accurate(family.matrices[k], result, k);
-    }
-  }
-}
-
-TEST_P(SvdThroughPolar, FlagsBadMatricesAndKeepsDiagonalOnesExact) {
-  const int m = 36, n = 34;
-  Mats a = random(4, m, n);
-  a[1](m - 1, 0) = INFINITY, a[2] = Mat(m, n, [&](int, int) { return largest_number(dtype) / 2; });
-  a[3] = Mat(m, n, [](int i, int j) { return i == j ? std::ldexp(i % 2 * 6 - 3, -3 * i) : 0; });
-  const Triplets result = solve(a);
-  EXPECT_EQ(result.info, (std::vector{0, -1, -4, 0}));
-  for (const int k : {1, 2}) EXPECT_TRUE(all_nan(result.u[k]) && all_nan(result.s[k]) && all_nan(result.vh[k]));
-  for (const int k : {0, 3}) expect_accurate(a[k], result, k);
-  for (int i = 0; i < n; ++i) EXPECT_EQ(result.s[3](i), std::abs(a[3](i, i)));
-  const Triplets moved = solve({a[3], a[3], a[0], a[1]}, {}, {.vh = false, .rank = 2});
-  EXPECT_TRUE(same_bits(moved.s[2], block(result.s[0], 0, 0, 2, 1)));
-  EXPECT_LT(ratio(moved.u[2] - block(result.u[0], 0, 0, m, 2), 1, m, dtype), kLimit);
-}
-
-SHOAL_INSTANTIATE(SvdThroughPolar, svd_configs("polar"));
-GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(SvdThroughPolar);  // the method needs a GPU
-
-using SvdThroughEigh = Svd;
-
-TEST_P(SvdThroughEigh, HermitianReadsTheLowerTriangle) {
-  const Family family = hermitian_family(5, dtype);
-  Mats a = several(int(family.names.size()), [&](int k) { return with_unread_triangle(family.matrices[k], false); });
-  a.push_back(a[0] * NAN);
-  const Triplets result = solve(a, {.hermitian = true});
-  for (std::size_t k = 0; k + 1 < a.size(); ++k) expect_accurate(family.matrices[k], result, k);
-  EXPECT_EQ(result.info.back(), SHOAL_INFO_NOT_FINITE);
-  EXPECT_TRUE(all_nan(result.u.back()) && all_nan(result.s.back()) && all_nan(result.vh.back()));
-}
-
-SHOAL_INSTANTIATE(SvdThroughEigh, svd_configs("eigh"));
 
 using SvdAnyMethod = Svd;
 
