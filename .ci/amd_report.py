@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
-CACHE = ROOT / "build" / "amd-reports"
+CACHE = ROOT / "build" / "amd"
 # The flags of cmake/hip.cmake.
 FLAGS = ["-std=c++20", "-O3", "-fno-strict-aliasing", "-DSHOAL_GPU_HIP", "-DSHOAL_HAS_GPU=1", "-Isrc", "-Iinclude"]
 FLAGS += ["-mllvm", "-disable-promote-alloca-to-lds"]
@@ -25,23 +25,18 @@ READ_FIRST = Path("src/gpu/hip_bounds.hpp")
 MOST_SPILLED_REGISTERS = 64
 # What src/gpu/runtime.cpp keeps back. The dynamic part is fitted to the rest of the 64 KB when a method is chosen.
 MOST_STATIC_LDS = 256
-# Its blocks wait for each other, which Shoal never asks of an AMD card.
-NEVER_LAUNCHED = ("spread_kernel<",)
+# Shoal never asks an AMD card for blocks that wait for each other, or for NVIDIA's tensor cores.
+NEVER_LAUNCHED = ("spread_kernel<", "hermitian_fragment_kernel<")
 
 
 class Kernel(NamedTuple):
     name: str
     registers: int
-    spilled: int
-    scratch_bytes: int
+    spilled: int  # to memory
     lds_bytes: int
 
-    def in_memory(self) -> int:
-        """The compiler also counts what it parks in the accumulation registers as spilled."""
-        return min(self.spilled, self.scratch_bytes // 4)
-
     def is_bad(self) -> bool:
-        exceeds = self.in_memory() > MOST_SPILLED_REGISTERS or self.lds_bytes > MOST_STATIC_LDS
+        exceeds = self.spilled > MOST_SPILLED_REGISTERS or self.lds_bytes > MOST_STATIC_LDS
         return exceeds and not self.name.startswith(NEVER_LAUNCHED)
 
 
@@ -57,14 +52,21 @@ def contents(file: Path, seen: set[Path]) -> bytes:
     return text
 
 
-def read_remarks(remarks: str) -> list[Kernel]:
+def spilled_words(assembly: str, function: str) -> int:
+    """Those that it stores to memory. The remarks also count what is parked in the accumulation registers."""
+    start = assembly.index(f"\n{function}:")
+    code = assembly[start : assembly.index("\n.Lfunc_end", start)]
+    return sum(map(int, re.findall(r"(\d+)-byte Folded Spill", code))) // 4
+
+
+def read_kernels(remarks: str, assembly: str) -> list[Kernel]:
     kernels = []
     for part in remarks.split("Function Name: ")[1:]:
         figure = dict(re.findall(r"remark: +([A-Za-z][^:]*): (\d+)", part))
         if "LDS Size [bytes/block]" in figure:  # which a function that kernels call does not have
-            registers = int(figure["VGPRs"]) + int(figure["AGPRs"])
-            rest = ("VGPRs Spill", "ScratchSize [bytes/lane]", "LDS Size [bytes/block]")
-            kernels.append(Kernel(part.split()[0], registers, *(int(figure[key]) for key in rest)))
+            name, registers = part.split()[0], int(figure["VGPRs"]) + int(figure["AGPRs"])
+            spilled = min(int(figure["VGPRs Spill"]), spilled_words(assembly, name))
+            kernels.append(Kernel(name, registers, spilled, int(figure["LDS Size [bytes/block]"])))
     names = subprocess.check_output(["c++filt", "-p"], input="\n".join(k.name for k in kernels), text=True)
     short = re.sub(r"shoal::\w+::|\(anonymous namespace\)::|gpu::", "", names).splitlines()
     return [kernel._replace(name=name) for kernel, name in zip(kernels, short, strict=True)]
@@ -85,11 +87,11 @@ def report(rocm: Path, file: Path, architecture: str) -> list[Kernel]:
         ).hexdigest()
     )
     if not kept.exists():
-        done = subprocess.run([*command, "-S", "-o", os.devnull, file], cwd=ROOT, capture_output=True, text=True)
+        done = subprocess.run([*command, "-S", "-o", "-", file], cwd=ROOT, capture_output=True, text=True)
         if done.returncode != 0:
             sys.exit(done.stderr)
         CACHE.mkdir(parents=True, exist_ok=True)
-        kept.write_text(json.dumps(read_remarks(done.stderr)))
+        kept.write_text(json.dumps(read_kernels(done.stderr, done.stdout)))
     return [Kernel(*fields) for fields in json.loads(kept.read_text())]
 
 
@@ -105,7 +107,7 @@ def main() -> int:
     with ThreadPoolExecutor(given.jobs) as pool:
         reports = pool.map(lambda task: report(given.rocm.resolve(), task[0].resolve(), task[1]), tasks)
         for (file, architecture), kernels in zip(tasks, reports, strict=True):
-            spilled = max(map(Kernel.in_memory, kernels), default=0)
+            spilled = max((kernel.spilled for kernel in kernels), default=0)
             print(f"{file} for {architecture}: {len(kernels)} kernels, at most {spilled} registers spilled", flush=True)
             for kernel in filter(Kernel.is_bad, kernels):
                 bad += 1

@@ -54,7 +54,11 @@ struct Tile {
     const Walk walk(from, region);
     const T* source = walk.start;
     Extent<Real<T>> extent;
+#ifdef SHOAL_GPU_HIP
+    SHOAL_UNROLL_BY(1)  // or the compiler starts all the loads at once, and spills
+#else
     SHOAL_UNROLL
+#endif
     for (int first = 0; first < W; first += kInFlight) {
       Run runs[kInFlight / kRun];
       SHOAL_UNROLL

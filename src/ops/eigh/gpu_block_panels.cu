@@ -12,7 +12,12 @@
 namespace shoal::impl {
 namespace {
 
-constexpr int kSteps = gpu::kWarp, kWarps = 16, kMostBlocks = 512;
+constexpr int kSteps = gpu::kWarp, kMostBlocks = 512;
+#ifdef SHOAL_GPU_HIP
+constexpr int kWarps = 8;  // in a larger block, a thread spills
+#else
+constexpr int kWarps = 16;
+#endif
 
 // One launch.
 struct Panel {

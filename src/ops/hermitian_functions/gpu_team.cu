@@ -6,7 +6,17 @@
 namespace shoal::impl {
 namespace {
 
-constexpr int kTile = 4, kLargestOrder = 128, kMostThreads = 544;
+constexpr int kTile = 4;
+template <class T>
+#ifdef SHOAL_GPU_HIP
+constexpr int kLargestOrder = sizeof(T) == 16 ? 88 : 128;  // in a block of more than 256, a thread of complex128 spills
+#else
+constexpr int kLargestOrder = 128;
+#endif
+
+constexpr int team_threads(int n) { return ceil_div(n, kTile) * (ceil_div(n, kTile) + 1) / 2; }
+template <class T>
+constexpr int kMostThreads = round_up(team_threads(kLargestOrder<T>), gpu::kWarp);
 
 // A team's shared memory starts with this. The images of the eigenvalues, their flags and the matrix follow.
 template <class T>
@@ -49,7 +59,7 @@ SHOAL_DEVICE void for_block_entries(const PackedTeams& teams, int count, int n, 
 // With S = n / 4 rounded up, thread (p, q), q <= p < S, forms the entries (p + r S, q + c S) and their mirror images.
 // eigen.v is dense and row-major, and the rows of `result` run along memory.
 template <class T>
-__global__ void __launch_bounds__(kMostThreads)
+__global__ void __launch_bounds__(kMostThreads<T>)
     rebuild_kernel(const SHOAL_GRID_CONSTANT Eigenproblem eigen, const SHOAL_GRID_CONSTANT Functions functions,
                    const SHOAL_GRID_CONSTANT Batch result, const SHOAL_GRID_CONSTANT PackedTeams teams) {
   using R = Real<T>;
@@ -114,16 +124,16 @@ __global__ void __launch_bounds__(kMostThreads)
 
 template <class T>
 PackedTeams teams_for(const Context& context, int n) {
-  const int side = ceil_div(n, kTile);
-  return {context, side * (side + 1) / 2, TeamMemory<T>::bytes(n), 256};
+  return {context, team_threads(n), TeamMemory<T>::bytes(n), 256};
 }
 
 }  // namespace
 
 bool team_fits(Context& context, const MatrixFunction& p) {
   const Batch& a = p.spectrum.a;
-  return a.rows <= kLargestOrder &&
-         with_type(a.dtype, [&]<class T>() { return teams_for<T>(context, a.rows).grid(1).fits(context); });
+  return with_type(a.dtype, [&]<class T>() {
+    return a.rows <= kLargestOrder<T> && teams_for<T>(context, a.rows).grid(1).fits(context);
+  });
 }
 
 void function_team(Context& context, const MatrixFunction& p) {

@@ -35,12 +35,21 @@ inline bool thread_factors_faster(Context& /*context*/, const Elimination& p) {
   return larger(p.a.rows, p.a.cols) <= largest_order(kLuThreadBuckets, p.a.dtype) - 2;
 }
 
+// On AMD, complex128's teams of orders 24 and 32 spill, and so does a warp's float32 panel of 256 x 16.
+#ifdef SHOAL_GPU_HIP
+inline constexpr unsigned kZIfItFits = 0, kTallestWidth = 8;
+#else
+inline constexpr unsigned kZIfItFits = kZ, kTallestWidth = 16;
+#endif
+
 // A thread's rows take at most 192 registers; within that, these shapes are the fastest.
 inline constexpr Bucket kLuTeamBuckets[] = {
-    {kS | kD | kC, 8, 4},  {kZ, 8, 8},        {kS | kD | kC, 12, 4}, {kS | kD | kC, 16, 8}, {kZ, 16, 16},
-    {kS | kD | kC, 20, 8}, {kZ, 20, 32},      {kS | kD, 24, 8},      {kC | kZ, 24, 32},     {kEveryType, 32, 32},
-    {kS, 36, 16},          {kD | kC, 36, 32}, {kZ, 36, 64},          {kS, 48, 16},          {kD | kC | kZ, 48, 64},
-    {kS, 64, 32},          {kD | kC, 64, 64},
+    {kS | kD | kC, 8, 4},   {kZ, 8, 8},           {kS | kD | kC, 12, 4},
+    {kS | kD | kC, 16, 8},  {kZ, 16, 16},         {kS | kD | kC, 20, 8},
+    {kZ, 20, 32},           {kS | kD, 24, 8},     {kC | kZIfItFits, 24, 32},
+    {kS | kD | kC, 32, 32}, {kZIfItFits, 32, 32}, {kS, 36, 16},
+    {kD | kC, 36, 32},      {kZ, 36, 64},         {kS, 48, 16},
+    {kD | kC | kZ, 48, 64}, {kS, 64, 32},         {kD | kC, 64, 64},
 };
 
 struct LuPanelBucket {
@@ -49,7 +58,7 @@ struct LuPanelBucket {
 };
 // A panel of up to `order` rows takes about 128 registers in each thread of a warp,
 inline constexpr LuPanelBucket kLuWarpBuckets[] = {
-    {kS, 96, 32},      {kS, 128, 32},      {kS, 160, 24},     {kS, 192, 16}, {kS, 256, 16},
+    {kS, 96, 32},      {kS, 128, 32},      {kS, 160, 24},     {kS, 192, 16}, {kS, 256, kTallestWidth},
     {kD | kC, 96, 16}, {kD | kC, 128, 16}, {kD | kC, 160, 8}, {kZ, 64, 16},  {kZ, 96, 8},
 };
 // or 64 in each thread of a block.
