@@ -102,8 +102,8 @@ SHOAL_INLINE void spoil(auto length, E* x, const Real<E>& info) {
 }
 
 // c -= tau v (v^H c) for kCount columns from `first` on, where v is 1 in row k and 0 above.
-template <int kCount, class E>
-SHOAL_INLINE void reflect_columns(auto m, int k, const E* v, const E& tau, auto&& c, int first) {
+template <int kCount, class E, class Length, class Columns>
+SHOAL_INLINE void reflect_columns(Length m, int k, const E* v, const E& tau, Columns&& c, int first) {
   E dots[kCount];
   const auto for_columns = [&]<int... kColumn>(std::integer_sequence<int, kColumn...>) {
     ((dots[kColumn] = c[first + kColumn][k]), ...);

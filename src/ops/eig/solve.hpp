@@ -103,8 +103,8 @@ SHOAL_INLINE R poison_for(const R& info) {
 }
 
 // Takes matrix m through the work space in `memory`. A crew that is not `due` only keeps others company.
-template <class T>
-SHOAL_INLINE void solve_matrix(const auto& crew, const auto& steps, const Problem& p, Index m, bool due, T* memory) {
+template <class T, class Crew, class Steps>
+SHOAL_INLINE void solve_matrix(const Crew& crew, const Steps& steps, const Problem& p, Index m, bool due, T* memory) {
   using R = Real<T>;
   using C = Complex<R>;
   const Work<T> w(p.a.rows, p.goal(), memory);

@@ -33,8 +33,8 @@ SHOAL_INLINE void bring_pivot(auto m, auto n, int k, auto&& a, const ColumnLists
 }
 
 // reflect_columns, which also sums the squares of what is left below row k.
-template <int kCount, class E, class R = Real<E>>
-SHOAL_INLINE void reflect_and_measure(auto m, int k, const E* v, const E& tau, auto&& c, int first, R* squares) {
+template <int kCount, class E, class Length, class Columns, class R = Real<E>>
+SHOAL_INLINE void reflect_and_measure(Length m, int k, const E* v, const E& tau, Columns&& c, int first, R* squares) {
   E dots[kCount];
   R sums[kCount];
   const auto for_columns = [&]<int... kColumn>(std::integer_sequence<int, kColumn...>) __attribute__((always_inline)) {
