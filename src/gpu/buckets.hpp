@@ -13,6 +13,13 @@ namespace shoal::impl {
 inline constexpr unsigned kS = 1U << SHOAL_FLOAT32, kD = 1U << SHOAL_FLOAT64, kC = 1U << SHOAL_COMPLEX64,
                           kZ = 1U << SHOAL_COMPLEX128, kEveryType = kS | kD | kC | kZ;
 
+// AMD's compiler spills registers in blocks and buckets where NVIDIA's does not, so some are smaller there.
+#ifdef SHOAL_GPU_HIP
+inline constexpr bool kSpillsSooner = true;
+#else
+inline constexpr bool kSpillsSooner = false;
+#endif
+
 // The orders of each type ascend.
 struct Bucket {
   unsigned types;

@@ -8,6 +8,7 @@
 #include <bit>
 
 #include "core/batch.hpp"
+#include "gpu/buckets.hpp"
 #include "gpu/launch.hpp"
 #include "gpu/team.hpp"
 
@@ -15,11 +16,7 @@ namespace shoal::impl {
 
 // Where a team fits in a warp and the columns are short, a thread holds them whole. Otherwise it has 64 registers of
 // them, of the 128 that a thread of the largest team can have.
-#ifdef SHOAL_GPU_HIP
-inline constexpr int kMostTeamThreads = 256;  // in a larger team, a thread spills
-#else
-inline constexpr int kMostTeamThreads = 512;
-#endif
+inline constexpr int kMostTeamThreads = kSpillsSooner ? 256 : 512;
 inline constexpr int kLeastWholeRows = 8;
 template <class T>
 inline constexpr int kSplitRows = 128 / sizeof(T);

@@ -11,13 +11,8 @@ using gpu::Region;
 constexpr int kTeamThreads = gpu::Team<gpu::kWarp>::kBlockSize;
 
 // The warps that a multiprocessor's registers hold, at 128, 168 and 255 for each thread.
-// On AMD, a thread of a block of more than eight has too few, and spills.
 template <class T>
-#ifdef SHOAL_GPU_HIP
-constexpr int kResidentWarps = 8;
-#else
-constexpr int kResidentWarps = sizeof(T) == 4 ? 16 : (sizeof(T) == 8 ? 12 : 8);
-#endif
+constexpr int kResidentWarps = kSpillsSooner || sizeof(T) == 16 ? 8 : (sizeof(T) == 8 ? 12 : 16);
 
 // Factors the tile of order n whose columns the threads hold in x, and leaves its U in `tile`. Returns the order of the
 // first minor that is not positive definite, or 0.

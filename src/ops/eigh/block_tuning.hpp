@@ -28,11 +28,7 @@ struct RegisterBucket {
   int order, rest, blocks;
 };
 // The types whose largest bucket spills on AMD.
-#ifdef SHOAL_GPU_HIP
-inline constexpr unsigned kSpilling = kS | kC;
-#else
-inline constexpr unsigned kSpilling = 0;
-#endif
+inline constexpr unsigned kSpilling = kSpillsSooner ? kS | kC : 0;
 inline constexpr RegisterBucket kEighRegisterBuckets[] = {
     {kS, 96, 0, 4},      {kS, 176, 96, 2},      {kS & ~kSpilling, 256, 176, 1},
     {kD | kC, 64, 0, 4}, {kD | kC, 112, 64, 2}, {(kD | kC) & ~kSpilling, 192, 112, 1},

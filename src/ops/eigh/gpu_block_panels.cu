@@ -3,6 +3,7 @@
 // reduction of matrices to condensed forms for eigenvalue computations", J. Comput. Appl. Math. 27, 1989).
 //
 // Any number of blocks share a matrix. They meet twice a step: for the column x, and for the parts of A u.
+#include "gpu/buckets.hpp"
 #include "gpu/scattered_sum.hpp"
 #include "gpu/together.hpp"
 #include "math/grading.hpp"
@@ -13,11 +14,7 @@ namespace shoal::impl {
 namespace {
 
 constexpr int kSteps = gpu::kWarp, kMostBlocks = 512;
-#ifdef SHOAL_GPU_HIP
-constexpr int kWarps = 8;  // in a larger block, a thread spills
-#else
-constexpr int kWarps = 16;
-#endif
+constexpr int kWarps = kSpillsSooner ? 8 : 16;
 
 // One launch.
 struct Panel {

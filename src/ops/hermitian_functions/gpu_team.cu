@@ -1,5 +1,6 @@
 // Matrix functions by eigh, and then a team of GPU threads for each matrix.
 #include "gpu/async_copy.hpp"
+#include "gpu/buckets.hpp"
 #include "ops/common/gpu_packed_teams.hpp"
 #include "ops/hermitian_functions/spectrum.hpp"
 
@@ -8,11 +9,7 @@ namespace {
 
 constexpr int kTile = 4;
 template <class T>
-#ifdef SHOAL_GPU_HIP
-constexpr int kLargestOrder = sizeof(T) == 16 ? 88 : 128;  // in a block of more than 256, a thread of complex128 spills
-#else
-constexpr int kLargestOrder = 128;
-#endif
+constexpr int kLargestOrder = kSpillsSooner && sizeof(T) == 16 ? 88 : 128;  // 88 takes 256 threads
 
 constexpr int team_threads(int n) { return ceil_div(n, kTile) * (ceil_div(n, kTile) + 1) / 2; }
 template <class T>

@@ -36,11 +36,7 @@ inline bool thread_factors_faster(Context& /*context*/, const Elimination& p) {
 }
 
 // On AMD, complex128's teams of orders 24 and 32 spill, and so does a warp's float32 panel of 256 x 16.
-#ifdef SHOAL_GPU_HIP
-inline constexpr unsigned kZIfItFits = 0, kTallestWidth = 8;
-#else
-inline constexpr unsigned kZIfItFits = kZ, kTallestWidth = 16;
-#endif
+inline constexpr unsigned kZIfItFits = kSpillsSooner ? 0 : kZ, kTallestWidth = kSpillsSooner ? 8 : 16;
 
 // A thread's rows take at most 192 registers; within that, these shapes are the fastest.
 inline constexpr Bucket kLuTeamBuckets[] = {

@@ -1,5 +1,5 @@
 // Pivoted QR with a matrix in each GPU thread.
-#include "gpu/staging.hpp"
+#include "gpu/householder_thread.hpp"
 #include "ops/pivoted_qr/pivoting.hpp"
 #include "ops/pivoted_qr/tuning.hpp"
 
@@ -22,17 +22,7 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize) pivoted_thread_kernel(con
   SHOAL_UNROLL
   for (int j = 0; j < N; ++j) permutation[0][j] = static_cast<std::int32_t>(origins[j]);
   stage.store(p.permutation, permutation);
-  if (p.tau) stage.store(p.tau, tau);
-  if (p.q) {
-    T q[N][N];
-    multiply_columns(kOrder, kOrder, kOrder, a, tau[0], q, ProductOfQ::form_q);
-    stage.store(p.q, q);
-  }
-  if (p.r) {
-    SHOAL_UNROLL
-    for (int j = 0; j < N; ++j) clear_below_diagonal(kOrder, j, a[j], info);
-  }
-  stage.store(p.r ? p.r : p.factors, a);
+  gpu::store_factors(stage, p, a, tau, info);
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 // QR with a matrix in each GPU thread.
-#include "gpu/staging.hpp"
-#include "math/householder.hpp"
+#include "gpu/householder_thread.hpp"
 #include "ops/qr/tuning.hpp"
 
 namespace shoal::impl {
@@ -22,17 +21,7 @@ __global__ void __launch_bounds__(gpu::kLaneBlockSize) qr_thread_kernel(const SH
   spoil(kOrder, tau[0], info);
   SHOAL_UNROLL
   for (int j = 0; j < N; ++j) spoil(kOrder, a[j], info);
-  if (p.tau) stage.store(p.tau, tau);
-  if (p.q) {
-    T q[N][N];
-    multiply_columns(kOrder, kOrder, kOrder, a, tau[0], q, ProductOfQ::form_q);
-    stage.store(p.q, q);
-  }
-  if (p.r) {
-    SHOAL_UNROLL
-    for (int j = 0; j < N; ++j) clear_below_diagonal(kOrder, j, a[j], info);
-  }
-  stage.store(p.r ? p.r : p.factors, a);
+  gpu::store_factors(stage, p, a, tau, info);
 }
 
 }  // namespace
