@@ -14,7 +14,7 @@ struct Results {
 class Cholesky : public Fixture {
  protected:
   void SetUp() override {
-    if (method == "wavefront" && served({{1, 1}}).empty()) GTEST_SKIP() << "the card has too little shared memory";
+    if (method == "wavefront") skip_unless_it_serves(1);
   }
 
   Results factor(const Mats& a, const CholeskyOptions& options = {}, Layout layout = Layout::row_major) {

@@ -9,9 +9,7 @@ namespace {
 
 class LargeEigh : public Fixture {
  protected:
-  void SetUp() override {
-    if (served_orders({40}).empty()) GTEST_SKIP() << "the card has too little shared memory";
-  }
+  void SetUp() override { skip_unless_it_serves(40); }
   shoal_status dry_run(int n, int /*cols*/) override {
     const shoal_batch a = described(dtype, n, n), w = described(real_dtype(dtype), n);
     return shoal_eigh(context.get(), &a, &w, &a, nullptr, nullptr);

@@ -23,7 +23,7 @@ double residual(const Mat& a, const Mat& x, const Mat& b, const Options& options
 class SolveTriangular : public Fixture {
  protected:
   void SetUp() override {
-    if (method == "wavefront" && served({{1, 1}}).empty()) GTEST_SKIP() << "the card has too little shared memory";
+    if (method == "wavefront") skip_unless_it_serves(1);
   }
 
   Solutions solve(const Mats& a, const Mats& b, const Options& options = {}, Layout layout = Layout::row_major,

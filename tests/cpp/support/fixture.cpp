@@ -109,6 +109,10 @@ std::vector<int> Fixture::served_orders(std::initializer_list<int> orders) {
   return result;
 }
 
+void Fixture::skip_unless_it_serves(int order) {
+  if (served_orders({order}).empty()) GTEST_SKIP() << "the card has too little shared memory";
+}
+
 std::vector<Dimensions> Fixture::at_bounds(int most, const std::function<Dimensions(int)>& shape) {
   std::vector<std::uint64_t> kernels(most + 2);
   for (int k = 1; k <= most; ++k) kernels[k] = kernels_for(shape(k));

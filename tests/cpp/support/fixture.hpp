@@ -56,6 +56,8 @@ class Fixture : public testing::TestWithParam<Config> {
   // Those of the shapes, or of the orders of square ones, that the forced method serves.
   std::vector<Dimensions> served(std::initializer_list<Dimensions> shapes);
   std::vector<int> served_orders(std::initializer_list<int> orders);
+  // For SetUp, with an order that the forced method serves on any card that has the shared memory for it.
+  void skip_unless_it_serves(int order);
 
   // Lets k go from 1 to `most`, and returns shape(k) on both sides of every step at which the forced method starts or
   // stops to fit, or other kernels take over within it. It returns the first and the last shape too, if they are
