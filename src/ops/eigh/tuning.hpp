@@ -123,8 +123,9 @@ inline bool merge_takes_wide_tiles(const Eigenproblem& p) {
   return !is_single(p.a.dtype) && p.a.rows > 56 && p.a.rows <= 64;
 }
 
-// A row in each thread.
-inline constexpr Bucket kEighJacobiBuckets[] = {
-    {kC | kZ, 8}, {kS | kD, 12}, {kEveryType, 16}, {kS | kD, 24}, {kEveryType, 32}};
+// Two rows in each thread. Those of the vectors stay in shared memory if they are longer than this.
+inline constexpr Bucket kEighJacobiBuckets[] = {{kC | kZ, 8},     {kEveryType, 12}, {kEveryType, 16},
+                                                {kEveryType, 20}, {kS | kD, 24},    {kEveryType, 32}};
+inline constexpr int kMostJacobiRowBytes = 256;
 
 }  // namespace shoal::impl
