@@ -94,11 +94,13 @@ struct ReduceBucket {
   int order, down, across, rest = 0;
 };
 inline constexpr ReduceBucket kEighReduceBuckets[] = {
-    {kS | kC, 16, 4, 1},      {kD | kZ, 16, 4, 2},     {kS | kD, 20, 4, 2},     {kS | kD | kC, 24, 4, 2},
-    {kZ, 24, 4, 4},           {kS, 32, 4, 2},          {kD | kC, 32, 4, 4},     {kZ, 32, 8, 4},
-    {kS, 40, 4, 4},           {kS, 48, 4, 4},          {kD | kC, 48, 8, 4, 32}, {kZ, 48, 8, 8, 32},
-    {kS, 64, 8, 4, 32},       {kD | kC, 64, 8, 8, 32}, {kZ, 64, 16, 8, 32},     {kS, 96, 8, 8, 64},
-    {kD | kC, 96, 16, 8, 64}, {kZ, 96, 16, 16, 64},    {kS, 128, 16, 8, 64},    {kD | kC, 128, 16, 16, 96},
+    {kS | kC, 16, 4, 1},      {kD | kZ, 16, 4, 2},     {kS | kD, 20, 4, 2},
+    {kS | kD | kC, 24, 4, 2}, {kZ, 24, 4, 4},          {kS, 32, 4, 2},
+    {kD | kC, 32, 4, 4},      {kZ, 32, 8, 4},          {kS | kD, 40, 4, 4},
+    {kS, 48, 4, 4},           {kD | kC, 48, 8, 4, 32}, {kZ, 48, 8, 8, 32},
+    {kS, 64, 8, 4, 32},       {kD | kC, 64, 8, 8, 32}, {kZ, 64, 16, 8, 32},
+    {kD, 80, 16, 8, 64},      {kS, 96, 8, 8, 64},      {kD | kC, 96, 16, 8, 64},
+    {kZ, 96, 16, 16, 64},     {kS, 128, 16, 8, 64},    {kD | kC, 128, 16, 16, 96},
     {kS, 160, 16, 16, 128},   {kD, 160, 16, 16, 96},
 };
 
@@ -108,10 +110,10 @@ struct BackBucket {
   int order, threads, vectors;
 };
 inline constexpr BackBucket kEighBackBuckets[] = {
-    {kZ, 16, 2, 2},      {kS | kD | kC, 24, 2, 3}, {kZ, 24, 2, 2},      {kS, 32, 1, 2},  {kD | kC | kZ, 32, 2, 2},
-    {kS | kD, 40, 2, 2}, {kS, 48, 2, 4},           {kD | kC, 48, 4, 4}, {kZ, 48, 4, 2},  {kS | kC, 64, 4, 4},
-    {kD | kZ, 64, 4, 2}, {kS, 96, 4, 4},           {kD | kC, 96, 8, 4}, {kZ, 96, 8, 3},  {kS, 128, 2, 2},
-    {kD, 128, 4, 2},     {kC, 128, 8, 4},          {kS, 160, 4, 3},     {kD, 160, 8, 5},
+    {kZ, 16, 2, 2},      {kS | kD | kC, 24, 2, 3}, {kZ, 24, 2, 2},      {kS, 32, 1, 2},      {kD | kC | kZ, 32, 2, 2},
+    {kS | kD, 40, 2, 2}, {kS, 48, 2, 4},           {kD | kC, 48, 4, 4}, {kZ, 48, 4, 2},      {kS | kC, 64, 4, 4},
+    {kD | kZ, 64, 4, 2}, {kD, 80, 4, 2},           {kS, 96, 4, 4},      {kD | kC, 96, 8, 4}, {kZ, 96, 8, 3},
+    {kS, 128, 2, 2},     {kD, 128, 4, 2},          {kC, 128, 8, 4},     {kS, 160, 4, 3},     {kD, 160, 8, 5},
 };
 
 // Two threads for an eigenpair do more work in all, but sooner.

@@ -43,8 +43,8 @@ inline constexpr Bucket kLuTeamBuckets[] = {
     {kS | kD | kC, 8, 4},   {kZ, 8, 8},           {kS | kD | kC, 12, 4},
     {kS | kD | kC, 16, 8},  {kZ, 16, 16},         {kS | kD | kC, 20, 8},
     {kZ, 20, 32},           {kS | kD, 24, 8},     {kC | kZIfItFits, 24, 32},
-    {kS | kD | kC, 32, 32}, {kZIfItFits, 32, 32}, {kS, 36, 16},
-    {kD | kC, 36, 32},      {kZ, 36, 64},         {kS, 48, 16},
+    {kS | kD | kC, 32, 32}, {kZIfItFits, 32, 32}, {kS | kD | kC, 36, 32},
+    {kZ, 36, 64},           {kS, 40, 16},         {kS, 48, 16},
     {kD | kC | kZ, 48, 64}, {kS, 64, 32},         {kD | kC, 64, 64},
 };
 
@@ -54,7 +54,7 @@ struct LuPanelBucket {
 };
 // A panel of up to `order` rows takes about 128 registers in each thread of a warp,
 inline constexpr LuPanelBucket kLuWarpBuckets[] = {
-    {kS, 96, 32},      {kS, 128, 32},      {kS, 160, 24},     {kS, 192, 16}, {kS, 256, kTallestWidth},
+    {kS, 96, 16},      {kS, 128, 32},      {kS, 160, 24},     {kS, 192, 16}, {kS, 256, kTallestWidth},
     {kD | kC, 96, 16}, {kD | kC, 128, 16}, {kD | kC, 160, 8}, {kZ, 64, 16},  {kZ, 96, 8},
 };
 // or 64 in each thread of a block.
@@ -83,7 +83,7 @@ inline bool has_few_sides(Context& /*context*/, const Elimination& p) {
 // Its panels take several multiprocessors, where ours take one.
 inline bool cusolver_is_faster(Context& /*context*/, const Elimination& p) {
   if (p.a.rows > largest_order(kLuPanelBuckets, p.a.dtype)) return p.steps() >= 256 && p.a.count <= 4;
-  return p.a.count == 1 && p.steps() > std::array{2048, 1024, 384, 96}[p.a.dtype - SHOAL_FLOAT32];
+  return p.a.count == 1 && p.steps() > std::array{1536, 1024, 384, 96}[p.a.dtype - SHOAL_FLOAT32];
 }
 
 // For up to two right-hand sides, a solve with given factors costs little beside the fastest way to factor.

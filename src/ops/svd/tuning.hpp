@@ -44,11 +44,12 @@ struct ReductionBucket {
   int rest;            // the order at which a kernel with fewer threads or registers takes over
 };
 inline constexpr ReductionBucket kSvdReduceBuckets[] = {
-    {kS | kD | kC, 16, 2, 0}, {kS | kD | kC, 32, 4, 16},  //
-    {kS, 48, 4, 32},          {kS, 64, 8, 48},           {kS, 96, 8, 48},
-    {kS, 128, 16, 96},        {kS, 192, 16, 96},                                  //
-    {kD | kC, 64, 8, 32},     {kD | kC, 128, 16, 64},    {kD | kC, 160, 16, 64},  //
-    {kZ, 12, 2, 0},           {kZ, 24, 4, 12},           {kZ, 48, 8, 24},
+    {kS | kD | kC, 16, 2, 0}, {kS | kD, 24, 4, 16},   {kS | kD | kC, 32, 4, 16},  //
+    {kS, 48, 4, 32},          {kS, 64, 8, 48},        {kS, 96, 8, 48},
+    {kS, 128, 16, 96},        {kS, 192, 16, 96},  //
+    {kD, 48, 8, 32},          {kD | kC, 64, 8, 32},   {kD, 72, 8, 32},
+    {kD, 80, 16, 64},         {kD | kC, 128, 16, 64}, {kD | kC, 160, 16, 64},  //
+    {kZ, 12, 2, 0},           {kZ, 24, 4, 12},        {kZ, 48, 8, 24},
     {kZ, 96, 16, 48},         {kZ, 128, 16, 48},
 };
 
@@ -78,7 +79,7 @@ inline bool rows_are_faster(Context& context, const SvdProblem& p) {
 
 // Whether a triplet of divide and conquer gets two threads: where shared memory or the batch leaves too few otherwise.
 inline bool splits_triplets(const Context& context, const SvdProblem& p) {
-  return ((p.u || p.vh) && p.a.rows > (is_single(p.a.dtype) ? 112 : 64)) ||
+  return ((p.u || p.vh) && p.a.rows > (is_single(p.a.dtype) ? 128 : 80)) ||
          p.a.count * p.a.rows < Index{256} * context.device->multiprocessors;
 }
 
