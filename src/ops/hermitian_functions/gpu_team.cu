@@ -1,6 +1,5 @@
 // Matrix functions by eigh, and then a team of GPU threads for each matrix.
 #include "gpu/async_copy.hpp"
-#include "gpu/buckets.hpp"
 #include "ops/common/gpu_packed_teams.hpp"
 #include "ops/hermitian_functions/spectrum.hpp"
 
@@ -9,7 +8,7 @@ namespace {
 
 constexpr int kTile = 4;
 template <class T>
-constexpr int kLargestOrder = kSpillsSooner && sizeof(T) == 16 ? 88 : 128;  // 88 takes 256 threads
+constexpr int kLargestOrder = sizeof(T) == 16 ? 88 : 128;  // in a block of more than 256, complex128 spills
 
 constexpr int team_threads(int n) { return ceil_div(n, kTile) * (ceil_div(n, kTile) + 1) / 2; }
 template <class T>
