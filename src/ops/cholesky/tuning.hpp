@@ -30,20 +30,9 @@ inline constexpr Bucket kCholeskySolveThreadBuckets[] = {{kEveryType, 3}, {kEver
 inline constexpr Bucket kCholeskyTeamBuckets[] = {{kEveryType, 8}, {kEveryType, 16}, {kEveryType, 32}};
 // A thread's part of the triangle takes at most 180 registers.
 inline constexpr Bucket kCholeskyCyclicBuckets[] = {
-    {kS, 20, 4},
-    {kEveryType, 24, 4},
-    {kS, 40, 4},
-    {kS | kD | kC, 48, 4},
-    {kZ, 48, 8},
-    {kEveryType, 64, 8},
-    {kZ, 72, 8},
-    {kS | kD | kC, 96, 8},
-    {kD | kC, 112, 16},
-    {kS, 128, 8},
-    {kD | kC | kZ, 128, 16},
-    {kS, 160, 16},
-    {kS | kD, 192, 16},
-    {kS, 256, 16},
+    {kS | kD | kC, 20, 4},   {kEveryType, 24, 4}, {kS | kD | kC, 40, 4}, {kS | kD | kC, 48, 4}, {kZ, 48, 8},
+    {kEveryType, 64, 8},     {kZ, 72, 8},         {kS | kD | kC, 96, 8}, {kD | kC, 112, 16},    {kS, 128, 8},
+    {kD | kC | kZ, 128, 16}, {kS, 160, 16},       {kS | kD, 192, 16},    {kS, 256, 16},
 };
 
 // The team and block kernels are ahead where their tiles of 32 are nearly full, or many.

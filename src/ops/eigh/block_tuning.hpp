@@ -44,7 +44,7 @@ inline double spread_step_time(shoal_dtype dtype, int side, double load) {
 inline constexpr double kSpreadHandoverGain = 0.92;
 
 // From these rows for each multiprocessor on, one thread or four share the sums of a root. Below them it is 16.
-inline constexpr Index kRowsForSingleThreads = 512, kRowsForFourThreads = 24;
+inline constexpr Index kRowsForSingleThreads = 384, kRowsForFourThreads = 24;
 
 // The reflectors that the transformation back applies at a time.
 inline int back_panel(int order) { return order > 384 ? 128 : 64; }

@@ -54,7 +54,7 @@ inline bool thread_ql_is_faster(Context& context, const Eigenproblem& p) {
 // The fastest number of threads is mostly the fewest whose registers hold the matrix.
 inline constexpr Bucket kEighRowsBuckets[] = {
     {kS | kD, 8, 1}, {kC | kZ, 8, 2},  {kD | kC, 10, 2}, {kZ, 10, 4},      {kS | kD, 12, 2}, {kC | kZ, 12, 4},
-    {kS, 14, 2},     {kD | kC, 14, 4}, {kS | kD, 16, 4}, {kC | kZ, 16, 8}, {kS, 18, 4},      {kS, 20, 4},
+    {kS, 14, 2},     {kD | kC, 14, 4}, {kS | kD, 16, 4}, {kC | kZ, 16, 8}, {kS | kD, 18, 4}, {kS, 20, 4},
     {kD, 20, 8},     {kS, 24, 4},      {kD | kC, 24, 8}, {kZ, 24, 16},
 };
 
@@ -73,7 +73,7 @@ inline bool rows_are_faster(Context& context, const Eigenproblem& p) {
   const bool single = p.a.dtype == SHOAL_FLOAT32;
   if (fewer_than(16, context, p)) return n <= (single ? 8 : 6);
   if (!p.v) return n <= (single && !ql_beats_bisection(context, p) ? 16 : 12);
-  return n <= (single ? 20 : (p.a.dtype == SHOAL_FLOAT64 ? 16 : (p.a.dtype == SHOAL_COMPLEX64 ? 14 : 12)));
+  return n <= (single ? 20 : (p.a.dtype == SHOAL_FLOAT64 ? 17 : (p.a.dtype == SHOAL_COMPLEX64 ? 14 : 12)));
 }
 
 // With the threads for each row.

@@ -157,7 +157,7 @@ class RowTeam {
 
   // Publishes the pivot row among the places k ... limit - 1, and returns its place.
   template <int kLive>
-    requires(kThreads > gpu::kWarp)
+    requires(kThreads > 2 * gpu::kWarp)
   SHOAL_DEVICE int find_pivot(int k, int limit, T& pivot) const {
     gpu::Candidate<R> own[kOwned];
     SHOAL_UNROLL
@@ -172,10 +172,10 @@ class RowTeam {
     return winner;
   }
 
-  // Within a warp, one 32-bit key holds the leading bits of a candidate and its place. In the rare case that the
+  // Within two warps, one 32-bit key holds the leading bits of a candidate and its place. In the rare case that the
   // dropped bits hide a larger candidate, the search repeats among the larger ones.
   template <int kLive>
-    requires(kThreads <= gpu::kWarp)
+    requires(kThreads <= 2 * gpu::kWarp)
   SHOAL_DEVICE int find_pivot(int k, int limit, T& pivot) const {
     bool contends[kOwned], again = false;
     SHOAL_UNROLL

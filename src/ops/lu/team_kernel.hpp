@@ -12,12 +12,14 @@ template <class Rows, class T = typename Rows::Element>
 constexpr int kTeamBytes =
     Rows::Team::template stride<T>(int(sizeof(typename Rows::Shared) + sizeof(T) * Rows::kWholePitch * Rows::kColumns));
 
-// Left free, the compiler would give up a step of occupancy to load the factors of a solve early.
+// Left free, the compiler would give up a step of occupancy to load the factors of a solve early. With entries of 8
+// bytes, its own choice is the faster at the multiples of 16.
 template <class Rows, class T = typename Rows::Element>
-constexpr int kLeastBlocks = gpu::blocks_with_registers(
-    Rows::Team::kBlockSize,
-    larger<int>(sizeof(Rows::a) / 4 + (kIsComplex<T> ? 40 : 24) + 8 * (Rows::kPerThread > 1 && sizeof(Rows::a) < 400),
-                64));
+constexpr int least_blocks() {
+  if (sizeof(T) == 8 && Rows::kColumns % 16 == 0) return 0;
+  const int others = (kIsComplex<T> ? 40 : 24) + 8 * (Rows::kPerThread > 1 && sizeof(Rows::a) < 400);
+  return gpu::blocks_with_registers(Rows::Team::kBlockSize, larger<int>(sizeof(Rows::a) / 4 + others, 64));
+}
 
 // Reads along memory; row-major input then turns around in the work matrix.
 template <class Rows, class T = typename Rows::Element>
@@ -72,7 +74,7 @@ SHOAL_DEVICE Screened load_rows(Rows& team, const Elimination& p, Index m) {
 }
 
 template <class Rows, class T = typename Rows::Element>
-__global__ void __launch_bounds__(Rows::Team::kBlockSize, kLeastBlocks<Rows>)
+__global__ void __launch_bounds__(Rows::Team::kBlockSize, least_blocks<Rows>())
     lu_team_kernel(const SHOAL_GRID_CONSTANT Elimination p) {
   using Team = typename Rows::Team;
   using Shared = typename Rows::Shared;

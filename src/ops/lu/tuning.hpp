@@ -38,14 +38,27 @@ inline bool thread_factors_faster(Context& /*context*/, const Elimination& p) {
 // On AMD, complex128's teams of orders 24 and 32 spill, and so does a warp's float32 panel of 256 x 16.
 inline constexpr unsigned kZIfItFits = kSpillsSooner ? 0 : kZ, kTallestWidth = kSpillsSooner ? 8 : 16;
 
-// A thread's rows take at most 192 registers; within that, these shapes are the fastest.
+// A thread's rows take at most 216 registers; within that, these shapes are the fastest.
 inline constexpr Bucket kLuTeamBuckets[] = {
-    {kS | kD | kC, 8, 4},   {kZ, 8, 8},           {kS | kD | kC, 12, 4},
-    {kS | kD | kC, 16, 8},  {kZ, 16, 16},         {kS | kD | kC, 20, 8},
-    {kZ, 20, 32},           {kS | kD, 24, 8},     {kC | kZIfItFits, 24, 32},
-    {kS | kD | kC, 32, 32}, {kZIfItFits, 32, 32}, {kS | kD | kC, 36, 32},
-    {kZ, 36, 64},           {kS, 40, 16},         {kS, 48, 16},
-    {kD | kC | kZ, 48, 64}, {kS, 64, 32},         {kD | kC, 64, 64},
+    {kS | kD | kC, 8, 4},
+    {kZ, 8, 8},
+    {kS | kD | kC, 12, 4},  //
+    {kS | kD | kC, 16, 8},
+    {kZ, 16, 16},
+    {kS | kD | kC, 20, 8},
+    {kZ, 20, 32},  //
+    {kS | kD, 24, 8},
+    {kC | kZIfItFits, 24, 32},
+    {kS | kD | kC | kZIfItFits, 32, 32},  //
+    {kS, 36, 16},
+    {kD | kC, 36, 32},
+    {kZ, 36, 64},
+    {kS, 40, 16},  //
+    {kS, 48, 16},
+    {kD | kC | kZ, 48, 64},
+    {kS, 64, 32},
+    {kD | kC, 64, 64},
+    {kS, 72, 32},
 };
 
 struct LuPanelBucket {
@@ -67,6 +80,7 @@ inline constexpr LuPanelBucket kLuPanelBuckets[] = {
 inline constexpr int kLuWarpsEach = 16;
 
 inline bool warp_is_faster(Context& context, const Elimination& p) {
+  if (p.a.dtype == SHOAL_COMPLEX64 && p.a.rows > 96 && p.a.rows <= 128) return false;
   return p.a.count >= context.device->multiprocessors;
 }
 

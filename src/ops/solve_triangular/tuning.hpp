@@ -26,7 +26,7 @@ inline constexpr Bucket kTriangularTeamBuckets[] = {{kEveryType, 8}, {kEveryType
 
 // While the multiprocessors hold all of its warps.
 inline bool chain_pays(const Context& context, const Batch& a, int sides) {
-  return a.rows > 384 && sides <= 8 &&
+  return a.rows > (a.dtype == SHOAL_COMPLEX128 ? 224 : 320) && sides <= 8 &&
          a.count * sides * ceil_div(a.rows, 32) <= Index{8} * context.device->multiprocessors;
 }
 inline bool chain_is_faster(Context& context, const TriangularSystem& s) { return chain_pays(context, s.a, s.b.cols); }
