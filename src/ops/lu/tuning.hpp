@@ -42,18 +42,19 @@ inline constexpr unsigned kZIfItFits = kSpillsSooner ? 0 : kZ, kTallestWidth = k
 inline constexpr Bucket kLuTeamBuckets[] = {
     {kS | kD | kC, 8, 4},
     {kZ, 8, 8},
-    {kS | kD | kC, 12, 4},  //
+    {kS | kD | kC, 12, 4},
     {kS | kD | kC, 16, 8},
     {kZ, 16, 16},
     {kS | kD | kC, 20, 8},
-    {kZ, 20, 32},  //
+    {kZ, 20, 32},
     {kS | kD, 24, 8},
     {kC | kZIfItFits, 24, 32},
-    {kS | kD | kC | kZIfItFits, 32, 32},  //
+    {kS | kD | kC, 32, 32},
+    {kZIfItFits, 32, 32},
     {kS, 36, 16},
     {kD | kC, 36, 32},
     {kZ, 36, 64},
-    {kS, 40, 16},  //
+    {kS, 40, 16},
     {kS, 48, 16},
     {kD | kC | kZ, 48, 64},
     {kS, 64, 32},
