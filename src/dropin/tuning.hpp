@@ -38,7 +38,7 @@ inline bool sytrf_is_faster(const Call& c) { return c.n <= 512; }
 
 // ---- Batches ----
 
-inline bool syevj_batched_is_faster(const Call& c) { return c.n <= 8 || !settings_of(c.settings)->needs_jacobi(); }
+inline bool syevj_batched_is_faster(const Call& c) { return c.n <= 32 || !settings_of(c.settings)->needs_jacobi(); }
 inline bool syev_batched_is_faster(const Call& /*c*/) { return true; }
 inline bool gesvdj_batched_is_faster(const Call& /*c*/) { return true; }
 inline bool gesvda_is_faster(const Call& c) { return c.n <= 128 && c.m <= (c.batch >= 64 ? 4096 : 256); }
