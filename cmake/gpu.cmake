@@ -28,6 +28,9 @@ if(SHOAL_BACKEND STREQUAL "cuda")
     set(CMAKE_CUDA_ARCHITECTURES ${default_architectures} CACHE STRING "The GPU architectures to compile for")
   endif()
   enable_language(CUDA)
+  # FindCUDAToolkit looks in the system's folders first, and another release's runtime links but crashes on a card.
+  find_library(CUDA_CUDART cudart PATHS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} NO_DEFAULT_PATH)
+  find_library(CUDA_cudart_static_LIBRARY cudart_static PATHS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} NO_DEFAULT_PATH)
   find_package(CUDAToolkit REQUIRED)
   set(CMAKE_CUDA_STANDARD 20)
   if(CMAKE_VERSION VERSION_LESS 3.25.2)  # which taught CMake nvcc's option

@@ -125,3 +125,16 @@ def test_the_archives_hold_what_they_should(archives):
         top = {Path(name).parts[1] for name in sdist.getnames()}
     assert {"LICENSE", "README.md", "docs", "include", "src", "tests"} <= top
     assert not {".git", ".venv", "build", "dist"} & top
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+def test_the_cuda_runtime_is_the_compilers_own(call, outside):
+    other = outside / "other_cuda"
+    (other / "lib").mkdir(parents=True)
+    for name in ("libcudart.so", "libcudart_static.a"):
+        (other / "lib" / name).touch()
+    options = ["-GNinja", "-DSHOAL_GPU=cuda", "-DSHOAL_OPS=expm", f"-DCMAKE_PREFIX_PATH={other}"]
+    call("cmake", "-S", CHECKOUT, "-B", "beside_other_cuda", *options)
+    rules = (outside / "beside_other_cuda/build.ninja").read_text()
+    assert "libcudart_static.a" in rules
+    assert str(other) not in rules
