@@ -34,6 +34,9 @@ class SciPy:
         call()
         return time.thread_time() - start
 
+    def release(self) -> None:
+        """NumPy keeps no memory."""
+
 
 class PyTorch:
     def __init__(self) -> None:
@@ -66,6 +69,10 @@ class PyTorch:
         stop.record()
         stop.synchronize()
         return start.elapsed_time(stop) / 1e3
+
+    def release(self) -> None:
+        """Its cache would keep cuSOLVER's work space, which can be most of the card, from the benchmark."""
+        self.torch.cuda.empty_cache()
 
 
 def read_operand() -> np.ndarray:
@@ -100,7 +107,9 @@ def main(device: str) -> None:
         peer = library.peers.get(operation)
         print(name, wanted := peer.__code__.co_argcount if peer else 0, flush=True)
         if peer:
-            print(name, seconds_each(library, peer, [read_operand() for _ in range(wanted)], int(batch)), flush=True)
+            seconds = seconds_each(library, peer, [read_operand() for _ in range(wanted)], int(batch))
+            library.release()
+            print(name, seconds, flush=True)
 
 
 if __name__ == "__main__":
