@@ -40,7 +40,7 @@ inline bool sytrf_is_faster(const Call& c) { return c.n <= 512; }
 
 // Shoal's Jacobi gives a matrix few threads, so it needs a long batch where a matrix is much work.
 inline bool syevj_batched_is_faster(const Call& c) {
-  const bool heavy = c.n > 16 && c.dtype >= SHOAL_COMPLEX64;
+  const bool heavy = c.n > 16 && c.is_complex();
   return !settings_of(c.settings)->needs_jacobi() || (c.n <= 32 && (!heavy || c.batch >= 512));
 }
 inline bool syev_batched_is_faster(const Call& /*c*/) { return true; }
