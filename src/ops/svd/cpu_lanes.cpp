@@ -39,7 +39,8 @@ bool by_bidiagonal_qr(Context& context, const SvdProblem& p) {
 
 template <class E>
 bool by_jacobi(Context& context, const SvdProblem& p) {
-  return solve<E>(context, p, [&](const auto& t, E* spare) {
+  // `t` is a copy, so that its sizes and addresses are not read again after each store.
+  return solve<E>(context, p, [&](const auto t, E* spare) {
     for (E* x = t.u[t.n]; x != t.u[t.u_cols]; ++x) *x = Real<E>(0);
     return svd_by_jacobi<WholeColumns>(t, p, spare);
   });

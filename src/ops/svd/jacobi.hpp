@@ -41,7 +41,9 @@ SHOAL_INLINE void limit_stretches(const auto& t, const Mask<R>& active) {
   if (!any(most > R(kMost))) return;
   SHOAL_UNROLL
   for (int j = 0; j < t.n; ++j) {
-    const R factor = select(active & (t.s[j] > R(kMost)), R(0x1p-4), R(1));
+    const Mask<R> over = active & (t.s[j] > R(kMost));
+    if (kLanes<R> > 1 && !any(over)) continue;
+    const R factor = select(over, R(0x1p-4), R(1));
     t.s[j] = t.s[j] * (factor * factor);
     SHOAL_UNROLL
     for (int i = 0; i < t.m; ++i) t.u[j][i] = t.u[j][i] * factor;
@@ -88,6 +90,27 @@ SHOAL_INLINE void for_column_pairs(const auto& t, auto turn, auto go_on) {
   }
 }
 
+// x^H x, y^H y and y^H x.
+template <class E>
+struct PairProducts {
+  Real<E> xx, yy;
+  E yx;
+};
+
+template <class Split, class E, class R = Real<E>>
+SHOAL_INLINE PairProducts<E> pair_products(auto m, const E* x, const E* y) {
+  if constexpr (std::is_integral_v<decltype(m)>) {
+    // In one loop, the sums hide one another's latency.
+    R xx = 0, yy = 0;
+    E yx = R(0);
+    for (int i = 0; i < m; ++i)
+      xx = dot_add(x[i], x[i], xx), yy = dot_add(y[i], y[i], yy), yx = mul_add(conj(y[i]), x[i], yx);
+    return {Split::sum(xx), Split::sum(yy), Split::sum(yx)};
+  } else {
+    return {squared_norm<Split>(m, x), squared_norm<Split>(m, y), inner_product<Split>(m, y, x)};
+  }
+}
+
 // t.s holds the stretches. Returns where it converged. A lane that has is left as it is while the others go on.
 template <class Split, class R>
 SHOAL_INLINE Mask<R> orthogonalize_columns(const auto& t, const ColumnLimits<R>& limits) {
@@ -101,8 +124,7 @@ SHOAL_INLINE Mask<R> orthogonalize_columns(const auto& t, const ColumnLimits<R>&
     Mask<R> again{};
     limit_stretches<R>(t, active);
     const auto turn = [&](int p, int q) __attribute__((always_inline)) {
-      const R xx = squared_norm<Split>(t.m, &t.u[p][0]), yy = squared_norm<Split>(t.m, &t.u[q][0]);
-      const auto yx = inner_product<Split>(t.m, &t.u[q][0], &t.u[p][0]);
+      const auto [xx, yy, yx] = pair_products<Split>(t.m, &t.u[p][0], &t.u[q][0]);
       const Mask<R> oblique = active & limits.oblique(xx, yy, abs_squared(yx));
       const FastRotation rotation(xx, yy, yx, t.s[p], t.s[q], oblique & !only_look);
       const Mask<R> matters = (abs_squared(yx) > slight * (xx * yy)) | (rotation.tangent_squared > slight);
