@@ -37,6 +37,15 @@ void lstsq_lanes(Context& context, const LeastSquares& p) {
                 [&]<Isa kIsa>() { lstsq_cpu_lanes<kIsa>(context, p); });
 }
 
+bool triangles_fit(Context& /*context*/, const LeastSquares& p) {
+  return !p.by_qr && !p.weights && p.a.rows > p.a.cols && p.a.cols != 0 && p.a.cols <= kMostTriangleColumns;
+}
+
+void lstsq_triangles(Context& context, const LeastSquares& p) {
+  cpu::with_isa(context, p.a.count, 4 * (p.a.bytes_each() + p.b.bytes_each()),
+                [&]<Isa kIsa>() { lstsq_cpu_triangles<kIsa>(context, p); });
+}
+
 #if SHOAL_HAS_GPU
 bool stream_fits(Context& context, const LeastSquares& p) {
   return fuses(context, p) && p.b.cols == 1 && p.a.rows <= kMostStreamRows &&
@@ -55,6 +64,7 @@ constexpr Method<LeastSquares> kMethods[] = {
     {"tree", anywhere, tree_fits, tree_is_faster, lstsq_tree},
     {"lanes_shared", on_cpu, bases_fit, bases_are_faster, by_bases<solve_in_lanes>},
     {"lanes", on_cpu, fuses, lanes_are_faster, lstsq_lanes},
+    {"triangles", on_cpu, triangles_fit, triangles_are_faster, lstsq_triangles},
 #if SHOAL_HAS_GPU
     {"thread_shared", on_gpu, bases_fit, bases_are_faster, by_bases<solve_by_bases_gpu>},
     {"stream", on_gpu, stream_fits, stream_is_faster, lstsq_stream},

@@ -55,6 +55,10 @@ void lstsq_thread(Context& context, const LeastSquares& problem);
 bool lstsq_team_fits(const Context& context, const LeastSquares& problem);
 void lstsq_team(Context& context, const LeastSquares& problem);
 
+// The SVD driver for m > n.
+template <Isa>
+void lstsq_cpu_triangles(Context& context, const LeastSquares& problem);
+
 // Either driver for m >= n, in one pass over B for runs of systems that share A. with_bases calls a kernel with the
 // records of basis.hpp, repeated as A is.
 bool bases_fit(Context& context, const LeastSquares& problem);

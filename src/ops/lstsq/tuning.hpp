@@ -5,6 +5,7 @@
 #include "ops/common/views.hpp"
 #include "ops/lstsq/methods.hpp"
 #include "ops/qr/qr.hpp"
+#include "ops/svd/svd.hpp"
 
 namespace shoal::impl {
 
@@ -49,6 +50,13 @@ inline bool tree_is_faster(Context& context, const LeastSquares& p) {
 
 inline bool lanes_are_faster(Context& context, const LeastSquares& p) {
   return fusing_pays(context, p) && !(p.weights && repeats_a_matrix(p)) && !qr_prefers_lapack(context, p.a);
+}
+
+// The singular values of a larger R could overflow beside its excess.
+inline constexpr int kMostTriangleColumns = 160;
+
+inline bool triangles_are_faster(Context& context, const LeastSquares& p) {
+  return lanes_are_faster(context, p) && !svd_prefers_lapack(context, p.a);
 }
 
 // ---- GPU (H200) ----

@@ -144,8 +144,8 @@ bool is_real_of_three(Context& /*context*/, const NearestRotation& p) {
 void rotate_in_one_pass(Context& context, const NearestRotation& p) {
   const auto step = [&](Chunk part, const Batch& u, const Batch& s, const Batch& vh, const Batch& excess,
                         const Batch& marks) {
-    rotations_of_three(context, {part(p.a), u, s, vh, part(p.info), {}, true, false, excess}, part(p.r),
-                       marks.elements());
+    rotations_of_three(context, {.a = part(p.a), .u = u, .s = s, .vh = vh, .info = part(p.info), .excess = excess},
+                       part(p.r), marks.elements());
     const auto finish = [&]<class R>() {
       for_each_matrix(context, part.length, RotationOfThree<R>{u, s, vh, part(p.r), marks.elements()});
     };

@@ -1,4 +1,5 @@
 // svd with a matrix in each SIMD lane.
+#include <algorithm>
 #include <atomic>
 
 #include "cpu/lanes.hpp"
@@ -17,6 +18,8 @@ bool solve(Context& context, const SvdProblem& p, Method method) {
   std::atomic<bool> marked = context.querying;
   const double flops = 20.0 * p.a.rows * p.a.cols * (p.a.cols + 10);
   cpu::for_each_group<E>(context, p.a.count, LaneWork<E>::elements(p), flops, [&](cpu::Group group, E* memory) {
+    const std::int32_t* marks = p.info + group.first;
+    if (p.only_marked && std::count(marks, marks + group.count, kAgain) == 0) return;
     const LaneWork<E> work(p, memory);
     const auto t = work.triplets;
     cpu::load(t.u, p.a.transposed(), group);

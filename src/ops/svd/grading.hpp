@@ -81,11 +81,4 @@ SHOAL_INLINE R mark_graded(const R& info, const Mask<R>& graded) {
   return select(graded & (info != R(SHOAL_INFO_NOT_FINITE)), R(kAgain), info);
 }
 
-// SvdProblem::excess for a small or diagonal matrix with this extent.
-template <class R>
-SHOAL_INLINE R excess_of(const R& extent) {
-  const R step = kEps<R> * kEps<R>, inverse_step = 1 / (kEps<R> * kEps<R>);
-  return select(extent < R(kUnderflow<R>), step, select(extent > R(0x1p-6 / kSmallestNormal<R>), inverse_step, R(1)));
-}
-
 }  // namespace shoal::impl

@@ -34,7 +34,7 @@ void with_reduced_svd(Context& context, const Batch& a, bool hermitian, std::int
   const int m = a.rows, n = a.cols, k = smaller(m, n);
   const shoal_dtype real = real_dtype(a.dtype);
   const auto step = [&](Chunk part, const Batch& u, const Batch& s, const Batch& vh, const Batch& excess) {
-    const SvdProblem factors = {part(a), u, s, vh, part(info), {}, true, hermitian, excess};
+    const SvdProblem factors = {part(a), u, s, vh, part(info), {}, true, hermitian, false, excess};
     svd(context, factors);
     use(part, factors);
   };

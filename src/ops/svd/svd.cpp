@@ -145,6 +145,8 @@ void svd(Context& context, const SvdProblem& p) {
   kTable.run(context, p.a.rows < p.a.cols ? p.transposed() : p);
 }
 
+bool svd_prefers_lapack(Context& context, const Batch& a) { return lapack_is_faster(context, {a, a, {}, a, nullptr}); }
+
 bool polar_factor_is_faster(const Batch& a) { return suits_products(a); }
 
 void rotations_of_three(Context& context, const SvdProblem& p, const Batch& r, std::int32_t* marks) {

@@ -18,6 +18,8 @@ struct SvdProblem {
   Iteration iteration = {};
   bool sort = true;
   bool hermitian = false;
+  // For square matrices: a method may skip those whose info is not kAgain (crew.hpp).
+  bool only_marked = false;
   // If present, it receives a power of two for each matrix, and `s` the singular values over that, which then stay
   // inside the range. It is 1 for all but huge and tiny matrices. U and Vh must be wanted, as Temporaries.
   Batch excess = {};
@@ -28,7 +30,7 @@ struct SvdProblem {
   SHOAL_INLINE std::int32_t tolerated() const { return iteration.max_sweeps != 0 ? SHOAL_INFO_NO_CONVERGENCE : 0; }
   // A^T = Vh^T diag(s) U^T
   SvdProblem transposed() const {
-    return {a.transposed(), vh.transposed(), s, u.transposed(), info, iteration, sort, hermitian, excess};
+    return {a.transposed(), vh.transposed(), s, u.transposed(), info, iteration, sort, hermitian, only_marked, excess};
   }
   SvdProblem slice(Index start, Index length) const {
     SvdProblem part = *this;
@@ -38,8 +40,16 @@ struct SvdProblem {
   }
 };
 
+// SvdProblem::excess for a small or diagonal matrix with this extent.
+template <class R>
+SHOAL_INLINE R excess_of(const R& extent) {
+  const R step = kEps<R> * kEps<R>, inverse_step = 1 / (kEps<R> * kEps<R>);
+  return select(extent < R(kUnderflow<R>), step, select(extent > R(0x1p-6 / kSmallestNormal<R>), inverse_step, R(1)));
+}
+
 // The outputs must not be the input.
 void svd(Context& context, const SvdProblem& problem);
+bool svd_prefers_lapack(Context& context, const Batch& a);
 
 // For real 3 x 3 matrices, writes the rotations U diag(1, 1, det(U Vh)) Vh to `r` in the same pass, and not the
 // factors. A graded matrix gets kAgain (crew.hpp) in `marks`, and its factors instead. `r` may be the input.
