@@ -64,7 +64,7 @@ constexpr Method<LeastSquares> kMethods[] = {
     {"tree", anywhere, tree_fits, tree_is_faster, lstsq_tree},
     {"lanes_shared", on_cpu, bases_fit, bases_are_faster, by_bases<solve_in_lanes>},
     {"lanes", on_cpu, fuses, lanes_are_faster, lstsq_lanes},
-    {"triangles", on_cpu, triangles_fit, triangles_are_faster, lstsq_triangles},
+    {"lanes_svd", on_cpu, triangles_fit, triangles_are_faster, lstsq_triangles},
 #if SHOAL_HAS_GPU
     {"thread_shared", on_gpu, bases_fit, bases_are_faster, by_bases<solve_by_bases_gpu>},
     {"stream", on_gpu, stream_fits, stream_is_faster, lstsq_stream},

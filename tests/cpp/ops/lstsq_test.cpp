@@ -42,12 +42,12 @@ TEST_P(Lstsq, QrDriverFlagsBadMatrices) { expect_flags(6, 3, kByQr); }
 
 TEST_P(Lstsq, QrDriverSolvesAtBothEndsOfTheRange) { expect_scale_free(6, 3, kByQr), expect_scale_free(8, 4, kByQr); }
 
-std::vector<Config> all_but_the_tree() {
+std::vector<Config> for_the_qr_driver() {
   std::vector<Config> configs = every_method("lstsq");
-  std::erase_if(configs, [](const Config& config) { return config.method == "tree"; });
+  std::erase_if(configs, [](const Config& config) { return config.method == "tree" || config.method == "lanes_svd"; });
   return configs;
 }
-SHOAL_INSTANTIATE(Lstsq, all_but_the_tree());
+SHOAL_INSTANTIATE(Lstsq, for_the_qr_driver());
 
 using SharedMatrix = Lstsq;
 
@@ -113,6 +113,78 @@ TEST_P(SharedMatrix, TakesRunsThatShareAMatrix) {
 TEST_P(SharedMatrix, SvdDriverSolvesAtBothEndsOfTheRange) { expect_scale_free(9, 3, {}), expect_flags(9, 5, {}); }
 
 SHOAL_INSTANTIATE(SharedMatrix, rows_named({"lanes_shared", "thread_shared", "shared"}));
+
+using TallSvdDriver = Lstsq;
+
+TEST_P(TallSvdDriver, SolvesAtAnyRankInEveryLayout) {
+  for (const auto& [m, n] : {std::pair{2, 1}, {6, 3}, {8, 4}, {8, 7}, {40, 12}, {70, 33}})
+    for (const int rank : {n, n - 1, n / 2, 0}) expect_solved(m, n, rank, rank == n / 2 ? 3 : 1, {});
+  for (const Layout layout : kLayouts) expect_solved(9, 5, 5, 2, {}, layout), expect_solved(9, 5, 4, 2, {}, layout);
+}
+
+TEST_P(TallSvdDriver, GivesTheSameBitsBesideSystemsOfAnotherRank) {
+  for (const auto& [m, n] : {std::pair{6, 3}, {8, 4}, {20, 9}}) {
+    const Known full(m, n, n, 2, dtype, 0), deficient(m, n, n - 1, 2, dtype, 1);
+    const Mat faint(m, n, [&](int i, int j) { return full.a(i, j) * (j == 1 ? 256 * epsilon(dtype) : 1); });
+    const Mats kinds = {full.a, deficient.a, faint, full.a * NAN, Mat(m, n)}, b(70, full.b);
+    const auto kind = [](int k) { return k < 32 ? k % 5 : int{k == 69}; };
+    const Solutions mixed = solve(several(70, [&](int k) { return kinds[kind(k)]; }), b);
+    for (int each = 0; each < 5; ++each) {
+      const Solutions alike = solve(Mats(70, kinds[each]), b);
+      EXPECT_EQ(alike.rank[0](0).real(), (std::array{n, n - 1, n, 0, 0}[each]));
+      for (int k = 0; k < 70; ++k) {
+        if (kind(k) != each) continue;
+        EXPECT_EQ(mixed.info[k], each == 3 ? -1 : 0);
+        EXPECT_TRUE(each == 3 ||
+                    (same_bits(mixed.x[k], alike.x[0]) && same_bits(mixed.values[k], alike.values[0]) &&
+                     same_bits(mixed.residuals[k], alike.residuals[0]) && same_bits(mixed.rank[k], alike.rank[0])));
+      }
+    }
+  }
+}
+
+TEST_P(TallSvdDriver, FindsADeficiencyThatTheDiagonalHides) {
+  // With ones on the diagonal and -1 above it, one singular value is below 2^(2 - n), and the others are above 1.
+  constexpr int kOrder = 14;
+  const Mat a(kOrder + 1, kOrder, [](int i, int j) { return i == j ? 1 : -int{i < j}; }),
+      b = random_matrix(kOrder + 1, 1, dtype, 0);
+  const Solutions found = solve(Mats(3, a), Mats(3, b), {.rcond = 0.01});
+  EXPECT_EQ(found.rank[0](0).real(), kOrder - 1);
+  EXPECT_LT(norm(found.x[0]), norm(b));
+  const Mat left = b - a * found.x[0];
+  EXPECT_LT(ratio(found.residuals[0] - adjoint(left) * left, norm(adjoint(b) * b), kOrder, dtype), kLimit);
+}
+
+TEST_P(TallSvdDriver, LeavesOutAZeroColumnWithoutACutoff) {
+  const Mat a(4, 3, [](int i, int j) { return i == j && j != 1 ? 2 : 0; }), b(4, 1, [](int, int) { return 1; });
+  const Solutions found = solve(Mats(3, a), Mats(3, b), {.rcond = std::numeric_limits<double>::min()});
+  EXPECT_EQ(found.rank[0](0).real(), 2);
+  EXPECT_LT(ratio(found.x[0] - Mat(3, 1, [](int i, int) { return i == 1 ? 0 : 0.5; }), 1, 3, dtype), kLimit);
+  EXPECT_NEAR(found.residuals[0](0).real(), 2, kLimit * epsilon(dtype));
+}
+
+TEST_P(TallSvdDriver, SolvesDeficientSystemsAtBothEndsOfTheRange) {
+  const int top = std::ilogb(largest_number(dtype)), bottom = 4 - top + std::ilogb(epsilon(dtype));
+  // Every entry of A is 1.5, and b has the mean 1.125.
+  const Mat a(6, 3, [](int, int) { return 1.5; }), b(6, 1, [](int i, int) { return i % 2 == 0 ? 0.5 : 1.75; });
+  for (const auto& [of_a, of_b] : {std::pair{0, top}, {top, top}, {top, 9}, {bottom, bottom}, {-60, bottom}}) {
+    const Solutions found = solve(Mats(3, a * std::ldexp(1, of_a)), Mats(3, b * std::ldexp(1, of_b)));
+    EXPECT_EQ(found.info[0], 0);
+    EXPECT_EQ(found.rank[0](0).real(), 1);
+    for (int i = 0; i < 3; ++i)
+      EXPECT_NEAR(std::ldexp(found.x[0](i).real(), of_a - of_b), 0.25, kLimit * epsilon(dtype)) << of_a << " " << of_b;
+  }
+  EXPECT_EQ(solve(Mats(3, a * 0x1p-9), Mats(3, b * std::ldexp(1, top))).info[0], -4);
+}
+
+TEST_P(TallSvdDriver, SolvesAtBothEndsOfTheRange) { expect_scale_free(9, 3, {}), expect_flags(9, 5, {}); }
+
+std::vector<Config> for_the_svd_driver() {
+  std::vector<Config> configs = rows_named({"lanes_svd", "composite"});
+  std::erase_if(configs, [](const Config& config) { return config.gpu; });
+  return configs;
+}
+SHOAL_INSTANTIATE(TallSvdDriver, for_the_svd_driver());
 
 using LstsqTree = Lstsq;
 
