@@ -56,7 +56,7 @@ struct Pack {
     SHOAL_EACH_REGISTER(Pack, Reg::blend(mask.v[k], a.v[k], b.v[k]));
   }
   SHOAL_INLINE friend Pack larger(In a, In b) { SHOAL_EACH_REGISTER(Pack, Reg::larger(a.v[k], b.v[k])); }
-  SHOAL_INLINE friend Pack smaller(In a, In b) { return select(a < b, a, b); }
+  SHOAL_INLINE friend Pack smaller(In a, In b) { SHOAL_EACH_REGISTER(Pack, Reg::smaller(a.v[k], b.v[k])); }
   SHOAL_INLINE friend Pack abs(In a) { SHOAL_EACH_REGISTER(Pack, Vec(Bits(a.v[k]) & ~Bits(-Vec{}))); }
   SHOAL_INLINE friend Pack power_of_two_below(In a) {
     SHOAL_EACH_REGISTER(Pack, Vec(Bits(a.v[k]) & Bits(kInfinity<R> - Vec{})));

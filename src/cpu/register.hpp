@@ -137,6 +137,13 @@ struct Register {
     return blend(less(b, a), a, b);
 #endif
   }
+  SHOAL_INLINE static Vec smaller(Vec a, Vec b) {
+#ifdef __x86_64__
+    SHOAL_X86(min, a, b);
+#else
+    return blend(less(a, b), a, b);
+#endif
+  }
 };
 
 }  // namespace SHOAL_ISA

@@ -21,7 +21,7 @@ struct Walk {
 };
 
 template <class R>
-Walk plan_walk(LaneMatrix<R> lanes, const Batch& batch, Part part) {
+SHOAL_INLINE Walk plan_walk(LaneMatrix<R> lanes, const Batch& batch, Part part) {
   const int parts = is_complex(batch.dtype) ? 2 : 1;
   const Index col = Index{lanes.lanes} * parts, row = col * lanes.stride;
   const bool lower = part == Part::lower, upper = part == Part::upper;
@@ -129,10 +129,12 @@ template <bool kLoad, class R>
 void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Walk walk, bool joined, bool conjugate) {
   constexpr int kWidth = Register<R>::kWidth;
   // Tiles take a little of each matrix in turn, which the hardware's prefetcher does not follow. So each one starts to
-  // fetch its counterpart in the next group, if that will stay in cache.
-  constexpr Index kMostAhead = (128 << 10) / sizeof(R);
+  // fetch its counterpart in the next group if that will stay in cache, or else a later tile of its own.
+  constexpr Index kMostAhead = (128 << 10) / sizeof(R), kLater = 256 / sizeof(R);
   const Index apart = Index(std::uintptr_t(matrices[1]) - std::uintptr_t(matrices[0])) / Index{sizeof(R)};
-  const Index ahead = apart > 0 && apart * lanes.lanes <= kMostAhead ? apart * lanes.lanes : 0;
+  const Index ahead = apart > 0 && apart * lanes.lanes <= kMostAhead ? apart * lanes.lanes : kLater;
+  // The matrices' cache lines may all fall into one set, and then do not last until a second tile comes back to them.
+  const bool one_set = apart % Index{4096 / sizeof(R)} == 0;
   const int shift = walk.parts - 1;
   const Index second = walk.parts == 2 ? lanes.lanes : walk.lanes_step, pair = walk.lanes_step * (2 >> shift);
   const Index wrap = walk.lanes_line - walk.length * walk.lanes_step;
@@ -141,9 +143,12 @@ void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Wal
     R* next = lanes.data + line * walk.lanes_line + i * walk.lanes_step;
     Index offset = line * walk.memory_line + (Index{i} << shift);
     Index left = (joined ? Index{walk.lines} * walk.length : walk.end(line) - i) << shift;
-    while (left > 0) {
+    // A short first tile aligns the others.
+    const auto past = static_cast<int>(std::uintptr_t(matrices[0] + offset) / sizeof(R) % kWidth);
+    int most = one_set && left >= 32 * kWidth && past % walk.parts == 0 ? kWidth - past : kWidth;
+    for (; left > 0; most = kWidth) {
       // Most tiles lie within a line, or on lines that follow one another in the lanes too.
-      if (left >= kWidth && (wrap == 0 || i + (kWidth >> shift) <= walk.length)) {
+      if (smaller<Index>(left, most) == kWidth && (wrap == 0 || i + (kWidth >> shift) <= walk.length)) {
         for (int l = 0; l < used; l += kWidth) {
           const auto place = [&](int k)
                                  __attribute__((always_inline)) { return next + l + k / 2 * pair + k % 2 * second; };
@@ -154,7 +159,7 @@ void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Wal
         if (i == walk.length) i = 0, next += wrap;
         continue;
       }
-      const auto count = static_cast<int>(smaller<Index>(left, kWidth));
+      const auto count = static_cast<int>(smaller<Index>(left, most));
       R* places[kWidth + 1];
       for (int k = 0; k < count; k += walk.parts) {
         places[k] = next, places[k + 1] = next + lanes.lanes;
@@ -162,7 +167,13 @@ void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Wal
         if (++i == walk.length) i = 0, next += wrap;
       }
       if (count == 1) {
-        for (int l = 0; l < used; ++l) kLoad ? places[0][l] = matrices[l][offset] : matrices[l][offset] = places[0][l];
+        R* const lane = places[0];
+#pragma GCC unroll 4
+        for (int l = 0; l < used; ++l) {
+          R* const entry = matrices[l] + offset;
+          __builtin_prefetch(entry + ahead, 0, 2);
+          kLoad ? lane[l] = *entry : * entry = lane[l];
+        }
       }
       for (int l = 0; l < used && count > 1; l += kWidth) {
         const auto place = [&](int k) __attribute__((always_inline)) { return places[k] + l; };
