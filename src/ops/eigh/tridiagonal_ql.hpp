@@ -65,9 +65,11 @@ SHOAL_INLINE Mask<R> diagonalize(auto n, auto rotations, R* __restrict d, R* __r
     checkpoint(Index{n} * n);
     LeadingBlock<R> block;
     coupled = Mask<R>{};
-    for (int i = n - 2; i >= low; --i) coupled = coupled | block.see(d[i], d[i + 1], e[i], floor);
+    for (int i = n - 2, end = low; i >= end; --i) {
+      const Mask<R> here = block.see(d[i], d[i + 1], e[i], floor);
+      coupled = coupled | here, low = any(here) ? i : low;
+    }
     if (left == 0 || !any(coupled)) break;
-    while (!any(abs(e[low]) > R(0))) ++low;
     QlSweep<R> sweep(block, d[n - 1]);
     for (int i = n - 2; i >= low; --i) sweep.step(d, e, i), rotations.rotate(i, sweep.c, sweep.s);
     sweep.finish(d, e, low);

@@ -39,7 +39,11 @@ void function_cpu_lanes(Context& context, const MatrixFunction& p) {
         cpu::load(lanes.a, s.a, group, Part::lower);
         const Real<E> info =
             map_group(n, lanes.d, p.f, group, eigh_in_lanes(lanes, s, false), reinterpret_cast<Number<E>*>(extra));
-        rebuild_lane(n, result, lanes.d, lanes.z, result[n], info);
+        if (n == 3) {
+          E scaled[3];
+          rebuild_lane(Fixed<3>{}, result, lanes.d, lanes.z, scaled, info);
+        } else
+          rebuild_lane(n, result, lanes.d, lanes.z, result[n], info);
         cpu::store_info(s.info, info, group);
         cpu::store(s.v, result, group);
       });

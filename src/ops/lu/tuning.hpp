@@ -21,7 +21,9 @@ inline bool lapack_is_faster(Context& /*context*/, const Elimination& p) {
 // They take one thread for a matrix, where LAPACK would give all its threads to each of a few large ones.
 inline bool row_lanes_are_faster(Context& context, const Elimination& p) {
   const Index entries = Index{p.a.rows} * larger(p.a.cols, p.x.cols);
-  return (lapack_is_faster(context, p) || p.steps() >= 80) && entries <= (p.a.count >= 4 ? 1 << 20 : 1 << 18);
+  // A matrix in each lane stays ahead longer if only a few solutions are stored.
+  const int least = p.lu || p.x.cols > 4 ? 80 : (p.a.dtype == SHOAL_FLOAT32 ? 136 : 104);
+  return (lapack_is_faster(context, p) || p.steps() >= least) && entries <= (p.a.count >= 4 ? 1 << 20 : 1 << 18);
 }
 
 // ---- GPU (H200) ----

@@ -13,12 +13,12 @@ __attribute__((noinline, flatten)) void multiply_group(int m, int n, int steps, 
   multiply_columns(m, n, steps, v, tau, c, product);
 }
 
-// For a real 3 x 3 matrix, loops of unknown length would cost as much as the arithmetic.
-template <class E, class R = Real<E>>
-__attribute__((flatten)) R factor_three(Rows<E> a, Rows<E> q) {
-  constexpr Fixed<3> n;
-  E tau[3];
-  R powers[3];
+// For a real matrix of order 3 or 4, loops of unknown length would cost as much as the arithmetic.
+template <int kOrder, class E, class R = Real<E>>
+__attribute__((flatten)) R factor_small(Rows<E> a, Rows<E> q) {
+  constexpr Fixed<kOrder> n;
+  E tau[kOrder];
+  R powers[kOrder];
   const Mask<R> finite = scale_columns(n, n, a, powers);
   factor_columns(n, n, n, a, tau);
   const R info = qr_info<R>(finite, unscale_columns(n, n, a, powers, true));
@@ -37,8 +37,8 @@ void factor_group(const QrProblem& p, cpu::Group group, E* work) {
   const Rows<E> a = {tau + n, stride}, q = {a[n], stride};
   cpu::load(a, p.a.transposed(), group);
   if constexpr (!kIsComplex<E>) {
-    if (m == 3 && n == 3 && p.q) {
-      cpu::store_info(p.info, factor_three(a, q), group);
+    if (m == n && (n == 3 || n == 4) && p.q) {
+      cpu::store_info(p.info, n == 3 ? factor_small<3>(a, q) : factor_small<4>(a, q), group);
       return cpu::store(p.q.transposed(), q, group), cpu::store(p.r.transposed(), a, group);
     }
   }

@@ -11,7 +11,8 @@
 namespace shoal::impl {
 namespace {
 
-// Runs method(triplets, spare) on each group. Returns whether it marked any matrix.
+// Runs method(triplets, spare) on each group. Returns whether it marked any matrix. A method takes the triplets by
+// value, so that their sizes and addresses are not read again after each store.
 template <class E, class Method>
 bool solve(Context& context, const SvdProblem& p, Method method) {
   using R = Real<E>;
@@ -37,12 +38,11 @@ bool solve(Context& context, const SvdProblem& p, Method method) {
 
 template <class E>
 bool by_bidiagonal_qr(Context& context, const SvdProblem& p) {
-  return solve<E>(context, p, [&](const auto& t, E* spare) { return svd_by_bidiagonal_qr(t, p, spare); });
+  return solve<E>(context, p, [&](const auto t, E* spare) { return svd_by_bidiagonal_qr(t, p, spare); });
 }
 
 template <class E>
 bool by_jacobi(Context& context, const SvdProblem& p) {
-  // `t` is a copy, so that its sizes and addresses are not read again after each store.
   return solve<E>(context, p, [&](const auto t, E* spare) {
     for (E* x = t.u[t.n]; x != t.u[t.u_cols]; ++x) *x = Real<E>(0);
     return svd_by_jacobi<WholeColumns>(t, p, spare);
