@@ -50,12 +50,15 @@ if(SHOAL_ISA)
   target_compile_definitions(shoal_settings INTERFACE SHOAL_BUILT_SETS=Isa::${SHOAL_ISA})
 endif()
 set(scalar_flags $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)  # vectorizes along the rows of one matrix
-set(avx2_flags -mavx2 -mfma $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)  # unrolls the loops of orders 3 and 4
+set(avx2_flags -mavx2 -mfma)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512vl)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
   # Otherwise GCC copies a pack in halves, and a load of the whole then waits for both stores.
   list(APPEND avx2_flags -mmove-max=256 -mstore-max=256)
 endif()
+# These have kernels for orders 3 and 4, whose loops GCC would not unroll.
+set_source_files_properties(ops/eigh/cpu_lanes.cpp ops/hermitian_functions/cpu_lanes.cpp ops/qr/cpu_lanes.cpp
+  ops/svd/cpu_lanes.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
 foreach(isa IN LISTS instruction_sets)
   add_library(shoal_${isa} OBJECT cpu/transfer.cpp ${lane_sources})
   target_link_libraries(shoal_${isa} PRIVATE shoal_settings)
