@@ -17,7 +17,7 @@ inline bool lapack_is_faster(Context& /*context*/, const CholeskyProblem& p) {
 
 inline bool row_lanes_are_faster(Context& /*context*/, const CholeskyProblem& p) {
   const int n = p.a.rows;
-  return n >= 96 || (n >= 16 && p.a.count <= 2 + n / 8);
+  return n >= (p.a.dtype == SHOAL_FLOAT32 ? 129 : 96) || (n >= 16 && p.a.count <= 2 + n / 8);
 }
 
 // To this order, a second register of real lanes fills the waits for square roots and divisions.

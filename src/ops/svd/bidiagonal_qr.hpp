@@ -104,7 +104,11 @@ struct Givens {
   }
   template <class E>
   SHOAL_INLINE void apply(int length, E* __restrict x, E* __restrict y) const {
+#if defined(__CUDACC__) || defined(__HIPCC__)
     SHOAL_UNROLL
+#else
+#pragma GCC unroll 4
+#endif
     for (int i = 0; i < length; ++i) {
       const E first = x[i], second = y[i];
       x[i] = mul_add(s, second, first * c), y[i] = mul_add(-s, first, second * c);
