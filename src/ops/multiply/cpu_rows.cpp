@@ -47,7 +47,8 @@ class Feeder {
         steps_(p.middle || by_columns_ ? depth_ : smaller(depth_, kRowsDepth)),
         turns_b_(p.weights || (p.b.col_stride != 1 && cols_ != 1 && !by_columns_)),
         same_b_(is_shared(p.b) && (!p.weights || is_shared(p.weights))),
-        direct_(p.plain() && (p.c.col_stride == 1 || cols_ == 1)) {
+        direct_(p.plain() && (p.c.col_stride == 1 || cols_ == 1)),
+        fetches_(prefetching_pays(p)) {
     bool even = strips_ == 1;
     for (const Batch* x : {&p.a, &p.b, &p.c, &p.weights, &p.middle}) even &= x->rank == 1 && !x->indirect;
     const Index bytes = p.a.bytes_each() + p.b.bytes_each() + p.c.bytes_each() + p.middle.bytes_each();
@@ -79,7 +80,8 @@ class Feeder {
         mirror(many, depth_, series<T>(p_.middle, m, 0, 0), whole);
         cpu::RowProduct<T>{whole, std::exchange(b, between), between, many, depth_, cols_, depth_}.by_rows();
       }
-      const cpu::RowProduct<T> product = {series<T>(p_.a, m, top, first), b, c, many, rows, cols_, terms, first != 0};
+      const cpu::RowProduct<T> product = {
+          series<T>(p_.a, m, top, first), b, c, many, rows, cols_, terms, first != 0, fetches_};
       by_columns_ ? product.by_columns() : product.by_rows(p_.hermitian);
     }
     if (p_.hermitian) mirror(many, rows, c, c);
@@ -112,7 +114,7 @@ class Feeder {
   int depth_, cols_, height_, strips_;
   bool by_columns_;
   int steps_;
-  bool turns_b_, same_b_, direct_;
+  bool turns_b_, same_b_, direct_, fetches_;
   int many_ = 1;
 };
 

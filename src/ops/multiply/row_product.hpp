@@ -28,6 +28,7 @@ struct RowProduct {
   Series<T> a, b, c;
   int many, rows, cols, depth;
   bool add = false;
+  bool fetches = false;  // what follows dense operands in memory
 
   // For contiguous rows of b. With `lower`, tiles above the diagonal are left out.
   void by_rows(bool lower = false) const {
@@ -98,11 +99,19 @@ struct RowProduct {
   }
 
   // Tiles of kRows rows, and of kCount registers from column j, the last of which has `tail` numbers.
-  template <int kRows, int kCount>
+  template <int kRows, int kCount, bool kFetches = false>
   __attribute__((noinline)) void tiles(int top, int bottom, int j, int tail) const {
+    if constexpr (kIsa == Isa::avx512 && !kFetches) {
+      if (fetches) return tiles<kRows, kCount, true>(top, bottom, j, tail);
+    }
     const RowProduct p = *this;
     for (int g = 0; g < p.many; ++g) {
       for (int i = top; i < bottom; i += kRows) {
+        if (kFetches && j == 0) {
+          fetch_beyond(p.a[g].data + Index{i} * p.depth, kRows * p.depth);
+          fetch_beyond(p.c[g].data + Index{i} * p.cols, kRows * p.cols);
+          if (i == 0 && p.b.apart != 0) fetch_beyond(p.b[g].data, p.depth * p.cols);
+        }
         Vec sums[kRows][kCount][kParts] = {};
         T *left = &p.a[g](i, 0), *right = p.b[g].data + j;
         for (int k = 0; k < p.depth; ++k, left += p.a.col_stride, right += p.b.row_stride) {
@@ -130,6 +139,10 @@ struct RowProduct {
         }
       }
     }
+  }
+
+  SHOAL_INLINE static void fetch_beyond(const T* x, int count) {
+    for (int k = 0; k < count; k += 64 / sizeof(T)) __builtin_prefetch(x + 2048 / sizeof(T) + k);
   }
 
   SHOAL_INLINE void write(T* to, const Vec& x, int count) const {

@@ -22,6 +22,14 @@ inline bool rows_are_faster(Context& /*context*/, const Product& p) {
   return longest <= (is_complex(p.b.dtype) ? 16 : (p.depth() <= 128 && p.b.bytes_each() <= 6 << 10 ? 64 : 31));
 }
 
+// With AVX-512 on Zen 5, the tiles of short rows wait for memory unless they fetch ahead. Where the operands are
+// likely to be in cache, that only costs instructions.
+inline bool prefetching_pays(const Product& p) {
+  if (p.hermitian || !p.a.dense() || !p.c.dense() || p.c.cols * size_of(p.c.dtype) > 128) return false;
+  const Index bytes = p.c.count * (p.a.bytes_each() + p.c.bytes_each() + (is_shared(p.b) ? 0 : p.b.bytes_each()));
+  return bytes >= (p.c.rows >= 4 * p.c.cols ? 4 << 20 : 24 << 20);
+}
+
 // Lanes pay for transposing the operands, which a call of BLAS undercuts from about 20 x 20 x 20 on.
 inline bool blas_is_faster(Context& /*context*/, const Product& p) {
   return double(p.c.rows) * double(p.c.cols) * double(p.depth()) >= (p.c.rows == 1 ? 256 : 8000);
