@@ -33,7 +33,8 @@ PAGE = {
         "ops=eigh,cholesky,lu_factor types=s,d,c,z sizes=256,512",
     ],
     "cpu": [
-        f"ops={MAIN},eigvalsh,solve,inv,solve_triangular,lstsq_gels,matmul types=s,d sizes=3,4,8,16,32,64,128,256",
+        f"ops={MAIN},eigvalsh,solve,inv,solve_triangular types=s,d sizes=3,4,8,16,32,64,128,256",
+        "ops=lstsq,lstsq_gels,matmul types=s,d sizes=3,4,8,16,32,64,128,256",
         f"ops={MAIN} types=c,z sizes=3,4,8,16,32,64,128,256",
     ],
 }

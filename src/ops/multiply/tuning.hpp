@@ -25,7 +25,8 @@ inline bool rows_are_faster(Context& /*context*/, const Product& p) {
 // With AVX-512 on Zen 5, the tiles of short rows wait for memory unless they fetch ahead. Where the operands are
 // likely to be in cache, that only costs instructions.
 inline bool prefetching_pays(const Product& p) {
-  if (p.hermitian || !p.a.dense() || !p.c.dense() || p.c.cols * size_of(p.c.dtype) > 128) return false;
+  const bool short_rows = p.c.cols * size_of(p.c.dtype) <= (is_complex(p.c.dtype) ? 80 : 128);
+  if (!short_rows || p.hermitian || !p.a.dense() || !p.c.dense()) return false;
   const Index bytes = p.c.count * (p.a.bytes_each() + p.c.bytes_each() + (is_shared(p.b) ? 0 : p.b.bytes_each()));
   return bytes >= (p.c.rows >= 4 * p.c.cols ? 4 << 20 : 24 << 20);
 }
