@@ -56,9 +56,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_G
   # Otherwise GCC copies a pack in halves, and a load of the whole then waits for both stores.
   list(APPEND avx2_flags -mmove-max=256 -mstore-max=256)
 endif()
-# These have kernels for orders 3 and 4, whose loops GCC would not unroll.
-set_source_files_properties(ops/eigh/cpu_lanes.cpp ops/hermitian_functions/cpu_lanes.cpp ops/qr/cpu_lanes.cpp
-  ops/svd/cpu_lanes.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
+# These have short loops, above all for orders 3 and 4, that GCC would not unroll.
+set_source_files_properties(ops/eigh/cpu_lanes.cpp ops/hermitian_functions/cpu_lanes.cpp ops/lstsq/cpu_lanes.cpp
+  ops/qr/cpu_lanes.cpp ops/svd/cpu_lanes.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
 foreach(isa IN LISTS instruction_sets)
   add_library(shoal_${isa} OBJECT cpu/transfer.cpp ${lane_sources})
   target_link_libraries(shoal_${isa} PRIVATE shoal_settings)

@@ -74,10 +74,9 @@ SHOAL_INLINE void transpose(Vec* tile, std::integer_sequence<int, I...> /*lanes*
   }
 }
 
-// Moves `count` consecutive numbers at `offset` of each matrix to or from the registers at places[k] + lane.
+// Moves `count` consecutive numbers at `offset` of each matrix to or from the registers at place(k).
 template <bool kLoad, bool kWhole, class R>
-SHOAL_INLINE void transfer_tile(R* const* places, int lane, R* const* matrices, Index offset, int count, bool conjugate,
-                                Index ahead) {
+SHOAL_INLINE void transfer_tile(auto place, R* const* matrices, Index offset, int count, bool conjugate, Index ahead) {
   using Reg = Register<R>;
   using Vec = typename Reg::Vec;
   constexpr int kWidth = Reg::kWidth;
@@ -89,7 +88,7 @@ SHOAL_INLINE void transfer_tile(R* const* places, int lane, R* const* matrices, 
 #pragma GCC unroll 16
   for (int k = 0; k < kWidth; ++k) {
     if constexpr (!kLoad) {
-      tile[k] = *reinterpret_cast<const Vec*>(places[kWhole || k < count ? k : 0] + lane);
+      tile[k] = *reinterpret_cast<const Vec*>(place(kWhole || k < count ? k : 0));
     } else if constexpr (kWhole) {
       __builtin_memcpy(&tile[k], matrices[k] + offset, sizeof(Vec));
     } else {
@@ -104,7 +103,7 @@ SHOAL_INLINE void transfer_tile(R* const* places, int lane, R* const* matrices, 
   for (int k = 0; k < kWidth; ++k) {
     R* const to = matrices[k] + offset;
     if constexpr (kLoad) {
-      if (kWhole || k < count) *reinterpret_cast<Vec*>(places[k] + lane) = tile[k];
+      if (kWhole || k < count) *reinterpret_cast<Vec*>(place(k)) = tile[k];
     } else if constexpr (kWhole) {
       __builtin_memcpy(to, &tile[k], sizeof(Vec));
     } else if constexpr (kIsa == Isa::avx512) {
@@ -136,6 +135,7 @@ void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Wal
   // The matrices' cache lines may all fall into one set, and then do not last until a second tile comes back to them.
   const bool one_set = apart % Index{4096 / sizeof(R)} == 0;
   const int shift = walk.parts - 1;
+  const Index second = walk.parts == 2 ? lanes.lanes : walk.lanes_step, pair = walk.lanes_step * (2 >> shift);
   const Index wrap = walk.lanes_line - walk.length * walk.lanes_step;
   for (int line = 0; line < (joined ? 1 : walk.lines); ++line) {
     int i = walk.begin(line);
@@ -145,7 +145,21 @@ void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Wal
     // A short first tile aligns the others.
     const auto past = static_cast<int>(std::uintptr_t(matrices[0] + offset) / sizeof(R) % kWidth);
     int most = one_set && left >= 32 * kWidth && past % walk.parts == 0 ? kWidth - past : kWidth;
+    // Tiles need no table of places if all lie within lines, or the lines follow one another in the lanes too. Taking
+    // turns between the two ways is slower than either.
+    const bool regular = most == kWidth && (wrap == 0 || !joined || (walk.length << shift) % kWidth == 0);
     for (; left > 0; most = kWidth) {
+      if (regular && left >= kWidth) {
+        for (int l = 0; l < used; l += kWidth) {
+          const auto place = [&](int k)
+                                 __attribute__((always_inline)) { return next + l + k / 2 * pair + k % 2 * second; };
+          transfer_tile<kLoad, true>(place, matrices + l, offset, kWidth, conjugate, ahead);
+        }
+        next += kWidth / 2 * pair, left -= kWidth, offset += kWidth;
+        i += kWidth >> shift;
+        if (i == walk.length) i = 0, next += wrap;
+        continue;
+      }
       const auto count = static_cast<int>(smaller<Index>(left, most));
       R* places[kWidth + 1];
       for (int k = 0; k < count; k += walk.parts) {
@@ -163,10 +177,11 @@ void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Wal
         }
       }
       for (int l = 0; l < used && count > 1; l += kWidth) {
+        const auto place = [&](int k) __attribute__((always_inline)) { return places[k] + l; };
         if (count == kWidth) {
-          transfer_tile<kLoad, true>(places, l, matrices + l, offset, count, conjugate, ahead);
+          transfer_tile<kLoad, true>(place, matrices + l, offset, count, conjugate, ahead);
         } else {
-          transfer_tile<kLoad, false>(places, l, matrices + l, offset, count, conjugate, ahead);
+          transfer_tile<kLoad, false>(place, matrices + l, offset, count, conjugate, ahead);
         }
       }
       left -= count, offset += count;
@@ -199,6 +214,10 @@ void transfer(LaneMatrix<R> lanes, const Batch& batch, Group group, Part part) {
   find_matrices(matrices, lanes.lanes, batch, group);
   const bool conjugate = batch.conjugated && is_complex(batch.dtype);
   const int used = kLoad ? lanes.lanes : group.count;
+  if (batch.rows == 1 && batch.cols == 1 && !is_complex(batch.dtype)) {
+    for (int l = 0; l < used; ++l) kLoad ? lanes.data[l] = *matrices[l] : *matrices[l] = lanes.data[l];
+    return;
+  }
   // Short lines fill tiles only if they are joined, which costs a load less than skipping a triangle saves.
   const bool joined = batch.compact() && (part == Part::all || (kLoad && kIsa != Isa::scalar && batch.rows <= kWidth));
   const Walk walk = plan_walk(lanes, batch, joined ? Part::all : part);
