@@ -1,6 +1,7 @@
 #include "ops/common/crew.hpp"
 #include "ops/common/elementwise.hpp"
 #include "ops/common/for_each.hpp"
+#include "ops/common/one_matrix.hpp"
 
 #if SHOAL_HAS_GPU
 #include "ops/common/gpu_turn.hpp"
@@ -72,6 +73,23 @@ struct FlagNonFinite {
   SHOAL_INLINE auto operator()(Index m) const {
     return [this, m, x = batch.matrix<T>(m)](int row, int col) {
       if (in_part(part, row, col) && !is_finite(x(row, col)) && info[m] == 0) info[m] = code;
+    };
+  }
+};
+
+// The same for a whole row at a time, so that a CPU passes over nothing outside the part.
+template <class T>
+struct FlagNonFiniteRows {
+  Batch batch;
+  Part part;
+  std::int32_t* info;
+  std::int32_t code;
+  SHOAL_INLINE auto operator()(Index m) const {
+    return [this, m, x = batch.matrix<T>(m)](int row, int /*col*/) {
+      const int end = part == Part::lower ? smaller(row + 1, batch.cols) : batch.cols;
+      bool finite = true;
+      for (int col = part == Part::upper ? row : 0; col < end; ++col) finite &= is_finite(x(row, col));
+      if (!finite && info[m] == 0) info[m] = code;
     };
   }
 };
@@ -163,7 +181,12 @@ void clear_info(Context& context, std::int32_t* info, Index count) {
 void flag_non_finite(Context& context, const Batch& batch, Part part, std::int32_t* info, std::int32_t code) {
   if (!batch) return;
   with_type(batch.dtype, [&]<class T>() {
-    if (!context.on_gpu() || part != Part::all || !batch.dense())
+    if (!context.on_gpu()) {
+      const Batch rows = batch.row_major() ? batch : batch.transposed();
+      return for_each_element(context, rows.block(0, 0, rows.rows, smaller(rows.cols, 1)),
+                              FlagNonFiniteRows<T>{rows, batch.row_major() ? part : transposed(part), info, code});
+    }
+    if (part != Part::all || !batch.dense())
       return for_each_element(context, batch, FlagNonFinite<T>{batch, part, info, code});
     using Step = FlagNonFiniteInRun<T>;
     const Index each = Index{batch.rows} * batch.cols, total = batch.count * each;
