@@ -124,8 +124,11 @@ SHOAL_INLINE void transfer_tile(auto place, R* const* matrices, Index offset, in
   }
 }
 
-template <bool kLoad, class R>
-void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Walk walk, bool joined, bool conjugate) {
+// With kRegular, the whole tiles lie within lines, or the lines follow one another in the lanes too, and so need no
+// table of places. Taking turns between the two ways is slower than either.
+template <bool kLoad, bool kRegular, class R>
+__attribute__((noinline)) void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Walk walk,
+                                              bool joined, bool conjugate) {
   constexpr int kWidth = Register<R>::kWidth;
   // Tiles take a little of each matrix in turn, which the hardware's prefetcher does not follow. So each one starts to
   // fetch its counterpart in the next group if that will stay in cache, or else a later tile of its own.
@@ -145,9 +148,7 @@ void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Wal
     // A short first tile aligns the others.
     const auto past = static_cast<int>(std::uintptr_t(matrices[0] + offset) / sizeof(R) % kWidth);
     int most = one_set && left >= 32 * kWidth && past % walk.parts == 0 ? kWidth - past : kWidth;
-    // Tiles need no table of places if all lie within lines, or the lines follow one another in the lanes too. Taking
-    // turns between the two ways is slower than either.
-    const bool regular = most == kWidth && (wrap == 0 || !joined || (walk.length << shift) % kWidth == 0);
+    const bool regular = kRegular && most == kWidth;
     for (; left > 0; most = kWidth) {
       if (regular && left >= kWidth) {
         for (int l = 0; l < used; l += kWidth) {
@@ -173,7 +174,7 @@ void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Wal
         for (int l = 0; l < used; ++l) {
           R* const entry = matrices[l] + offset;
           __builtin_prefetch(entry + ahead, 0, 2);
-          kLoad ? lane[l] = *entry : * entry = lane[l];
+          (kLoad ? lane[l] : *entry) = kLoad ? *entry : lane[l];
         }
       }
       for (int l = 0; l < used && count > 1; l += kWidth) {
@@ -215,7 +216,7 @@ void transfer(LaneMatrix<R> lanes, const Batch& batch, Group group, Part part) {
   const bool conjugate = batch.conjugated && is_complex(batch.dtype);
   const int used = kLoad ? lanes.lanes : group.count;
   if (batch.rows == 1 && batch.cols == 1 && !is_complex(batch.dtype)) {
-    for (int l = 0; l < used; ++l) kLoad ? lanes.data[l] = *matrices[l] : *matrices[l] = lanes.data[l];
+    for (int l = 0; l < used; ++l) (kLoad ? lanes.data[l] : *matrices[l]) = kLoad ? *matrices[l] : lanes.data[l];
     return;
   }
   // Short lines fill tiles only if they are joined, which costs a load less than skipping a triangle saves.
@@ -223,8 +224,11 @@ void transfer(LaneMatrix<R> lanes, const Batch& batch, Group group, Part part) {
   const Walk walk = plan_walk(lanes, batch, joined ? Part::all : part);
   const Index run = Index{walk.length} * walk.parts * (joined ? walk.lines : 1);
   if constexpr (kIsa != Isa::scalar) {
+    const bool regular = run >= kWidth && (!joined || walk.lanes_line == walk.length * walk.lanes_step ||
+                                           walk.length * walk.parts % kWidth == 0);
     if ((walk.memory_step == walk.parts || walk.length == 1) && run > kWidth / 8)
-      return transfer_tiles<kLoad>(lanes, matrices, used, walk, joined, conjugate);
+      return regular ? transfer_tiles<kLoad, true>(lanes, matrices, used, walk, joined, conjugate)
+                     : transfer_tiles<kLoad, false>(lanes, matrices, used, walk, joined, conjugate);
   }
   for (int l = 0; l < used; ++l)
     transfer_one<kLoad>(lanes.data + l, lanes.lanes, matrices[l], walk, R(conjugate ? -1 : 1));
