@@ -10,6 +10,7 @@ inline constexpr int kLargestGradedOrder = 24;
 // Gathers the sums of the rows and columns. Those of zeros are left out, since every method serves them.
 template <class R>
 struct Grading {
+  static constexpr Number<R> kModestRange = 0x1p-4;
   R most = 0, least_row = kInfinity<R>, least_column = kInfinity<R>;
 
   template <class E>
@@ -30,7 +31,7 @@ struct Grading {
   // too often chance.
   SHOAL_INLINE Mask<R> steep() const {
     const Mask<R> hermitian = abs(least_row - least_column) <= least_column * R(0x1p-14);
-    return larger(least_row, least_column) < most * select(hermitian, R(0x1p-4), R(0x1p-10));
+    return larger(least_row, least_column) < most * select(hermitian, R(kModestRange), R(0x1p-10));
   }
 };
 
@@ -44,6 +45,9 @@ SHOAL_INLINE Mask<R> is_graded(auto m, auto n, const auto& a) {
     SHOAL_UNROLL
     for (int i = 1; i < m; ++i) sum += grading.size(a[j][i]);
     grading.add_column(Split::sum(sum));
+  }
+  if constexpr (kLanes<R> > 1) {
+    if (!any(grading.least_column < grading.most * R(grading.kModestRange))) return {};
   }
   SHOAL_UNROLL
   for (int i = 0; i < m; ++i) {
