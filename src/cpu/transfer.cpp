@@ -125,7 +125,7 @@ SHOAL_INLINE void transfer_tile(auto place, R* const* matrices, Index offset, in
 }
 
 // With kRegular, the whole tiles lie within lines, or the lines follow one another in the lanes too, and so need no
-// table of places. Taking turns between the two ways is slower than either.
+// table of places. Taking turns between the two ways is slower than either, and 16 places are faster in a table.
 template <bool kLoad, bool kRegular, class R>
 __attribute__((noinline)) void transfer_tiles(LaneMatrix<R> lanes, R* const* matrices, int used, const Walk walk,
                                               bool joined, bool conjugate) {
@@ -227,7 +227,7 @@ void transfer(LaneMatrix<R> lanes, const Batch& batch, Group group, Part part) {
     const bool regular = run >= kWidth && (!joined || walk.lanes_line == walk.length * walk.lanes_step ||
                                            walk.length * walk.parts % kWidth == 0);
     if ((walk.memory_step == walk.parts || walk.length == 1) && run > kWidth / 8)
-      return regular ? transfer_tiles<kLoad, true>(lanes, matrices, used, walk, joined, conjugate)
+      return regular ? transfer_tiles<kLoad, (kWidth <= 8)>(lanes, matrices, used, walk, joined, conjugate)
                      : transfer_tiles<kLoad, false>(lanes, matrices, used, walk, joined, conjugate);
   }
   for (int l = 0; l < used; ++l)
